@@ -1,0 +1,140 @@
+import { z } from 'zod';
+import { type Connection, connectionSchema, secretsSchema } from '../model/connection.ts';
+import type { LogEntry } from '../model/context.ts';
+import type { ErrorReport } from '../model/errors.ts';
+import type { ColumnProfile, Explanation, PreviewRows, SourceDescription } from '../model/inspection.ts';
+import { type JobSpec, jobSpecSchema } from '../model/job.ts';
+import type { DatabaseObject, Entry, Listing } from '../model/listing.ts';
+import type { PgColumn, PgRelation, ServerFacts } from '../model/pg-type.ts';
+import type { JobResult, Progress } from '../model/result.ts';
+import { type Settings, settingsSchema } from '../model/settings.ts';
+import { databaseSourceSchema, sourceSpecSchema } from '../model/source-spec.ts';
+
+const nothing = z.strictObject({});
+const byId = z.strictObject({ id: z.string() });
+const byName = z.strictObject({ name: z.string() });
+const byDb = z.strictObject({ db: z.string() });
+const bySource = z.strictObject({ source: sourceSpecSchema });
+const withSecrets = z.strictObject({ connection: connectionSchema, secrets: secretsSchema });
+
+/** Everything that the window may ask, with the schema of its parameters. */
+export const requestSchemas = {
+  'app.info': nothing,
+  'settings.get': nothing,
+  'settings.update': settingsSchema,
+  'connections.list': nothing,
+  'connections.save': withSecrets.extend({ replaces: z.string().optional() }),
+  'connections.test': withSecrets,
+  /** Saves the connection that a URL or an Airflow JSON document describes. */
+  'connections.import': z.strictObject({ name: z.string().optional(), text: z.string() }),
+  'connections.remove': byName,
+  'files.list': z.strictObject({
+    location: z.string(),
+    connection: z.string().optional(),
+    cursor: z.string().optional(),
+  }),
+  'files.match': z.strictObject({ location: z.string(), connection: z.string().optional() }),
+  'source.preview': bySource.extend({ rows: z.int().min(1).max(10_000) }),
+  'source.profile': bySource,
+  'source.explain': bySource,
+  'database.objects': byDb,
+  'database.facts': byDb,
+  'database.table': byDb.extend({ table: z.string() }),
+  'database.preview': z.strictObject({ source: databaseSourceSchema, rows: z.int().min(1).max(10_000) }),
+  'jobs.start': z.strictObject({ spec: jobSpecSchema }),
+  'jobs.cancel': byId,
+  /** Running, queued and past jobs, newest first. */
+  'jobs.list': nothing,
+  'jobs.log': byId,
+  'jobs.spell': z.strictObject({ spec: jobSpecSchema, as: z.enum(['command', 'statement']) }),
+  'saved.list': nothing,
+  'saved.save': byName.extend({ spec: jobSpecSchema }),
+  'saved.open': z.strictObject({ path: z.string() }),
+  'saved.remove': byName,
+  'console.run': byDb.extend({ sql: z.string() }),
+  'console.cancel': byDb,
+} as const;
+
+export interface JobRecord {
+  id: string;
+  title: string;
+  /** Without secrets. */
+  spec: JobSpec;
+  state: 'queued' | 'running' | 'done' | 'failed' | 'cancelled';
+  /** Milliseconds since 1970. */
+  startedAt: number;
+  endedAt?: number;
+  progress?: Progress;
+  result?: JobResult;
+  error?: ErrorReport;
+}
+
+export interface StatementResult {
+  /** Such as `COPY 18`. */
+  tag: string;
+  columns?: string[];
+  rows?: PreviewRows;
+}
+
+export interface Replies {
+  'app.info': { version: string; engine: string; platform: string; places: Entry[]; sample: string; keychain: boolean };
+  'settings.get': Settings;
+  'settings.update': Settings;
+  'connections.list': Connection[];
+  'connections.save': Connection[];
+  'connections.test': { message: string };
+  'connections.import': Connection;
+  'connections.remove': Connection[];
+  'files.list': Listing;
+  'files.match': { entries: Entry[]; count: number; bytes: number };
+  'source.preview': { description: SourceDescription; rows: PreviewRows };
+  'source.profile': ColumnProfile[];
+  'source.explain': Explanation;
+  'database.objects': DatabaseObject[];
+  'database.facts': ServerFacts;
+  'database.table': PgRelation | null;
+  'database.preview': { columns: PgColumn[]; rows: PreviewRows };
+  'jobs.start': JobRecord;
+  'jobs.cancel': null;
+  'jobs.list': JobRecord[];
+  'jobs.log': LogLine[];
+  'jobs.spell': string;
+  'saved.list': { name: string; path: string; spec: JobSpec }[];
+  'saved.save': { path: string };
+  'saved.open': JobSpec;
+  'saved.remove': null;
+  'console.run': { results: StatementResult[]; error?: ErrorReport };
+  'console.cancel': null;
+}
+
+export interface LogLine extends LogEntry {
+  /** Milliseconds since 1970. */
+  at: number;
+  /** Absent for work that belongs to no job, such as a preview. */
+  job?: string;
+}
+
+export type StudioEvent =
+  | { kind: 'job'; job: JobRecord }
+  | { kind: 'log'; lines: LogLine[] }
+  /** From the application menu. */
+  | { kind: 'command'; command: string }
+  /** From the operating system: a file that was opened with Sluice. */
+  | { kind: 'open'; path: string };
+
+export type Method = keyof typeof requestSchemas;
+export type Params<M extends Method> = z.input<(typeof requestSchemas)[M]>;
+export type Reply<M extends Method> = { value: Replies[M] } | { error: ErrorReport };
+
+/** What carries the contract: Electron's preload exposes one as `window.sluice`; a browser makes one from a WebSocket. */
+export interface Bridge {
+  send<M extends Method>(method: M, params: Params<M>): Promise<Reply<M>>;
+  listen(listener: (event: StudioEvent) => void): () => void;
+  /** What only the desktop can do. */
+  desktop?: {
+    chooseFiles(): Promise<string[]>;
+    chooseSavePath(suggested: string): Promise<string | null>;
+    pathOf(file: File): string;
+    showFile(path: string): Promise<void>;
+  };
+}

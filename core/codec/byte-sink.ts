@@ -1,0 +1,76 @@
+/** Copies up to this size are quicker in a loop than through the runtime. */
+const SHORT_COPY = 96;
+
+/** A growing buffer. Hot loops `reserve` room, write through `bytes` or `view`, and move `offset`. */
+export class ByteSink {
+  bytes: Buffer;
+  view: DataView;
+  offset = 0;
+
+  constructor(capacity = 1 << 16) {
+    this.bytes = Buffer.allocUnsafeSlow(capacity);
+    this.view = new DataView(this.bytes.buffer);
+  }
+
+  /** Makes room for `size` more bytes. It may replace `bytes` and `view`. */
+  reserve(size: number): void {
+    if (this.offset + size > this.bytes.length) this.grow(size);
+  }
+
+  byte(value: number): void {
+    this.reserve(1);
+    this.bytes[this.offset++] = value;
+  }
+
+  /** Big-endian, as PostgreSQL's wire has it. */
+  int32(value: number): void {
+    this.reserve(4);
+    this.view.setInt32(this.offset, value);
+    this.offset += 4;
+  }
+
+  /** Appends `source[start .. end]`. */
+  copy(source: DataView, start: number, end: number): void {
+    const size = end - start;
+    this.reserve(size);
+    const { view, offset } = this;
+    if (size > SHORT_COPY) {
+      this.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, size), offset);
+    } else {
+      let done = 0;
+      for (; done + 4 <= size; done += 4) view.setInt32(offset + done, source.getInt32(start + done, true), true);
+      for (; done < size; done++) view.setUint8(offset + done, source.getUint8(start + done));
+    }
+    this.offset = offset + size;
+  }
+
+  append(source: Uint8Array): void {
+    this.reserve(source.length);
+    this.bytes.set(source, this.offset);
+    this.offset += source.length;
+  }
+
+  text(value: string): void {
+    this.reserve(Buffer.byteLength(value));
+    this.offset += this.bytes.write(value, this.offset);
+  }
+
+  /** Hands over what was written and starts again in a fresh buffer of about that size. */
+  take(): Buffer {
+    const written = this.bytes.subarray(0, this.offset);
+    this.replace(Math.ceil(this.offset * 1.125) + 256);
+    this.offset = 0;
+    return written;
+  }
+
+  private grow(size: number): void {
+    const written = this.bytes.subarray(0, this.offset);
+    this.replace(Math.max(this.bytes.length * 2, this.offset + size));
+    this.bytes.set(written);
+  }
+
+  private replace(capacity: number): void {
+    this.bytes = Buffer.allocUnsafeSlow(capacity);
+    this.view = new DataView(this.bytes.buffer);
+  }
+}

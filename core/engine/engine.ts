@@ -1,0 +1,42 @@
+import type { Block } from '../codec/block.ts';
+import type { TaskContext } from '../model/context.ts';
+import type { StoredFile } from '../stores/store.ts';
+
+/** What a `{name:Table}` placeholder stands for. Each engine turns it into a table function with parameters. */
+export type EngineTable = {
+  format: string;
+  structure?: string;
+  /** Defaults to `none`: the engine never sees a file's real name. */
+  compression?: string;
+} & (
+  | { kind: 'file'; file: StoredFile }
+  /** Read once, in order. It needs a `structure`. If it throws, so does the query. */
+  | { kind: 'stream'; bytes: AsyncIterable<Uint8Array> }
+  /** A new local file, for `INSERT INTO FUNCTION {name:Table}`. */
+  | { kind: 'output'; path: string }
+);
+
+export type EngineSettings = Record<string, string | number>;
+
+export interface EngineQuery {
+  sql: string;
+  /** Values for `{name:String}` and its like, as plain text. */
+  params?: Record<string, string>;
+  tables?: Record<string, EngineTable>;
+  /** Applied on top of the settings that keep values exact. */
+  settings?: EngineSettings;
+}
+
+export interface Engine {
+  readonly kind: 'native' | 'wasm' | 'remote';
+  /** Streams the result. Leaving the loop early ends the query. */
+  query(query: EngineQuery, context: TaskContext): AsyncIterable<Block>;
+  /** Runs a statement that has no result. */
+  execute(query: EngineQuery, context: TaskContext): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface EngineContext extends TaskContext {
+  /** The task's engine, started on first use. Calling it early lets it start while other work goes on. */
+  engine(): Promise<Engine>;
+}

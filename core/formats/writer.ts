@@ -1,0 +1,19 @@
+import type { Block } from '../codec/block.ts';
+import type { EngineContext } from '../engine/engine.ts';
+import type { Column } from '../model/column.ts';
+import type { FileTarget } from '../model/file-target.ts';
+
+export interface WriteRequest {
+  /** A local file that does not exist yet. */
+  path: string;
+  /** A name from the format catalogue. */
+  format: string;
+  /** Resolved, except that `auto` leaves the codec inside a container format to its writer. */
+  compression: string;
+  columns: Column[];
+  blocks: AsyncIterable<Block>;
+  target: FileTarget;
+}
+
+/** Writes one whole file of a format, or throws. */
+export type FileWriter = (request: WriteRequest, context: EngineContext) => Promise<void>;

@@ -1,0 +1,26 @@
+import type { ChType } from './ch-type.ts';
+
+export type DateOrder = 'dmy' | 'mdy' | 'ymd';
+
+/** How a column of a text file is typed and spelled, as far as the values read so far show. */
+export interface TextTyping {
+  /** The narrowest PostgreSQL type that holds every value seen. */
+  inferred: string;
+  reason?: string;
+  dateOrder?: DateOrder;
+  decimalMark?: '.' | ',';
+  /** A choice that the values leave open. Such a column is inferred as text. */
+  question?: { option: string; answers: string[]; message: string };
+}
+
+/** A column of a source or of a file to write. */
+export interface Column {
+  name: string;
+  /** The type of the column's vectors. In a text file that is `Nullable(String)`. */
+  type: ChType;
+  text?: TextTyping;
+  /** The type that the user's `structure` gives the column. */
+  declared?: ChType;
+  /** Why the file's metadata or values call for something other than the documented default. */
+  reason?: string;
+}

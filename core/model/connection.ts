@@ -1,0 +1,98 @@
+import { z } from 'zod';
+
+export const sshTunnelSchema = z.strictObject({
+  host: z.string().min(1),
+  port: z.int().optional(),
+  user: z.string().min(1),
+  identityFile: z.string().optional(),
+  /** The server's key as `SHA256:…`. Without it, `~/.ssh/known_hosts` must list the server. */
+  hostKey: z.string().optional(),
+});
+export type SshTunnel = z.infer<typeof sshTunnelSchema>;
+
+const name = z.string().min(1);
+
+export const postgresConnectionSchema = z.strictObject({
+  kind: z.literal('postgres'),
+  name,
+  host: z.string().optional(),
+  port: z.int().optional(),
+  database: z.string().optional(),
+  user: z.string().optional(),
+  sslmode: z.enum(['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full']).optional(),
+  sslrootcert: z.string().optional(),
+  sslcert: z.string().optional(),
+  sslkey: z.string().optional(),
+  /** libpq's `options`. */
+  options: z.string().optional(),
+  /** A command that prints the password, run for every new connection. */
+  passwordCommand: z.string().optional(),
+  ssh: sshTunnelSchema.optional(),
+});
+
+export const clickhouseConnectionSchema = z.strictObject({
+  kind: z.literal('clickhouse'),
+  name,
+  host: z.string().min(1),
+  port: z.int().optional(),
+  database: z.string().optional(),
+  user: z.string().optional(),
+  secure: z.boolean().optional(),
+  verify: z.boolean().optional(),
+  /** Seconds. */
+  connectTimeout: z.number().positive().optional(),
+  /** Seconds. */
+  sendReceiveTimeout: z.number().positive().optional(),
+  compress: z.boolean().optional(),
+  clientName: z.string().optional(),
+  sessionSettings: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).optional(),
+  cluster: z.string().optional(),
+  /** Whether a store's secrets may be sent to this server, so that it can read a private bucket. */
+  shareStoreSecrets: z.boolean().optional(),
+});
+
+export const storeConnectionSchema = z.strictObject({
+  kind: z.enum(['s3', 'gcs', 'azure', 'http']),
+  name,
+  /** Where browsing starts, and the prefix of the locations that get this connection's secrets. */
+  url: z.string().optional(),
+  endpoint: z.string().optional(),
+  region: z.string().optional(),
+  profile: z.string().optional(),
+  /** The Azure storage account. */
+  account: z.string().optional(),
+  anonymous: z.boolean().optional(),
+  caBundle: z.string().optional(),
+});
+
+/** A saved connection. It holds no secret, so it may be stored and shown. */
+export const connectionSchema = z.discriminatedUnion('kind', [
+  postgresConnectionSchema,
+  clickhouseConnectionSchema,
+  storeConnectionSchema,
+]);
+export type Connection = z.infer<typeof connectionSchema>;
+export type PostgresConnection = z.infer<typeof postgresConnectionSchema>;
+export type ClickHouseConnection = z.infer<typeof clickhouseConnectionSchema>;
+export type StoreConnection = z.infer<typeof storeConnectionSchema>;
+
+export const secretsSchema = z.strictObject({
+  password: z.string().optional(),
+  accessKey: z.string().optional(),
+  accessSecret: z.string().optional(),
+  sessionToken: z.string().optional(),
+  sas: z.string().optional(),
+  bearerToken: z.string().optional(),
+  /** The SSH password, or the passphrase of the identity file. */
+  sshPassword: z.string().optional(),
+});
+export type Secrets = z.infer<typeof secretsSchema>;
+
+/** What a task may reach, and with what. It travels from the host to a worker and nowhere else. */
+export interface Access {
+  connections: { connection: Connection; secrets: Secrets }[];
+  /** Store credentials given for this task alone, as a statement's options are. */
+  storeSecrets?: Secrets;
+  /** When set, every other host is refused. */
+  allowedEndpoints?: string[];
+}

@@ -1,0 +1,28 @@
+import type { Access } from './connection.ts';
+import type { Resources } from './job.ts';
+import type { Progress } from './result.ts';
+
+export interface LogEntry {
+  level: 'debug' | 'info' | 'warn' | 'error';
+  origin: 'chdb' | 'postgres' | 'store' | 'job';
+  /** A query with its placeholders, a statement or a remark. */
+  message: string;
+  params?: Record<string, string>;
+  milliseconds?: number;
+}
+
+/** What every piece of work in a worker is handed. */
+export interface TaskContext {
+  signal: AbortSignal;
+  log(entry: LogEntry): void;
+  /** Merges into the job's progress. Cheap enough to call for every block. */
+  progress(update: Partial<Progress>): void;
+  /** Names a secret, so that it is redacted from everything that leaves the worker. */
+  conceal(secret: string): void;
+  /** The folder for settings, history, the journal and the playground. */
+  home: string;
+  /** A private folder that is removed when the task ends, however it ends. */
+  scratch(): Promise<string>;
+  resources: Resources;
+  access: Access;
+}

@@ -1,0 +1,66 @@
+import type { Column } from './column.ts';
+import type { Dialect } from './file-options.ts';
+
+export interface ParquetNode {
+  name: string;
+  repetition?: string;
+  physical?: string;
+  logical?: string;
+  children: ParquetNode[];
+}
+
+export interface ParquetChunk {
+  path: string;
+  codec: string;
+  encodings: string[];
+  compressedBytes: number;
+  uncompressedBytes: number;
+  nulls?: number;
+  min?: string;
+  max?: string;
+}
+
+export interface ParquetSummary {
+  createdBy?: string;
+  keyValues: Record<string, string>;
+  schema: ParquetNode[];
+  rowGroups: { rows: number; bytes: number; chunks: ParquetChunk[] }[];
+}
+
+/** What is known of a source before its rows are read. */
+export interface SourceDescription {
+  columns: Column[];
+  /** False when the source has no column names, so that it matches a table by position. */
+  named: boolean;
+  format: string;
+  compression?: string;
+  files: { url: string; bytes: number }[];
+  bytes?: number;
+  rows?: number;
+  /** The dialect in force: what was detected, under what the user set. */
+  dialect?: Dialect;
+  sheets?: string[];
+  /** Of the first file. */
+  parquet?: ParquetSummary;
+  notes?: string[];
+}
+
+/** Rows as text, for people to read. `null` is NULL. */
+export type PreviewRows = (string | null)[][];
+
+export interface ColumnProfile {
+  column: string;
+  rows: number;
+  nulls: number;
+  distinct: number;
+  min?: string;
+  max?: string;
+  histogram: { label: string; count: number }[];
+}
+
+export interface Explanation {
+  plan: string;
+  files: { read: number; total: number };
+  rowGroups?: { read: number; total: number };
+  columns: { read: string[]; skipped: string[] };
+}

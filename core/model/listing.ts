@@ -1,0 +1,28 @@
+export interface Entry {
+  kind: 'file' | 'folder' | 'bucket';
+  name: string;
+  /** The path or URL that opens this entry. */
+  url: string;
+  bytes?: number;
+  /** Milliseconds since 1970. */
+  modified?: number;
+}
+
+export interface Listing {
+  url: string;
+  entries: Entry[];
+  /** The places above this one, outermost first, ending with this one. */
+  breadcrumbs: { name: string; url: string }[];
+  /** Asks for the next page. */
+  cursor?: string;
+}
+
+export interface DatabaseObject {
+  schema: string;
+  name: string;
+  /** The name as a job's `table` takes it. */
+  table: string;
+  kind: 'table' | 'partitioned' | 'view' | 'materialized' | 'foreign';
+  estimatedRows?: number;
+  bytes?: number;
+}

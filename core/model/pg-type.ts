@@ -1,0 +1,54 @@
+/** PostgreSQL types and tables as plain data, as the catalog describes them. */
+
+export type PgType = {
+  /** The type as DDL spells it, quoted and with its modifiers: `numeric(10,2)`, `shop."Status"[]`. */
+  sql: string;
+  /** Zero for a type that the job has yet to create. */
+  oid: number;
+} & (
+  | {
+      kind: 'base';
+      /** `pg_type.typname`: `int4`, `timestamptz`, `int4range`, `geometry`. */
+      name: string;
+      /** Digits of a `numeric`, or fractional digits of a time, timestamp or interval. */
+      precision?: number;
+      scale?: number;
+      /** Of `varchar`, `bpchar`, `bit` and `varbit`. */
+      length?: number;
+    }
+  | { kind: 'array'; element: PgType /** As declared; PostgreSQL does not enforce it. */; dimensions: number }
+  | { kind: 'enum'; labels: string[] }
+  | { kind: 'domain'; base: PgType }
+  | { kind: 'composite'; fields: { name: string; type: PgType }[] }
+);
+
+export interface PgColumn {
+  name: string;
+  type: PgType;
+  nullable: boolean;
+  hasDefault: boolean;
+  identity?: 'always' | 'default';
+  generated?: boolean;
+}
+
+export interface PgRelation {
+  oid: number;
+  schema: string;
+  name: string;
+  kind: 'table' | 'partitioned' | 'view' | 'materialized' | 'foreign';
+  columns: PgColumn[];
+  primaryKey: string[];
+  estimatedRows?: number;
+  bytes?: number;
+}
+
+/** What planning needs to know about a server. */
+export interface ServerFacts {
+  /** `server_version_num`. */
+  version: number;
+  /** `server_encoding`. */
+  encoding: string;
+  /** The enums, composites, domains, ranges and extension types that a column may name. */
+  types: PgType[];
+  accessMethods: string[];
+}

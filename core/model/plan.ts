@@ -1,0 +1,46 @@
+import type { ChType } from './ch-type.ts';
+import type { Column } from './column.ts';
+import type { ErrorReport } from './errors.ts';
+import type { PgColumn, PgType } from './pg-type.ts';
+
+export type Fit = 'exact' | 'may-not-fit' | 'loses-precision' | 'not-possible';
+
+interface PlannedColumn {
+  include: boolean;
+  /** The column's name in the target. */
+  name: string;
+  nullable: boolean;
+  fit: Fit;
+  /** Why the fit is not exact, or why the type is not the documented default. */
+  reason?: string;
+  allowLoss: boolean;
+}
+
+export interface ImportColumn extends PlannedColumn {
+  source: Column;
+  /** Absent for a column that the existing table lacks or that no type can hold. */
+  type?: PgType;
+  match: 'new' | 'matched' | 'extra';
+  /** True when Sluice chose the type, so that a late value may widen it. */
+  inferred: boolean;
+}
+
+export interface ImportPlan {
+  columns: ImportColumn[];
+  /** Columns of the existing table that the source lacks. They take their defaults. */
+  missing: PgColumn[];
+  /** Composite types to create first, innermost first. */
+  newTypes: PgType[];
+  /** What stops the job as it stands. */
+  problems: ErrorReport[];
+}
+
+export interface ExportColumn extends PlannedColumn {
+  source: PgColumn;
+  type: ChType;
+}
+
+export interface ExportPlan {
+  columns: ExportColumn[];
+  problems: ErrorReport[];
+}

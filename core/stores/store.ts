@@ -1,0 +1,45 @@
+import type { Listing } from '../model/listing.ts';
+
+/** The arguments with which ClickHouse reaches a file by itself. */
+export interface TableLocation {
+  function: 'url' | 's3' | 'gcs' | 'azureBlobStorage' | 'hdfs';
+  /** The arguments before the format, in order. Secret ones are bound, never logged. */
+  arguments: { name: string; value: string; secret?: boolean }[];
+  /** Whether to read without signing. */
+  anonymous?: boolean;
+}
+
+/** One file, pinned to the version that was found: a read fails if it has changed since. */
+export interface StoredFile {
+  /** The path or URL, without secrets. */
+  url: string;
+  size: number;
+  /** Set when the bytes are a file on this computer. */
+  localPath?: string;
+  /** Bytes `start .. end`, the end excluded. */
+  read(start: number, end: number): Promise<Buffer>;
+  stream(): AsyncIterable<Buffer>;
+  /** Set when the native and remote engines can read the file with a table function of their own. */
+  tableLocation?(): Promise<TableLocation>;
+  /** Throws `source_changed` unless the file is still the pinned version. For reads that bypass `read`. */
+  assertUnchanged?(): Promise<void>;
+}
+
+/** A file on its way to a location. Nothing there changes until `publish`. */
+export interface Draft {
+  /** The local file to write. It does not exist yet. */
+  path: string;
+  publish(): Promise<void>;
+  /** Removes what is left. Harmless after `publish`. */
+  discard(): Promise<void>;
+}
+
+/** One kind of place where files are kept. Locations are exact: wildcards are expanded above it. */
+export interface Store {
+  /** One page of a folder's direct children. */
+  list(location: string, cursor?: string): Promise<Listing>;
+  /** Undefined when there is no such file. */
+  stat(location: string): Promise<StoredFile | undefined>;
+  draft(location: string, options: { overwrite: boolean }): Promise<Draft>;
+  remove(location: string): Promise<void>;
+}

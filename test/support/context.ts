@@ -1,0 +1,35 @@
+import { mkdtemp } from 'node:fs/promises';
+import { afterAll } from 'vitest';
+import { openLocalEngine } from '../../core/engine/local.ts';
+import { freshFolder } from './folder.ts';
+
+/**
+ * Makes contexts for calling the core in the test's own process. Call it at the top level: the
+ * contexts share one engine, which starts on first use. `SLUICE_ENGINE` picks it.
+ */
+export function testContexts(kind = process.env.SLUICE_ENGINE ?? 'auto') {
+  const folder = freshFolder();
+  let engine: ReturnType<typeof openLocalEngine> | undefined;
+  afterAll(async () => (await engine)?.close());
+  return (overrides = {}) => {
+    const logged = [];
+    const concealed = [];
+    return {
+      logged,
+      concealed,
+      signal: new AbortController().signal,
+      log: (entry) => logged.push(entry),
+      progress: () => {},
+      conceal: (secret) => concealed.push(secret),
+      home: folder.path('home'),
+      scratch: () => mkdtemp(folder.path('scratch-')),
+      resources: {},
+      access: { connections: [] },
+      engine: () => {
+        engine ??= openLocalEngine(kind);
+        return engine;
+      },
+      ...overrides,
+    };
+  };
+}

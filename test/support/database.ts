@@ -1,0 +1,32 @@
+import { randomBytes } from 'node:crypto';
+import pg from 'pg';
+import { afterAll, inject } from 'vitest';
+import { runOnce } from './postgres-server.ts';
+
+const AS_TEXT = { getTypeParser: () => (text) => text };
+
+/**
+ * A new database that the ordinary role `tester` owns, for one test file. Call it at the top level.
+ * Values come back as PostgreSQL prints them, in UTC.
+ */
+export async function freshDatabase({ encoding = 'UTF8', serverUrl = inject('adminUrl') } = {}) {
+  const name = `test_${randomBytes(6).toString('hex')}`;
+  await runOnce(serverUrl, `CREATE DATABASE ${name} OWNER tester ENCODING '${encoding}' TEMPLATE template0`);
+  const adminUrl = new URL(`/${name}`, serverUrl).href;
+  const url = Object.assign(new URL(adminUrl), { username: 'tester', password: 'tester-password' }).href;
+  const client = new pg.Client({ connectionString: url, types: AS_TEXT, options: '-c timezone=UTC' });
+  await client.connect();
+  afterAll(() => client.end());
+
+  const rows = async (text, values?) => (await client.query({ text, values, rowMode: 'array' })).rows;
+  return {
+    url,
+    adminUrl,
+    client,
+    /** Runs any number of statements. */
+    run: (sql) => client.query(sql),
+    asAdmin: (sql) => runOnce(adminUrl, sql),
+    rows,
+    value: async (sql, values?) => (await rows(sql, values))[0]?.[0],
+  };
+}

@@ -1,0 +1,72 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chownSync, existsSync, globSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import getPort from 'get-port';
+import pRetry from 'p-retry';
+import pg from 'pg';
+
+const USUAL_PLACES = ['/usr/lib/postgresql/*/bin', '/usr/pgsql-*/bin', '/{opt/homebrew,usr/local}/opt/postgresql*/bin'];
+
+export function findProgram(name, places = []) {
+  const folders = [...(process.env.PATH ?? '').split(delimiter), ...globSync(places).sort().reverse()];
+  return folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
+}
+
+export function postgresProgram(name) {
+  const initdb = findProgram('initdb', USUAL_PLACES);
+  return initdb && join(dirname(initdb), name);
+}
+
+/** PostgreSQL refuses to run as root. */
+export function unprivileged() {
+  if (process.getuid?.() !== 0) return {};
+  const id = (flag) => Number(execFileSync('id', [flag, 'nobody']));
+  return { uid: id('-u'), gid: id('-g') };
+}
+
+/** Starts a private cluster on loopback. `prepare` may write files into its data folder first. */
+export async function startPostgres({ settings = { fsync: 'off' }, prepare = async (_data) => {} } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'sluice-pg-'));
+  const data = join(folder, 'data');
+  const owner = unprivileged();
+  if (owner.uid) chownSync(folder, owner.uid, owner.gid);
+  writeFileSync(join(folder, 'password'), 'admin-password');
+  const options = ['-U', 'admin', '--pwfile=password', '-A', 'scram-sha-256', '-E', 'UTF8', '--locale=C', '--no-sync'];
+  execFileSync(postgresProgram('initdb'), ['-D', data, ...options], { ...owner, cwd: folder });
+  await prepare(data);
+
+  const port = await getPort({ host: '127.0.0.1' });
+  const all = { listen_addresses: '127.0.0.1', port, unix_socket_directories: folder, ...settings };
+  const flags = Object.entries(all).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
+  const server = spawn(postgresProgram('postgres'), ['-D', data, ...flags], { ...owner, cwd: folder, stdio: 'ignore' });
+  const exited = once(server, 'exit');
+  const adminUrl = `postgres://admin:admin-password@127.0.0.1:${port}/postgres`;
+  await pRetry(() => runOnce(adminUrl, "CREATE ROLE tester LOGIN PASSWORD 'tester-password'"), {
+    retries: 300,
+    minTimeout: 100,
+    factor: 1,
+  });
+  return {
+    adminUrl,
+    port,
+    folder,
+    data,
+    async stop() {
+      server.kill('SIGQUIT');
+      await exited;
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+export async function runOnce(url, sql, values?) {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    return await client.query(sql, values);
+  } finally {
+    await client.end();
+  }
+}

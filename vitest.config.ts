@@ -1,0 +1,19 @@
+import { defineConfig } from 'vitest/config';
+
+const shared = {
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  env: { AWS_EC2_METADATA_DISABLED: 'true', SLUICE_KEYCHAIN: 'none' },
+};
+const withPostgres = { ...shared, globalSetup: 'test/support/global-postgres.ts' };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      { test: { ...shared, name: 'unit', include: ['test/unit/**/*.test.ts'] } },
+      { test: { ...withPostgres, name: 'integration', include: ['test/integration/**/*.test.ts'] } },
+      { test: { ...withPostgres, name: 'e2e', include: ['test/e2e/**/*.test.ts'] } },
+    ],
+  },
+});
