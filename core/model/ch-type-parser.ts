@@ -1,0 +1,234 @@
+import { type ChField, type ChType, GEO_NAMES, INTERVAL_UNITS, nullable } from './ch-type.ts';
+import { TypeScanner } from './ch-type-scanner.ts';
+
+export const MAX_TYPE_DEPTH = 100;
+
+type Rule = (scanner: TypeScanner, depth: number) => ChType;
+
+function inBrackets<T>(scanner: TypeScanner, read: () => T): T {
+  scanner.expect('(');
+  const value = read();
+  scanner.expect(')');
+  return value;
+}
+
+function ifBrackets<T>(scanner: TypeScanner, read: () => T): T | undefined {
+  return scanner.peek() === '(' ? inBrackets(scanner, read) : undefined;
+}
+
+function listOf<T>(scanner: TypeScanner, read: () => T): T[] {
+  const items = [read()];
+  while (scanner.accept(',')) items.push(read());
+  return items;
+}
+
+function skipArguments(scanner: TypeScanner): void {
+  ifBrackets(scanner, () => listOf(scanner, () => scanner.skipArgument()));
+}
+
+const constant =
+  (type: ChType): Rule =>
+  () =>
+    type;
+
+/** A type whose arguments, such as JSON's path hints, do not change how it is read. */
+const ignoringArguments =
+  (type: ChType): Rule =>
+  (scanner) => {
+    skipArguments(scanner);
+    return type;
+  };
+
+const wrapper =
+  (kind: 'Nullable' | 'LowCardinality'): Rule =>
+  (scanner, depth) => ({ kind, inner: inBrackets(scanner, () => readType(scanner, depth)) });
+
+const sizedDecimal =
+  (precision: number): Rule =>
+  (scanner) => ({
+    kind: 'Decimal',
+    precision,
+    scale: inBrackets(scanner, () => scanner.integer('a scale', 0, precision)),
+  });
+
+function readDecimal(scanner: TypeScanner): ChType {
+  const sizes = ifBrackets(scanner, () => {
+    const precision = scanner.integer('a precision', 1, 76);
+    return { precision, scale: scanner.accept(',') ? scanner.integer('a scale', 0, precision) : 0 };
+  });
+  return { kind: 'Decimal', precision: 10, scale: 0, ...sizes };
+}
+
+/** ClickHouse takes the zone with or without a comma before it. */
+function readDateTime64(scanner: TypeScanner): ChType {
+  const details = ifBrackets(scanner, () => {
+    const precision = scanner.integer('a precision', 0, 9);
+    return scanner.accept(',') || scanner.peek() === "'" ? { precision, zone: scanner.quoted("'") } : { precision };
+  });
+  return { kind: 'DateTime64', precision: 3, ...details };
+}
+
+const enumeration =
+  (size?: 8 | 16): Rule =>
+  (scanner) => {
+    const limit = 2 ** ((size ?? 16) - 1);
+    let value = 0;
+    const members = inBrackets(scanner, () =>
+      listOf(scanner, () => {
+        const label = scanner.quoted("'");
+        value = scanner.accept('=') ? scanner.integer('a value', -limit, limit - 1) : value + 1;
+        return { label, value };
+      }),
+    );
+    const small = members.every((member) => member.value >= -128 && member.value < 128);
+    return { kind: 'Enum', bits: size ?? (small ? 8 : 16), members };
+  };
+
+function readTupleField(scanner: TypeScanner, depth: number): ChField {
+  const start = scanner.position;
+  const name = scanner.name();
+  const unnamed = name === undefined || ['', ',', '(', ')'].includes(scanner.peek());
+  if (unnamed) scanner.position = start;
+  return { name: unnamed ? '' : name, type: readType(scanner, depth) };
+}
+
+const record =
+  (kind: 'Tuple' | 'Nested'): Rule =>
+  (scanner, depth) => ({
+    kind,
+    fields: inBrackets(scanner, () =>
+      scanner.peek() === ')' ? [] : listOf(scanner, () => readTupleField(scanner, depth)),
+    ),
+  });
+
+const PLAIN_KINDS = [
+  'Bool',
+  'String',
+  'UUID',
+  'IPv4',
+  'IPv6',
+  'Date',
+  'Date32',
+  'Time',
+  'Nothing',
+  'BFloat16',
+  'Float32',
+  'Float64',
+] as const;
+
+const NAMED_RULES: [string, Rule][] = [
+  ...PLAIN_KINDS.map((kind): [string, Rule] => [kind, constant({ kind })]),
+  ...GEO_NAMES.map((name): [string, Rule] => [name, constant({ kind: 'Geo', name })]),
+  ...INTERVAL_UNITS.map((unit): [string, Rule] => [`Interval${unit}`, constant({ kind: 'Interval', unit })]),
+  ...([8, 16, 32, 64, 128, 256] as const).flatMap((bits): [string, Rule][] => [
+    [`Int${bits}`, constant({ kind: 'Int', bits, signed: true })],
+    [`UInt${bits}`, constant({ kind: 'Int', bits, signed: false })],
+  ]),
+  ...Object.entries<Rule>({
+    Decimal: readDecimal,
+    Decimal32: sizedDecimal(9),
+    Decimal64: sizedDecimal(18),
+    Decimal128: sizedDecimal(38),
+    Decimal256: sizedDecimal(76),
+    FixedString: (scanner) => ({
+      kind: 'FixedString',
+      length: inBrackets(scanner, () => scanner.integer('a length', 1, 0xffffff)),
+    }),
+    DateTime: (scanner) => ({ kind: 'DateTime', ...ifBrackets(scanner, () => ({ zone: scanner.quoted("'") })) }),
+    DateTime64: readDateTime64,
+    Time64: (scanner) => ({
+      kind: 'Time64',
+      precision: ifBrackets(scanner, () => scanner.integer('a precision', 0, 9)) ?? 3,
+    }),
+    Enum: enumeration(),
+    Enum8: enumeration(8),
+    Enum16: enumeration(16),
+    JSON: ignoringArguments({ kind: 'JSON' }),
+    VARCHAR: ignoringArguments({ kind: 'String' }),
+    Nullable: wrapper('Nullable'),
+    LowCardinality: wrapper('LowCardinality'),
+    Tuple: record('Tuple'),
+    Nested: record('Nested'),
+    Array: (scanner, depth) => ({ kind: 'Array', item: inBrackets(scanner, () => readType(scanner, depth)) }),
+    Map: (scanner, depth) =>
+      inBrackets(scanner, () => {
+        const key = readType(scanner, depth);
+        scanner.expect(',');
+        return { kind: 'Map', key, value: readType(scanner, depth) };
+      }),
+    SimpleAggregateFunction: (scanner, depth) =>
+      inBrackets(scanner, () => {
+        const aggregate = scanner.skipArgument();
+        scanner.expect(',');
+        return { kind: 'SimpleAggregateFunction', aggregate, inner: readType(scanner, depth) };
+      }),
+  }),
+];
+const RULES = new Map(NAMED_RULES.map(([name, rule]) => [name.toLowerCase(), rule]));
+
+/** The SQL names that ClickHouse accepts for its own. */
+const ALIASES = new Map(
+  Object.entries({
+    boolean: 'bool',
+    tinyint: 'int8',
+    smallint: 'int16',
+    int: 'int32',
+    integer: 'int32',
+    bigint: 'int64',
+    float: 'float32',
+    real: 'float32',
+    double: 'float64',
+    numeric: 'decimal',
+    text: 'string',
+    char: 'varchar',
+    blob: 'string',
+    bytea: 'string',
+    timestamp: 'datetime',
+  }),
+);
+
+/** Types that ClickHouse has and the type tables omit. They parse, so that the planner can offer String. */
+const UNSUPPORTED = new Set(['variant', 'dynamic', 'aggregatefunction', 'object', 'geometry', 'multipoint', 'qbit']);
+
+function readType(scanner: TypeScanner, depth: number): ChType {
+  if (depth >= MAX_TYPE_DEPTH) scanner.fail(`types nest more than ${MAX_TYPE_DEPTH} deep`);
+  scanner.peek();
+  const start = scanner.position;
+  const word = scanner.word() ?? scanner.fail('expected a type');
+  const name = word.toLowerCase();
+  const rule = RULES.get(ALIASES.get(name) ?? name);
+  if (rule) return rule(scanner, depth + 1);
+  if (!UNSUPPORTED.has(name)) scanner.fail(`"${word}" is not a ClickHouse type`, start);
+  skipArguments(scanner);
+  return { kind: 'Unsupported', text: scanner.text.slice(start, scanner.position).trim() };
+}
+
+function readColumn(scanner: TypeScanner): ChField {
+  const name = scanner.name() ?? scanner.fail('expected a column name');
+  const type = readType(scanner, 0);
+  if (scanner.keyword('NULL')) return { name, type: nullable(type) };
+  if (scanner.keyword('NOT') && !scanner.keyword('NULL')) scanner.fail('expected NULL');
+  return { name, type };
+}
+
+export function parseChType(text: string): ChType {
+  const scanner = new TypeScanner(text);
+  const type = readType(scanner, 0);
+  if (scanner.peek() !== '') scanner.fail('expected the end of the type');
+  return type;
+}
+
+/** Parses `name Type, …`. */
+export function parseStructure(text: string): ChField[] {
+  const scanner = new TypeScanner(text);
+  const fields = new Map<string, ChField>();
+  do {
+    if (scanner.peek() === '' && fields.size > 0) break;
+    const start = scanner.position;
+    const field = readColumn(scanner);
+    if (fields.has(field.name)) scanner.fail(`the column "${field.name}" is named twice`, start);
+    fields.set(field.name, field);
+  } while (scanner.accept(','));
+  if (scanner.peek() !== '') scanner.fail('expected a comma or the end of the structure');
+  return [...fields.values()];
+}
