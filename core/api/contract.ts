@@ -15,7 +15,12 @@ const byId = z.strictObject({ id: z.string() });
 const byName = z.strictObject({ name: z.string() });
 const byDb = z.strictObject({ db: z.string() });
 const bySource = z.strictObject({ source: sourceSpecSchema });
-const withSecrets = z.strictObject({ connection: connectionSchema, secrets: secretsSchema });
+/** `replaces` names the saved connection being edited: a secret that is left out keeps its stored value. */
+const withSecrets = z.strictObject({
+  connection: connectionSchema,
+  secrets: secretsSchema,
+  replaces: z.string().optional(),
+});
 
 /** Everything that the window may ask, with the schema of its parameters. */
 export const requestSchemas = {
@@ -23,7 +28,7 @@ export const requestSchemas = {
   'settings.get': nothing,
   'settings.update': settingsSchema,
   'connections.list': nothing,
-  'connections.save': withSecrets.extend({ replaces: z.string().optional() }),
+  'connections.save': withSecrets,
   'connections.test': withSecrets,
   /** Saves the connection that a URL or an Airflow JSON document describes. */
   'connections.import': z.strictObject({ name: z.string().optional(), text: z.string() }),
@@ -42,7 +47,16 @@ export const requestSchemas = {
   'database.table': byDb.extend({ table: z.string() }),
   'database.preview': z.strictObject({ source: databaseSourceSchema, rows: z.int().min(1).max(10_000) }),
   'jobs.start': z.strictObject({ spec: jobSpecSchema }),
+  /** Queues an export of every table of a schema into a folder, one file each. */
+  'jobs.exportSchema': byDb.extend({
+    schema: z.string(),
+    folder: z.string().min(1),
+    format: z.string().optional(),
+    overwrite: z.boolean().optional(),
+  }),
   'jobs.cancel': byId,
+  /** Forgets the jobs that have ended. */
+  'jobs.clear': nothing,
   /** Running, queued and past jobs, newest first. */
   'jobs.list': nothing,
   'jobs.log': byId,
@@ -95,7 +109,9 @@ export interface Replies {
   'database.table': PgRelation | null;
   'database.preview': { columns: PgColumn[]; rows: PreviewRows };
   'jobs.start': JobRecord;
+  'jobs.exportSchema': JobRecord[];
   'jobs.cancel': null;
+  'jobs.clear': null;
   'jobs.list': JobRecord[];
   'jobs.log': LogLine[];
   'jobs.spell': string;
