@@ -1,5 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
+// Test processes are forked from this path. See test/emulate-native.sh.
+if (process.env.SLUICE_NODE) process.execPath = process.env.SLUICE_NODE;
+
 const shared = {
   testTimeout: 120_000,
   hookTimeout: 120_000,

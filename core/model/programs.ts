@@ -2,7 +2,7 @@
 export const PROGRAMS = {
   sluice: 'core/cli/main.ts',
   worker: 'core/jobs/worker/main.ts',
-  'wasm-thread': 'core/engine/wasm/thread.ts',
+  'engine-thread': 'core/engine/thread/main.ts',
   playground: 'core/postgres/playground/main.ts',
 } as const;
 

@@ -1,0 +1,65 @@
+import type { Block } from '../codec/block.ts';
+import { readNative } from '../codec/native/read.ts';
+import type { TaskContext } from '../model/context.ts';
+import type { Engine, EngineQuery, EngineSettings, EngineTable } from './engine.ts';
+import { engineError } from './errors.ts';
+import { settingsFor } from './settings.ts';
+import { bindTables, type Statement, type TableCall } from './statement.ts';
+
+/** One query's hold on a connection and on the tables attached for it. */
+export interface Run extends AsyncDisposable {
+  /** `fail` takes an error of the table's own source, which the engine might mistake for the end of its data. */
+  attach(table: EngineTable, fail: (error: unknown) => void): Promise<TableCall>;
+  /** The result as Native bytes. */
+  stream(statement: Statement): AsyncIterable<Uint8Array>;
+  execute(statement: Statement): Promise<void>;
+}
+
+/** What differs between the engines. */
+export interface Driver {
+  kind: Engine['kind'];
+  settings: EngineSettings;
+  begin(context: TaskContext): Promise<Run>;
+  close(): Promise<void>;
+}
+
+async function* runQuery(
+  driver: Driver,
+  query: EngineQuery,
+  context: TaskContext,
+  streaming: boolean,
+): AsyncGenerator<Block> {
+  context.signal.throwIfAborted();
+  const failures: unknown[] = [];
+  await using run = await driver.begin(context);
+  const tables = Object.entries(query.tables ?? {});
+  const calls = new Map<string, TableCall>();
+  for (const [name, table] of tables) calls.set(name, await run.attach(table, (error) => failures.push(error)));
+  const bound = bindTables(query, calls, { ...driver.settings, ...settingsFor(context.resources) });
+  const statement = { sql: bound.sql, params: bound.params, settings: bound.settings };
+
+  context.log({ level: 'debug', origin: 'chdb', message: bound.sql, params: bound.shown });
+  const started = performance.now();
+  try {
+    if (streaming) yield* readNative(run.stream(statement));
+    else await run.execute(statement);
+  } catch (error) {
+    failures.push(engineError(error, query, bound));
+  }
+  context.signal.throwIfAborted();
+  // A file that changed under the engine explains whatever the engine made of it.
+  for (const [, table] of tables) if (table.kind === 'file') await table.file.assertUnchanged?.();
+  if (failures.length > 0) throw failures[0];
+  context.log({ level: 'debug', origin: 'chdb', message: 'Query finished', milliseconds: performance.now() - started });
+}
+
+export function engineOver(driver: Driver): Engine {
+  return {
+    kind: driver.kind,
+    query: (query, context) => runQuery(driver, query, context, true),
+    async execute(query, context) {
+      await runQuery(driver, query, context, false).next();
+    },
+    close: () => driver.close(),
+  };
+}

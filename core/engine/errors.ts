@@ -1,0 +1,54 @@
+import { type ErrorCode, messageOf, SluiceError } from '../model/errors.ts';
+import type { EngineQuery } from './engine.ts';
+import type { BoundQuery } from './statement.ts';
+
+const CAUSES: [pattern: RegExp, code: ErrorCode, hint: string][] = [
+  [
+    /MEMORY_LIMIT_EXCEEDED|CANNOT_ALLOCATE_MEMORY|bad_alloc/,
+    'out_of_memory',
+    'Raise --max-memory, or lower --max-threads.',
+  ],
+  [/No space left on device|NOT_ENOUGH_SPACE/, 'disk_full', 'Free some space and run the job again.'],
+  [/UNKNOWN_FORMAT|FORMAT_IS_NOT_SUITABLE/, 'unsupported', 'Choose another --format, or another --engine.'],
+  [
+    /AUTHENTICATION_FAILED|REQUIRED_PASSWORD|WRONG_PASSWORD|UNKNOWN_USER/,
+    'authentication_failed',
+    "Check the connection's user and password.",
+  ],
+  [/\(UNKNOWN_(TABLE|DATABASE)\)/, 'not_found', 'Check the name.'],
+];
+
+const DAMAGE =
+  /INCORRECT_DATA|CANNOT_(READ_ALL_DATA|EXTRACT_TABLE_STRUCTURE|PARSE|DECOMPRESS)|ATTEMPT_TO_READ_AFTER_EOF|_(INFLATE|DECODER|STREAM_DECODER|READ)_FAILED|UNEXPECTED_END_OF_FILE/;
+
+/** The engine's message without its prefixes and stack, and without the secrets that it echoes. */
+function tidy(message: string, secrets: string[]): string {
+  const plain = message
+    .replace(/(,? Stack trace| \(version \d)[\s\S]*/, '')
+    .replace(/Code: \d+\. (DB::\w*Exception: )?/g, '')
+    .trim();
+  return secrets.reduce((text, secret) => (secret ? text.replaceAll(secret, '[redacted]') : text), plain);
+}
+
+export function engineError(error: unknown, query: EngineQuery, bound: BoundQuery): SluiceError {
+  if (error instanceof SluiceError) return error;
+  const message = tidy(messageOf(error), bound.secrets);
+  const file = Object.values(query.tables ?? {}).find((table) => table.kind === 'file')?.file.url;
+  const details = { query: bound.sql, file };
+  const [, code, hint] = CAUSES.find(([pattern]) => pattern.test(message)) ?? [];
+  if (code && hint) return new SluiceError(code, message, hint, details);
+  if (file && DAMAGE.test(message)) {
+    return new SluiceError(
+      'corrupt_file',
+      `${file} could not be read: ${message}`,
+      'Check that the file is whole, and that --format and --compression fit it.',
+      details,
+    );
+  }
+  return new SluiceError(
+    'engine_error',
+    message,
+    "The query is in the error's details; --debug shows its parameters.",
+    details,
+  );
+}

@@ -1,0 +1,47 @@
+import type { MessagePort } from 'node:worker_threads';
+import type { Statement } from '../statement.ts';
+
+export type LocalKind = 'native' | 'wasm';
+
+/** A path in the WebAssembly engine's own file system, and what stands behind it. */
+export type Mount = { path: string } & (
+  | { kind: 'local'; localPath: string; size: number }
+  | { kind: 'output'; localPath: string }
+  | { kind: 'ranges'; size: number }
+  | { kind: 'stream' }
+);
+
+export interface ThreadData {
+  kind: LocalKind;
+  /** Carries `Pull`s out and their bytes back, or `null` at the end of a stream or on a failure. */
+  pulls: MessagePort;
+  /** Counts the answers sent, so that the thread can sleep until there is one. */
+  answers: Int32Array;
+}
+
+/** Without a range it asks for a stream's next chunk. */
+export interface Pull {
+  path: string;
+  range?: [start: number, end: number];
+}
+
+export interface PullAnswer {
+  path: string;
+  bytes: Uint8Array | 'end' | 'failed';
+}
+
+export type Command =
+  { kind: 'execute' | 'start'; statement: Statement; mounts: Mount[] } | { kind: 'fetch' | 'finish' | 'close' };
+
+/** One for each command, in order, and one first of all when the engine has loaded. */
+export type Outcome = { bytes?: Uint8Array } | { error: string; fatal: boolean };
+
+/** chDB as a thread sees it: one connection that runs one query at a time. */
+export interface Connection {
+  mount(mount: Mount): Disposable;
+  /** The whole result at once. */
+  query(sql: string, format: 'Native' | 'Null'): Uint8Array | Promise<Uint8Array>;
+  /** The chunks of the result in Native format. Ending the iteration cancels the query. */
+  stream(sql: string): Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+  close(): void;
+}
