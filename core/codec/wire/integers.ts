@@ -1,0 +1,89 @@
+/** Integers wider than 32 bits, without BigInt where a double can do the work exactly. */
+
+const WORD = 2 ** 32;
+const HALF_WORD = 2 ** 16;
+
+/** Exact when the result is a safe integer; otherwise the nearest double, which is never a safe one. */
+export function getInt64(view: DataView, at: number, littleEndian = false): number {
+  if (littleEndian) return view.getInt32(at + 4, true) * WORD + view.getUint32(at, true);
+  return view.getInt32(at) * WORD + view.getUint32(at + 4);
+}
+
+/** `value` must be a safe integer. */
+export function setInt64(view: DataView, at: number, value: number, littleEndian = false): void {
+  view.setInt32(littleEndian ? at + 4 : at, Math.floor(value / WORD), littleEndian);
+  view.setInt32(littleEndian ? at : at + 4, value | 0, littleEndian);
+}
+
+/** A 64-bit count of ticks, as whole seconds (rounded down) and the ticks left over. */
+export interface Ticks {
+  seconds: number;
+  fraction: number;
+}
+
+/** Long division in 16-bit steps, for `perSecond` up to 10⁹. */
+export function getTicks(view: DataView, at: number, perSecond: number, littleEndian = false): Ticks {
+  const high = view.getInt32(littleEndian ? at + 4 : at, littleEndian);
+  const low = view.getUint32(littleEndian ? at : at + 4, littleEndian);
+  const upper = high * HALF_WORD + (low >>> 16);
+  const upperSeconds = Math.floor(upper / perSecond);
+  const lower = (upper - upperSeconds * perSecond) * HALF_WORD + (low & 0xffff);
+  const lowerSeconds = Math.floor(lower / perSecond);
+  return { seconds: upperSeconds * HALF_WORD + lowerSeconds, fraction: lower - lowerSeconds * perSecond };
+}
+
+/** Stores `seconds * perSecond + fraction`, which must fit 64 bits. */
+export function setTicks(
+  view: DataView,
+  at: number,
+  seconds: number,
+  fraction: number,
+  perSecond: number,
+  littleEndian = false,
+): void {
+  const upperSeconds = Math.floor(seconds / HALF_WORD);
+  const lower = (seconds - upperSeconds * HALF_WORD) * perSecond + fraction;
+  const upper = upperSeconds * perSecond + Math.floor(lower / HALF_WORD);
+  view.setInt32(littleEndian ? at + 4 : at, Math.floor(upper / HALF_WORD), littleEndian);
+  view.setInt32(littleEndian ? at : at + 4, (upper << 16) | (lower & 0xffff), littleEndian);
+}
+
+/** Reads integers as a Vector holds them: little-endian, `width` bytes each. */
+export interface IntegerReader {
+  /** Quick. A result that is not a safe integer only says that `big` is needed. */
+  small(view: DataView, row: number): number;
+  big(view: DataView, row: number): bigint;
+}
+
+function smallReader(width: number, signed: boolean): IntegerReader['small'] {
+  if (width === 1) return signed ? (view, row) => view.getInt8(row) : (view, row) => view.getUint8(row);
+  if (width === 2) {
+    return signed ? (view, row) => view.getInt16(row * 2, true) : (view, row) => view.getUint16(row * 2, true);
+  }
+  if (width === 4) {
+    return signed ? (view, row) => view.getInt32(row * 4, true) : (view, row) => view.getUint32(row * 4, true);
+  }
+  if (width === 8 && signed) return (view, row) => getInt64(view, row * 8, true);
+  return (view, row) => {
+    const start = row * width;
+    const sign = view.getInt32(start + 4, true) >> 31;
+    if (sign !== 0 && !signed) return Number.POSITIVE_INFINITY;
+    for (let at = 8; at < width; at += 4) if (view.getInt32(start + at, true) !== sign) return Number.POSITIVE_INFINITY;
+    return getInt64(view, start, true);
+  };
+}
+
+export function integerReader(width: number, signed: boolean): IntegerReader {
+  const small = smallReader(width, signed);
+  if (width < 8) return { small, big: (view, row) => BigInt(small(view, row)) };
+  return {
+    small,
+    big(view, row) {
+      const start = row * width;
+      const top = start + width - 8;
+      let value = signed ? view.getBigInt64(top, true) : view.getBigUint64(top, true);
+      for (let at = top - 8; at >= start; at -= 8) value = (value << 64n) | view.getBigUint64(at, true);
+      return value;
+    },
+  };
+}

@@ -1,0 +1,130 @@
+import { SluiceError } from '../model/errors.ts';
+import type { PgType } from '../model/pg-type.ts';
+import { BUILTINS, type Builtin } from './pg-builtins.ts';
+
+export type PgBaseType = Extract<PgType, { kind: 'base' }>;
+
+export const MAX_ARRAY_DIMENSIONS = 6;
+
+const BY_OID = new Map(BUILTINS.map((type) => [type.oid, type]));
+const BY_ARRAY_OID = new Map(BUILTINS.map((type) => [type.arrayOid, type]));
+const BY_SPELLING = new Map([
+  ...BUILTINS.map((type): [string, Builtin] => [type.name, type]),
+  ...BUILTINS.flatMap((type) => type.spellings.map((spelling): [string, Builtin] => [spelling, type])),
+]);
+
+const WITH_LENGTH = new Set(['varchar', 'bpchar', 'bit', 'varbit']);
+const WITH_PRECISION = new Set(['time', 'timetz', 'timestamp', 'timestamptz', 'interval']);
+
+/** The bit of each interval field in a type modifier, from the coarsest field to the finest. */
+const INTERVAL_FIELDS = Object.entries({ year: 2, month: 1, day: 3, hour: 10, minute: 11, second: 12 });
+const ALL_INTERVAL_FIELDS = 0x7fff;
+const INTERVAL =
+  /^interval( (?:year(?: to month)?|month|(?:day|hour|minute) to (?:hour|minute|second)|day|hour|minute|second))$/;
+
+function withModifiers({ name, oid, spellings }: Builtin, [first, second = 0]: number[], fields = ''): PgBaseType {
+  const spelling = spellings[0] + fields;
+  const type = { kind: 'base', name, oid } as const;
+  // Without a length, the SQL names of these two would mean a length of one.
+  if (first === undefined) return { ...type, sql: { bpchar: 'bpchar', bit: '"bit"' }[name] ?? spelling };
+  if (name === 'numeric') return { ...type, sql: `numeric(${first},${second})`, precision: first, scale: second };
+  if (WITH_LENGTH.has(name)) return { ...type, sql: `${spelling}(${first})`, length: first };
+  return { ...type, sql: spelling.replace(/(?= with)|$/, `(${first})`), precision: first };
+}
+
+function intervalType(builtin: Builtin, typmod: number): PgBaseType {
+  const mask = typmod >> 16;
+  const [first, ...others] = INTERVAL_FIELDS.filter(([, bit]) => mask & (1 << bit)).map(([field]) => field);
+  const fields = mask === ALL_INTERVAL_FIELDS ? '' : ` ${[first, ...others.slice(-1)].join(' to ')}`;
+  const precision = typmod & 0xffff;
+  return withModifiers(builtin, precision === 0xffff ? [] : [precision], fields);
+}
+
+/** The type with this OID and `atttypmod`, or undefined for one that only the catalog knows. */
+export function builtinType(oid: number, typmod = -1): PgType | undefined {
+  const builtin = BY_OID.get(oid);
+  if (!builtin) {
+    const element = BY_ARRAY_OID.has(oid) && builtinType(BY_ARRAY_OID.get(oid)!.oid, typmod);
+    return element ? arrayOf(element) : undefined;
+  }
+  if (typmod < 0) return withModifiers(builtin, []);
+  if (builtin.name === 'interval') return intervalType(builtin, typmod);
+  // The scale is a signed number of eleven bits.
+  if (builtin.name === 'numeric') return withModifiers(builtin, [(typmod - 4) >> 16, ((typmod - 4) << 21) >> 21]);
+  return withModifiers(builtin, [builtin.name.endsWith('char') ? typmod - 4 : typmod]);
+}
+
+export function arrayOf(type: PgType, dimensions = 1): PgType {
+  if (type.kind === 'array') return arrayOf(type.element, type.dimensions + dimensions);
+  const oid = BY_OID.get(type.oid)?.arrayOid ?? 0;
+  return { kind: 'array', sql: type.sql + '[]'.repeat(dimensions), oid, element: type, dimensions };
+}
+
+/** The type whose values a domain holds. */
+export function withoutDomains(type: PgType): Exclude<PgType, { kind: 'domain' }> {
+  return type.kind === 'domain' ? withoutDomains(type.base) : type;
+}
+
+function refuse(text: string, problem: string): never {
+  throw new SluiceError(
+    'invalid_structure',
+    `"${text}" ${problem}.`,
+    'Name a type such as text, numeric(10,2) or integer[] with --map or in the type picker. Create your own types first.',
+  );
+}
+
+function modifiersFit(name: string, [first, second, ...others]: number[]): boolean {
+  if (first === undefined) return true;
+  if (others.length > 0 || !Number.isInteger(first) || !Number.isInteger(second ?? 0)) return false;
+  if (name === 'numeric') return first >= 1 && first <= 1000 && Math.abs(second ?? 0) <= 1000;
+  if (second !== undefined) return false;
+  return WITH_LENGTH.has(name)
+    ? first >= 1 && first <= 10_485_760
+    : WITH_PRECISION.has(name) && first >= 0 && first <= 6;
+}
+
+function parseBuiltin(text: string, spelling: string, modifiers: number[]): PgType | undefined {
+  const fields = INTERVAL.exec(spelling)?.[1];
+  const builtin = BY_SPELLING.get(fields ? 'interval' : spelling.replace(/^pg_catalog\.|^"(bit)"$/, '$1'));
+  if (!builtin) return undefined;
+  if (!modifiersFit(builtin.name, modifiers)) refuse(text, 'has modifiers that the type does not take');
+  const impliesOne = modifiers.length === 0 && ['character', 'char', 'bit'].includes(spelling);
+  return withModifiers(builtin, impliesOne ? [1] : modifiers, fields);
+}
+
+/** The parts of a dotted name, folded as PostgreSQL folds them. */
+function nameParts(text: string): string[] {
+  const parts = text.match(/"(?:[^"]|"")*"|[^."]+/g) ?? [];
+  return parts.map((part) => (part[0] === '"' ? part.slice(1, -1).replaceAll('""', '"') : part.trim().toLowerCase()));
+}
+
+function findServerType(name: string, serverTypes: readonly PgType[]): PgType | undefined {
+  const wanted = nameParts(name);
+  const namesakes = serverTypes.filter((type) => nameParts(type.sql).at(-1) === wanted.at(-1));
+  const inSchema = (schema: string | undefined): PgType | undefined =>
+    namesakes.find((type) => nameParts(type.sql).at(-2) === schema);
+  // A type on the search path is spelled without its schema.
+  return (
+    inSchema(wanted.at(-2)) ??
+    (namesakes.length === 1 && (wanted.length === 1 || inSchema(undefined)) ? namesakes[0] : undefined)
+  );
+}
+
+const TYPE = /^((?:"[^"]*"|[^"()[\]])+)(?:\(([\w\s,-]*)\)([a-z\s]*))?((?:\[\d*\]\s*)*)$/i;
+
+/** Reads a type as a user spells it. The result's `sql` is rebuilt from known names, so it is safe in a statement. */
+export function parsePgType(text: string, serverTypes: readonly PgType[] = []): PgType {
+  const [, head = '', list, tail = '', brackets = ''] = TYPE.exec(text.trim()) ?? refuse(text, 'is not a type');
+  const modifiers = list?.split(',').map((modifier) => modifier.trim()) ?? [];
+  if (!modifiers.every((modifier) => /^-?\w+$/.test(modifier))) refuse(text, 'is not a type');
+  const spelling = `${head} ${tail}`.toLowerCase().replace(/\s+/g, ' ').trim();
+  let type = parseBuiltin(text, spelling, modifiers.map(Number));
+  if (!type) {
+    type = findServerType(`${head}${tail}`.trim(), serverTypes) ?? refuse(text, 'is not a type that this database has');
+    if (list !== undefined) type = { ...type, sql: `${type.sql}(${modifiers.join(',')})` };
+  }
+  return brackets ? arrayOf(type, brackets.split('[').length - 1) : type;
+}
+
+export const TEXT: PgType = parsePgType('text');
+export const JSONB: PgType = parsePgType('jsonb');
