@@ -1,5 +1,5 @@
 import type { Block } from '../codec/block.ts';
-import type { EngineContext } from '../engine/engine.ts';
+import type { EngineContext, EngineSettings, EngineTable } from '../engine/engine.ts';
 import type { SourceDescription } from '../model/inspection.ts';
 import type { FileSource } from '../model/source-spec.ts';
 import type { StoredFile } from '../stores/store.ts';
@@ -9,6 +9,15 @@ export interface ReadOptions {
   columns?: string[];
   /** How many rows are needed. A source may give more. */
   limit?: number;
+}
+
+/** How one file appears to the engine, for queries that push their filter down into it. */
+export interface EngineView {
+  /** Has the description's columns. The engine knows no NULL list or map, and refuses dates outside 1900 to 2299. */
+  table: EngineTable;
+  settings: EngineSettings;
+  /** The rows that meet a ClickHouse condition, exactly as `blocks` gives them and with their own row numbers. */
+  where(condition: string, options?: ReadOptions): AsyncIterable<Block>;
 }
 
 /** Rows that can be read any number of times: one file, many files, a query or a table. */
@@ -21,6 +30,8 @@ export interface Source {
   blocks(options?: ReadOptions): AsyncIterable<Block>;
   /** Set when the description rests on a sample: reads everything and gives the source as it really is. */
   survey?(): Promise<Source>;
+  /** One for each file, in order. Set when the files are Parquet and their columns are exactly the description's. */
+  views?: EngineView[];
   close?(): Promise<void>;
 }
 

@@ -1,0 +1,110 @@
+import { createWriteStream } from 'node:fs';
+import { Readable, type Transform } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import zlib from 'node:zlib';
+import type { EngineContext } from '../engine/engine.ts';
+import { codeOf, messageOf, SluiceError } from '../model/errors.ts';
+import type { StoredFile } from '../stores/store.ts';
+import { compressInEngine, decompressInEngine } from './compression/engine.ts';
+import { wholeLz4Frames } from './compression/lz4.ts';
+import type { WriteRequest } from './writer.ts';
+
+/** Each chunk is a trip to a zlib thread, so the default of 16 kB is slow. */
+const CHUNKS = { chunkSize: 1 << 18 };
+
+/** Brotli's default, 11, writes less than a megabyte a second. */
+const BROTLI_LEVEL = 4;
+
+const ZLIB_WRITERS: Record<string, (level: number | undefined) => Transform> = {
+  gzip: (level) => zlib.createGzip({ ...CHUNKS, level }),
+  brotli: (level = BROTLI_LEVEL) =>
+    zlib.createBrotliCompress({ ...CHUNKS, params: { [zlib.constants.BROTLI_PARAM_QUALITY]: level } }),
+  zstd: (level = zlib.constants.ZSTD_CLEVEL_DEFAULT) =>
+    zlib.createZstdCompress({
+      ...CHUNKS,
+      params: { [zlib.constants.ZSTD_c_compressionLevel]: level, [zlib.constants.ZSTD_c_checksumFlag]: 1 },
+    }),
+};
+
+const LEVELS: Record<string, [least: number, most: number]> = {
+  gzip: [1, 9],
+  brotli: [0, 11],
+  zstd: [1, 22],
+  xz: [0, 9],
+  lz4: [1, 12],
+};
+
+export function assertLevel(compression: string, level: number | undefined): void {
+  const range = LEVELS[compression];
+  if (level === undefined || (range && level >= range[0] && level <= range[1])) return;
+  throw new SluiceError(
+    'invalid_option',
+    `The compression ${compression} has no level ${level}.`,
+    range ? `Give --compression-level ${range[0]} to ${range[1]}.` : 'Leave out --compression-level.',
+  );
+}
+
+async function* inflate(file: StoredFile, compression: string, context: EngineContext): AsyncGenerator<Buffer> {
+  const through = (inflater: Transform): AsyncIterable<Buffer> => Readable.from(file.stream()).compose(inflater);
+  switch (compression) {
+    case 'gzip':
+      return yield* through(zlib.createGunzip(CHUNKS));
+    case 'brotli':
+      return yield* through(zlib.createBrotliDecompress(CHUNKS));
+    case 'zstd':
+      return yield* through(zlib.createZstdDecompress(CHUNKS));
+    case 'bz2':
+      return yield* (await import('./compression/bzip2.ts')).bunzip2(file.stream());
+    case 'snappy':
+      return yield* (await import('./compression/snappy.ts')).unsnap(file.stream());
+    case 'lz4':
+      return yield* decompressInEngine(wholeLz4Frames(file.stream()), compression, context);
+    default:
+      return yield* decompressInEngine(file.stream(), compression, context);
+  }
+}
+
+/** The file's bytes as they were before compression. A file that is cut short or damaged throws. */
+export async function* decompress(
+  file: StoredFile,
+  compression: string,
+  context: EngineContext,
+): AsyncGenerator<Buffer> {
+  if (compression === 'none') return yield* file.stream();
+  try {
+    yield* inflate(file, compression, context);
+  } catch (error) {
+    context.signal.throwIfAborted();
+    if (error instanceof SluiceError && codeOf(error) !== 'engine_error') throw error;
+    throw new SluiceError(
+      'corrupt_file',
+      `${file.url} is cut short, damaged or not ${compression}: ${messageOf(error)}`,
+      'Get a whole copy of the file, or name its real compression with --compression.',
+      { file: file.url },
+    );
+  }
+}
+
+/** Writes the bytes to the request's path, compressed as it asks. `auto` is no compression. */
+export async function writeCompressed(
+  bytes: AsyncIterable<Uint8Array>,
+  { path, compression, target }: Pick<WriteRequest, 'path' | 'compression' | 'target'>,
+  context: EngineContext,
+): Promise<void> {
+  const level = target.compressionLevel;
+  assertLevel(compression === 'auto' ? 'none' : compression, level);
+  if (compression === 'bz2') {
+    throw new SluiceError(
+      'unsupported',
+      'Sluice reads bz2 but cannot write it.',
+      'Use --compression xz, zstd or gzip.',
+    );
+  }
+  if (compression === 'xz' || compression === 'lz4')
+    return compressInEngine(bytes, { path, compression, level }, context);
+  const source = compression === 'snappy' ? (await import('./compression/snappy.ts')).snap(bytes) : bytes;
+  const deflater = ZLIB_WRITERS[compression]?.(level);
+  const out = createWriteStream(path, { flags: 'wx', highWaterMark: 1 << 20 });
+  const options = { signal: context.signal };
+  await (deflater ? pipeline(source, deflater, out, options) : pipeline(source, out, options));
+}
