@@ -5,7 +5,7 @@ import { messageOf, SluiceError } from '../model/errors.ts';
 import type { Attach } from './attachment.ts';
 import { type Driver, engineOver, type Run } from './driver.ts';
 import type { Engine, EngineSettings } from './engine.ts';
-import { EngineThread } from './engine-thread.ts';
+import { Link } from './link.ts';
 import { attachToNative, NATIVE_SETTINGS } from './native-tables.ts';
 import type { LocalKind, Mount } from './thread/protocol.ts';
 import { attachToWasm, WASM_SETTINGS } from './wasm-tables.ts';
@@ -15,12 +15,12 @@ const BUILDS: Record<LocalKind, { attach: Attach; settings: EngineSettings }> = 
   wasm: { attach: attachToWasm, settings: WASM_SETTINGS },
 };
 
-/** chDB in this process. A thread runs one query at a time, so a query that begins while another streams gets its own. */
+/** chDB in this process. A connection runs one query at a time, so a query that begins while another streams gets its own. */
 class LocalDriver implements Driver {
   readonly kind: LocalKind;
   readonly settings: EngineSettings;
-  private readonly threads = new Set<EngineThread>();
-  private readonly idle: EngineThread[] = [];
+  private readonly links = new Set<Link>();
+  private readonly idle: Link[] = [];
 
   constructor(kind: LocalKind) {
     this.kind = kind;
@@ -28,39 +28,37 @@ class LocalDriver implements Driver {
   }
 
   async start(): Promise<void> {
-    this.idle.push(await this.newThread());
+    this.idle.push(await this.connect());
   }
 
   async begin(context: TaskContext): Promise<Run> {
-    const thread = this.idle.pop() ?? (await this.newThread());
+    const link = this.idle.pop() ?? (await this.connect());
     const cleanup = new AsyncDisposableStack();
-    const onAbort = addAbortListener(context.signal, () => thread.kill(context.signal.reason));
+    const onAbort = addAbortListener(context.signal, () => link.kill(context.signal.reason));
     const mounts: Mount[] = [];
     return {
-      attach: (table, fail) => BUILDS[this.kind].attach(table, { context, thread, mounts, cleanup, fail }),
-      stream: (statement) => thread.stream(statement, mounts),
-      execute: async (statement) => void (await thread.send({ kind: 'execute', statement, mounts })),
+      attach: (table, fail) => BUILDS[this.kind].attach(table, { context, link, mounts, cleanup, fail }),
+      stream: (statement) => link.stream(statement, mounts),
+      execute: async (statement) => void (await link.send({ kind: 'execute', statement, mounts })),
       [Symbol.asyncDispose]: async () => {
-        // The tables go first: a thread that is waiting for their bytes could not finish otherwise.
+        // The tables go first: an engine that is waiting for their bytes could not finish otherwise.
         await cleanup.disposeAsync();
-        await thread.send({ kind: 'finish' }).catch((error: unknown) => thread.kill(error));
+        await link.send({ kind: 'finish' }).catch((error: unknown) => link.kill(error));
         onAbort[Symbol.dispose]();
-        if (thread.alive) this.idle.push(thread);
-        else this.threads.delete(thread);
+        if (link.alive) this.idle.push(link);
+        else this.links.delete(link);
       },
     };
   }
 
   async close(): Promise<void> {
-    // The native engine keeps a temporary folder until its connections are closed.
-    if (this.kind === 'native') for (const thread of this.idle.splice(0)) await thread.send({ kind: 'close' });
-    for (const thread of this.threads) thread.kill(new Error('The engine was closed.'));
+    await Promise.all([...this.links].map((link) => link.close()));
   }
 
-  private async newThread(): Promise<EngineThread> {
-    const thread = new EngineThread(this.kind);
+  private async connect(): Promise<Link> {
+    const link = new Link(this.kind);
     try {
-      await thread.ready;
+      await link.ready;
     } catch (error) {
       const other = this.kind === 'native' ? 'wasm' : 'native';
       throw new SluiceError(
@@ -69,8 +67,8 @@ class LocalDriver implements Driver {
         `Use --engine ${other}.`,
       );
     }
-    this.threads.add(thread);
-    return thread;
+    this.links.add(link);
+    return link;
   }
 }
 

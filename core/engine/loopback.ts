@@ -3,14 +3,21 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
+import { setTimeout } from 'node:timers/promises';
 import type { StoredFile } from '../stores/store.ts';
+import type { EngineTable } from './engine.ts';
 
-type Content = StoredFile | AsyncIterable<Uint8Array>;
+type Content = Exclude<EngineTable, { kind: 'output' }>;
 
 const LOOPBACK = '127.0.0.1';
 /** The engine asks for "the rest of the file" and hangs up when it has enough, so reads start small and grow. */
 const FIRST_READ = 1 << 18;
 const LARGEST_READ = 1 << 23;
+/**
+ * The engine opens a Parquet file by asking for all of it, then hangs up and seeks to the footer.
+ * Waiting for that spares the megabytes that the socket would swallow meanwhile.
+ */
+const HANG_UP_MILLISECONDS = 5000;
 
 async function* readRange(file: StoredFile, start: number, end: number): AsyncGenerator<Uint8Array> {
   for (let at = start, size = FIRST_READ; at < end; at += size, size = Math.min(size * 2, LARGEST_READ)) {
@@ -18,14 +25,22 @@ async function* readRange(file: StoredFile, start: number, end: number): AsyncGe
   }
 }
 
+async function* readUnlessHungUp(file: StoredFile, response: ServerResponse): AsyncGenerator<Uint8Array> {
+  yield await file.read(0, FIRST_READ);
+  await Promise.race([once(response, 'close'), setTimeout(HANG_UP_MILLISECONDS, undefined, { ref: false })]);
+  if (!response.destroyed) yield* readRange(file, FIRST_READ, file.size);
+}
+
 function bodyOf(content: Content, request: IncomingMessage, response: ServerResponse): AsyncIterable<Uint8Array> {
-  if (!('size' in content)) return content;
+  if (content.kind === 'stream') return content.bytes;
+  const { file, format } = content;
   const [, first, last] = /^bytes=(\d+)-(\d*)$/.exec(request.headers.range ?? '') ?? [];
   const start = Number(first ?? 0);
-  const end = last ? Math.min(Number(last) + 1, content.size) : content.size;
+  const end = last ? Math.min(Number(last) + 1, file.size) : file.size;
   response.setHeader('Accept-Ranges', 'bytes').setHeader('Content-Length', end - start);
-  if (first) response.writeHead(206, { 'Content-Range': `bytes ${start}-${end - 1}/${content.size}` });
-  return readRange(content, start, end);
+  if (first) response.writeHead(206, { 'Content-Range': `bytes ${start}-${end - 1}/${file.size}` });
+  else if (format === 'Parquet' && file.size > LARGEST_READ) return readUnlessHungUp(file, response);
+  return readRange(file, start, end);
 }
 
 /** The engine honours the proxy variables, and what is served here must not leave this computer. */

@@ -32,8 +32,6 @@ export async function attachToNative(table: EngineTable, attaching: Attaching): 
     const location = await table.file.tableLocation?.();
     if (location && location.function !== 'url') return location;
   }
-  const served = attaching.cleanup.use(
-    await serveOnLoopback(table.kind === 'file' ? table.file : table.bytes, attaching.fail),
-  );
+  const served = attaching.cleanup.use(await serveOnLoopback(table, attaching.fail));
   return { function: 'url', arguments: [{ name: 'url', value: served.url, secret: true }] };
 }

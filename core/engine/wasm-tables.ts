@@ -1,27 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import type { Attaching } from './attachment.ts';
 import type { EngineSettings, EngineTable } from './engine.ts';
-import type { PullHandler } from './engine-thread.ts';
+import type { PullHandler } from './link.ts';
 import { pathCall, type TableCall } from './statement.ts';
 
 /** The default, `mmap`, would copy a whole file into the heap. */
 export const WASM_SETTINGS: EngineSettings = { storage_file_read_method: 'pread' };
 
 /** The WebAssembly engine sees every table as a file of its own file system. */
-export async function attachToWasm(
-  table: EngineTable,
-  { thread, mounts, cleanup, fail }: Attaching,
-): Promise<TableCall> {
+export async function attachToWasm(table: EngineTable, { link, mounts, cleanup, fail }: Attaching): Promise<TableCall> {
   const path = `/tmp/${randomUUID()}`;
 
   function serve(handler: PullHandler): void {
-    thread.handlers.set(path, (range) =>
+    link.handlers.set(path, (range) =>
       handler(range).catch((error: unknown) => {
         fail(error);
         throw error;
       }),
     );
-    cleanup.defer(() => void thread.handlers.delete(path));
+    cleanup.defer(() => void link.handlers.delete(path));
   }
 
   if (table.kind === 'output') {

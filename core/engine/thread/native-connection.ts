@@ -1,17 +1,26 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Connection } from './protocol.ts';
+
+/** The engine binds one folder for all the connections that a process has open. */
+let folder = '';
+let connections = 0;
 
 export async function connectNative(): Promise<Connection> {
   const { Session } = await import('chdb');
-  const session = new Session('');
+  if (connections === 0) folder = mkdtempSync(join(tmpdir(), 'sluice-chdb-'));
+  const session = new Session(folder);
+  connections++;
+  // The addon's own buffers cannot be handed to another thread, so results are copied.
   return {
-    mount(): never {
-      throw new Error('The native engine reads the disk itself.');
-    },
     query: async (sql, format) => new Uint8Array((await session.queryAsync(sql, { format })).bytes()),
     async *stream(sql: string): AsyncGenerator<Uint8Array> {
-      // The addon's own buffers cannot be handed to another thread.
       for await (const chunk of session.queryStream(sql, { format: 'Native' })) yield new Uint8Array(chunk.raw());
     },
-    close: () => session.close(),
+    close(): void {
+      session.close();
+      if (--connections === 0) rmSync(folder, { recursive: true, force: true });
+    },
   };
 }

@@ -11,9 +11,11 @@ export type Mount = { path: string } & (
   | { kind: 'stream' }
 );
 
-export interface ThreadData {
-  kind: LocalKind;
-  /** Carries `Pull`s out and their bytes back, or `null` at the end of a stream or on a failure. */
+/** Asks a thread for a connection, and gives it the lines to serve it on. */
+export interface Channels {
+  /** Carries `Command`s in and `Outcome`s back. */
+  commands: MessagePort;
+  /** Carries `Pull`s out and `PullAnswer`s back. */
   pulls: MessagePort;
   /** Counts the answers sent, so that the thread can sleep until there is one. */
   answers: Int32Array;
@@ -38,7 +40,8 @@ export type Outcome = { bytes?: Uint8Array } | { error: string; fatal: boolean }
 
 /** chDB as a thread sees it: one connection that runs one query at a time. */
 export interface Connection {
-  mount(mount: Mount): Disposable;
+  /** Absent where the engine reads the disk itself. */
+  mount?(mount: Mount): Disposable;
   /** The whole result at once. */
   query(sql: string, format: 'Native' | 'Null'): Uint8Array | Promise<Uint8Array>;
   /** The chunks of the result in Native format. Ending the iteration cancels the query. */

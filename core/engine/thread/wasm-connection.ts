@@ -1,10 +1,10 @@
-import type { Connection, ThreadData } from './protocol.ts';
+import type { Channels, Connection } from './protocol.ts';
 import { WasmFiles } from './wasm-files.ts';
 import { loadChdbModule } from './wasm-module.ts';
 
-export async function connectWasm(data: ThreadData): Promise<Connection> {
+export async function connectWasm(channels: Channels): Promise<Connection> {
   const chdb = await loadChdbModule();
-  const files = new WasmFiles(chdb.FS, data);
+  const files = new WasmFiles(chdb.FS, channels);
 
   function allocate(text: string): Disposable & { pointer: bigint } {
     const bytes = Buffer.from(`${text}\0`);

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync, writeSync } from 'node:fs';
 import { receiveMessageOnPort } from 'node:worker_threads';
 import { messageOf } from '../../model/errors.ts';
-import type { Mount, Pull, PullAnswer, ThreadData } from './protocol.ts';
+import type { Channels, Mount, Pull, PullAnswer } from './protocol.ts';
 import type { EmscriptenFs, StreamOperations } from './wasm-module.ts';
 
 const EIO = 29;
@@ -17,13 +17,13 @@ type Move = (window: Uint8Array, position: number) => number;
 /** Gives the WebAssembly engine files whose bytes stay outside its heap: on the disk, in a store or in a stream. */
 export class WasmFiles {
   private readonly fs: EmscriptenFs;
-  private readonly thread: ThreadData;
+  private readonly channels: Channels;
   private readonly answers = new Map<string, PullAnswer['bytes'][]>();
   private cause: string | undefined;
 
-  constructor(fs: EmscriptenFs, thread: ThreadData) {
+  constructor(fs: EmscriptenFs, channels: Channels) {
     this.fs = fs;
-    this.thread = thread;
+    this.channels = channels;
   }
 
   mount(mount: Mount): Disposable {
@@ -101,12 +101,12 @@ export class WasmFiles {
   }
 
   private ask(pull: Pull): void {
-    this.thread.pulls.postMessage(pull);
+    this.channels.pulls.postMessage(pull);
   }
 
   /** Sleeps until the next answer for `path`. Undefined is the end of a stream. */
   private answer(path: string): Uint8Array | undefined {
-    const { pulls, answers } = this.thread;
+    const { pulls, answers } = this.channels;
     const queue = this.answers.get(path)!;
     while (queue.length === 0) {
       const seen = Atomics.load(answers, 0);

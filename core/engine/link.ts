@@ -1,7 +1,7 @@
-import { MessageChannel, Worker } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import { programFile } from '../model/programs.ts';
 import type { Statement } from './statement.ts';
-import type { Command, LocalKind, Mount, Outcome, Pull, PullAnswer, ThreadData } from './thread/protocol.ts';
+import type { Channels, Command, LocalKind, Mount, Outcome, Pull, PullAnswer } from './thread/protocol.ts';
 
 /** Answers one pull for a mount; undefined ends a stream. */
 export type PullHandler = (range: Pull['range']) => Promise<Uint8Array | undefined>;
@@ -11,33 +11,43 @@ const FETCH_AHEAD = 2;
 /** ClickHouse's parser and analyser recurse deeply. */
 const STACK_MEGABYTES = 16;
 
-/** The near end of a thread that runs chDB. */
-export class EngineThread {
+/** The addon closes every connection in the process when any thread that loaded it ends, so it has one thread for good. */
+let nativeThread: Worker | undefined;
+
+function startThread(kind: LocalKind): Worker {
+  const options = { workerData: kind, execArgv: [], resourceLimits: { stackSizeMb: STACK_MEGABYTES } };
+  const thread = new Worker(programFile('engine-thread'), options).setMaxListeners(0);
+  thread.unref();
+  return thread;
+}
+
+/** The near end of a chDB connection that lives in another thread. */
+export class Link {
   readonly ready: Promise<unknown>;
   readonly handlers = new Map<string, PullHandler>();
-  private readonly worker: Worker;
+  private readonly thread: Worker;
+  private readonly commands: MessagePort;
   private readonly waiting: PromiseWithResolvers<Uint8Array | undefined>[] = [];
   private death: unknown;
 
   constructor(kind: LocalKind) {
-    const { port1, port2 } = new MessageChannel();
+    if (kind === 'native') nativeThread ??= startThread(kind);
+    this.thread = kind === 'native' ? nativeThread! : startThread(kind);
+    this.thread.on('error', (error) => this.kill(error));
+
+    const commands = new MessageChannel();
+    const pulls = new MessageChannel();
     const answers = new Int32Array(new SharedArrayBuffer(4));
-    const workerData: ThreadData = { kind, pulls: port2, answers };
-    this.worker = new Worker(programFile('engine-thread'), {
-      workerData,
-      transferList: [port2],
-      execArgv: [],
-      resourceLimits: { stackSizeMb: STACK_MEGABYTES },
-    });
-    this.worker.on('message', (outcome: Outcome) => this.settle(outcome));
-    this.worker.on('error', (error) => this.kill(error));
-    port1.on('message', async ({ path, range }: Pull) => {
+    const channels: Channels = { commands: commands.port2, pulls: pulls.port2, answers };
+    this.thread.postMessage(channels, [channels.commands, channels.pulls]);
+    this.commands = commands.port1.on('message', (outcome: Outcome) => this.settle(outcome));
+    pulls.port1.on('message', async ({ path, range }: Pull) => {
       const bytes = await this.pull(path, range);
-      port1.postMessage({ path, bytes } satisfies PullAnswer, typeof bytes === 'string' ? [] : [bytes.buffer]);
+      pulls.port1.postMessage({ path, bytes } satisfies PullAnswer, typeof bytes === 'string' ? [] : [bytes.buffer]);
       Atomics.add(answers, 0, 1);
       Atomics.notify(answers, 0);
     });
-    port1.unref();
+    pulls.port1.unref();
     this.ready = this.nextOutcome();
   }
 
@@ -46,7 +56,7 @@ export class EngineThread {
   }
 
   send(command: Command): Promise<Uint8Array | undefined> {
-    this.worker.postMessage(command);
+    this.commands.postMessage(command);
     return this.nextOutcome();
   }
 
@@ -65,12 +75,19 @@ export class EngineThread {
     }
   }
 
-  /** Fails whatever is waiting. A native query runs on until it ends or its process does. */
+  /** Fails whatever is waiting. A native query that is not streaming runs on until it ends or its process does. */
   kill(reason: unknown): void {
     this.death ??= reason;
     for (const waiter of this.waiting.splice(0)) waiter.reject(reason);
-    this.worker.unref();
-    void this.worker.terminate();
+    this.commands.unref();
+    if (this.thread === nativeThread) this.commands.postMessage({ kind: 'close' } satisfies Command);
+    else void this.thread.terminate();
+  }
+
+  async close(): Promise<void> {
+    // The native engine keeps a temporary folder until its connections are closed.
+    if (this.thread === nativeThread && this.alive && this.waiting.length === 0) await this.send({ kind: 'close' });
+    this.kill(new Error('The engine was closed.'));
   }
 
   private async pull(path: string, range: Pull['range']): Promise<Uint8Array<ArrayBuffer> | 'end' | 'failed'> {
@@ -86,7 +103,7 @@ export class EngineThread {
     if (!this.alive) return Promise.reject(this.death);
     const waiter = Promise.withResolvers<Uint8Array | undefined>();
     this.waiting.push(waiter);
-    this.worker.ref();
+    this.commands.ref();
     return waiter.promise;
   }
 
@@ -94,6 +111,6 @@ export class EngineThread {
     if (!('error' in outcome)) this.waiting.shift()?.resolve(outcome.bytes);
     else if (outcome.fatal) this.kill(new Error(outcome.error));
     else this.waiting.shift()?.reject(new Error(outcome.error));
-    if (this.waiting.length === 0) this.worker.unref();
+    if (this.waiting.length === 0) this.commands.unref();
   }
 }
