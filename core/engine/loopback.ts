@@ -10,8 +10,8 @@ import type { EngineTable } from './engine.ts';
 type Content = Exclude<EngineTable, { kind: 'output' }>;
 
 const LOOPBACK = '127.0.0.1';
-/** The engine asks for "the rest of the file" and hangs up when it has enough, so reads start small and grow. */
-const FIRST_READ = 1 << 18;
+/** The engine asks for "the rest of the file" and hangs up when it has enough, so reads start at one of its buffers and grow. */
+const FIRST_READ = 1 << 20;
 const LARGEST_READ = 1 << 23;
 /**
  * The engine opens a Parquet file by asking for all of it, then hangs up and seeks to the footer.
