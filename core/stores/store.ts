@@ -34,12 +34,39 @@ export interface Draft {
   discard(): Promise<void>;
 }
 
+/** Something that a scan came across. */
+export interface Found {
+  /** Relative to the scanned folder, with `/` between names. */
+  path: string;
+  /** Absent for a folder. */
+  open?: () => Promise<StoredFile>;
+}
+
+export interface ScanOptions {
+  /** True gives the files at every depth; false gives the folder's own files and folders. */
+  deep: boolean;
+  /** How every wanted path begins. A store may give others too. */
+  startsWith?: string;
+}
+
+export interface StoreOptions {
+  /** The saved connection to use, where the location alone does not settle it. */
+  connection?: string;
+  /** Milliseconds for which a store may stay silent. */
+  timeout?: number;
+}
+
 /** One kind of place where files are kept. Locations are exact: wildcards are expanded above it. */
 export interface Store {
   /** One page of a folder's direct children. */
   list(location: string, cursor?: string): Promise<Listing>;
+  /** Gives nothing when there is no such folder. Absent from a store that cannot list. */
+  scan?(folder: string, options: ScanOptions): AsyncIterable<Found>;
   /** Undefined when there is no such file. */
   stat(location: string): Promise<StoredFile | undefined>;
   draft(location: string, options: { overwrite: boolean }): Promise<Draft>;
+  /** Harmless when there is no such file. */
   remove(location: string): Promise<void>;
+  /** Ends a multipart upload that the journal recorded. */
+  abortUpload?(location: string, uploadId: string): Promise<void>;
 }

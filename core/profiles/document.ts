@@ -1,0 +1,45 @@
+import { mkdir, readFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import { messageOf, SluiceError } from '../model/errors.ts';
+import { onDisk, unlessAbsent } from '../stores/local-path.ts';
+
+function unreadable(path: string, problem: string): SluiceError {
+  return new SluiceError('invalid_job', `${path} cannot be read: ${problem}`, 'Correct the file, or move it away.', {
+    file: path,
+  });
+}
+
+function parseJson(path: string, bytes: Buffer): unknown {
+  try {
+    return JSON.parse(new TextDecoder().decode(bytes));
+  } catch (error) {
+    // The parser quotes the text around the fault, which may be a password.
+    throw unreadable(path, `it is not JSON${/ at position.*$/.exec(messageOf(error))?.[0] ?? ''}.`);
+  }
+}
+
+/** Reads a stored JSON document, whose schema includes its `version`. Undefined when there is no such file. */
+export async function readDocument<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  const bytes = await onDisk(path, () => readFile(path).catch(unlessAbsent));
+  if (bytes === undefined) return undefined;
+  const json = parseJson(path, bytes);
+  const result = schema.safeParse(json);
+  if (result.success) return result.data;
+  const isOtherVersion = result.error.issues.some((issue) => issue.path.join() === 'version');
+  if (isOtherVersion && z.object({ version: z.int().min(2) }).safeParse(json).success) {
+    throw new SluiceError('invalid_job', `${path} comes from a later release of Sluice.`, 'Update Sluice.', {
+      file: path,
+    });
+  }
+  throw unreadable(path, z.prettifyError(result.error));
+}
+
+/** Replaces the file in one step, so that a crash leaves the old document or the new one. */
+export async function writeDocument<T extends { version: number }>(path: string, document: T): Promise<void> {
+  const { default: writeAtomically } = await import('write-file-atomic');
+  await onDisk(path, async () => {
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await writeAtomically(path, `${JSON.stringify(document, null, 2)}\n`, { mode: 0o600 });
+  });
+}

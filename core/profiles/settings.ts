@@ -1,0 +1,23 @@
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { type Settings, settingsSchema } from '../model/settings.ts';
+import { readDocument, writeDocument } from './document.ts';
+
+const documentSchema = settingsSchema.extend({ version: z.literal(1) });
+const inTurn = pLimit(1);
+
+export async function readSettings(home: string): Promise<Settings> {
+  const { version: _, ...settings } = (await readDocument(join(home, 'settings.json'), documentSchema)) ?? {};
+  return settings;
+}
+
+/** Sets the fields that `changes` has. An empty list of allowed endpoints lifts the limit. */
+export function updateSettings(home: string, changes: Settings): Promise<Settings> {
+  return inTurn(async () => {
+    const settings = { ...(await readSettings(home)), ...changes };
+    if (settings.allowedEndpoints?.length === 0) delete settings.allowedEndpoints;
+    await writeDocument(join(home, 'settings.json'), { version: 1, ...settings });
+    return settings;
+  });
+}

@@ -1,0 +1,68 @@
+import type { TaskContext } from '../model/context.ts';
+import { SluiceError } from '../model/errors.ts';
+import { assertFewEnough, openInOrder } from './found-files.ts';
+import { childLocation, shownLocation } from './location.ts';
+import { MANIFEST_NAME, readManifest } from './manifest.ts';
+import type { Found, Store, StoredFile } from './store.ts';
+
+/** Bookkeeping, by the convention of Hadoop and Spark, for which `_key=value` is still a partition. */
+function isHidden(path: string): boolean {
+  return path.split('/').some((name) => name.startsWith('.') || (name.startsWith('_') && !name.includes('=')));
+}
+
+/** Where the manifest that a path names lies: empty for the folder itself. Undefined for any other file. */
+function manifestFolder(path: string): string | undefined {
+  const folder = path.slice(0, -MANIFEST_NAME.length);
+  return `/${path}`.endsWith(`/${MANIFEST_NAME}`) && !isHidden(folder) ? folder : undefined;
+}
+
+/** Leaves out what lies beside a manifest without being listed in it: an export that was replaced or never ended. */
+async function applyManifest(
+  files: Map<string, Found>,
+  folder: string,
+  manifest: StoredFile,
+  context: TaskContext,
+): Promise<void> {
+  const listed = new Set((await readManifest(manifest)).files.map(({ path }) => folder + path));
+  const missing = [...listed].find((path) => !files.has(path));
+  if (missing !== undefined) {
+    throw new SluiceError(
+      'not_found',
+      `${manifest.url} lists ${missing}, which is missing.`,
+      'Restore the file, or name the remaining files with a wildcard.',
+      { file: manifest.url },
+    );
+  }
+  const unlisted = [...files.keys()].filter((path) => path.startsWith(folder) && !listed.has(path));
+  for (const path of unlisted) files.delete(path);
+  if (unlisted.length === 0) return;
+  const message = `Passed over ${unlisted.length} files that ${manifest.url} does not list, such as ${unlisted[0]}.`;
+  context.log({ level: 'warn', origin: 'store', message });
+}
+
+/** The data files of a folder; none if there is no such folder. */
+export async function filesInFolder(
+  store: Store,
+  location: string,
+  recursive: boolean,
+  context: TaskContext,
+): Promise<StoredFile[]> {
+  const files = new Map<string, Found>();
+  const manifests = new Map<string, StoredFile>();
+  let hasFolders = false;
+  for await (const found of store.scan?.(location, { deep: recursive }) ?? []) {
+    context.signal.throwIfAborted();
+    const folder = manifestFolder(found.path);
+    if (found.open && folder !== undefined) manifests.set(folder, await found.open());
+    else if (found.open && !isHidden(found.path)) assertFewEnough(files.set(found.path, found).size);
+    else hasFolders ||= !found.open && !isHidden(found.path);
+  }
+  // An export is read whole, whatever folders its partitions lie in.
+  if (hasFolders && manifests.size > 0) return filesInFolder(store, location, true, context);
+  if (hasFolders) {
+    const message = `Passed over the folders inside ${shownLocation(location)}; ${shownLocation(childLocation(location, '**'))} would read them.`;
+    context.log({ level: 'warn', origin: 'store', message });
+  }
+  for (const [folder, manifest] of manifests) await applyManifest(files, folder, manifest, context);
+  return openInOrder([...files.values()]);
+}

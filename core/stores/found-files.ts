@@ -1,0 +1,22 @@
+import pLimit from 'p-limit';
+import { SluiceError } from '../model/errors.ts';
+import { naturalOrder } from './location.ts';
+import type { Found, StoredFile } from './store.ts';
+
+const MAX_FILES = 1_000_000;
+
+export function assertFewEnough(count: number): void {
+  if (count <= MAX_FILES) return;
+  throw new SluiceError(
+    'limit_exceeded',
+    `The location stands for more than ${MAX_FILES.toLocaleString('en')} files.`,
+    'Name a folder further down or a narrower wildcard, and split the job.',
+  );
+}
+
+export function openInOrder(found: Found[]): Promise<StoredFile[]> {
+  const openers = found
+    .toSorted((left, right) => naturalOrder(left.path, right.path))
+    .flatMap(({ open }) => open ?? []);
+  return pLimit(32).map(openers, (open) => open());
+}

@@ -1,0 +1,79 @@
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { TaskContext } from '../model/context.ts';
+import { codeOf, messageOf } from '../model/errors.ts';
+
+const inStore = { location: z.string(), connection: z.string().optional() };
+
+/** Something to remove if the process that made it dies. It is kept on disk, so it holds no secret. */
+const leftoverSchema = z.discriminatedUnion('kind', [
+  /** A temporary file or folder of this computer. */
+  z.object({ kind: z.literal('path'), path: z.string() }),
+  /** A published file that no manifest lists yet. */
+  z.object({ kind: z.literal('file'), ...inStore }),
+  z.object({ kind: z.literal('upload'), ...inStore, uploadId: z.string() }),
+  /** A hidden table. `database` is any text that tells its database from others. */
+  z.object({ kind: z.literal('table'), database: z.string(), table: z.string() }),
+]);
+export type Leftover = z.infer<typeof leftoverSchema>;
+
+const entrySchema = z.object({ version: z.literal(1), host: z.string(), pid: z.int(), leftover: leftoverSchema });
+type JournalEntry = z.infer<typeof entrySchema>;
+
+type JournalContext = Pick<TaskContext, 'home' | 'log'>;
+
+/**
+ * Notes what to clean up should this process die, and gives the function that withdraws the note.
+ * A home folder that cannot be written does not stop the job.
+ */
+export async function recordLeftover(leftover: Leftover, context: JournalContext): Promise<() => Promise<void>> {
+  const folder = join(context.home, 'journal');
+  const path = join(folder, `${crypto.randomUUID()}.json`);
+  const entry: JournalEntry = { version: 1, host: hostname(), pid: process.pid, leftover };
+  try {
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await writeFile(path, JSON.stringify(entry));
+    return () => rm(path, { force: true });
+  } catch (error) {
+    context.log({ level: 'warn', origin: 'store', message: `The journal cannot be written: ${messageOf(error)}` });
+    return async () => undefined;
+  }
+}
+
+function hasDied({ host, pid }: JournalEntry): boolean {
+  try {
+    if (host === hostname()) process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return codeOf(error) === 'ESRCH';
+  }
+}
+
+/** Undefined for an entry that is being written, has just been withdrawn or comes from a later release. */
+function readEntry(path: string): Promise<JournalEntry | undefined> {
+  return readFile(path, 'utf8')
+    .then((text) => entrySchema.parse(JSON.parse(text)))
+    .catch(() => undefined);
+}
+
+/**
+ * Offers `clean` everything that dead processes left. It answers true when the thing is gone; what it
+ * declines, or fails on, waits for a later sweep. Never throws.
+ */
+export async function sweepJournal(
+  clean: (leftover: Leftover) => Promise<boolean>,
+  context: JournalContext,
+): Promise<void> {
+  const folder = join(context.home, 'journal');
+  for (const name of await readdir(folder).catch(() => [])) {
+    const entry = await readEntry(join(folder, name));
+    try {
+      if (entry && hasDied(entry) && (await clean(entry.leftover))) await rm(join(folder, name), { force: true });
+    } catch (error) {
+      const message = `What an earlier job left behind could not be removed yet: ${messageOf(error)}`;
+      context.log({ level: 'debug', origin: 'store', message });
+    }
+  }
+}

@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { SluiceError } from '../model/errors.ts';
+import type { StoredFile } from './store.ts';
+
+/** An export of several files writes this last. It says which of the folder's files are the export. */
+export const MANIFEST_NAME = '_manifest.sluice.json';
+
+/** A path stays inside the folder, since the next export removes what is listed here. */
+const relativePath = z.string().refine((path) => path.split(/[/\\]/).every((name) => !/^\.{0,2}$/.test(name)));
+
+const manifestSchema = z.object({
+  version: z.literal(1),
+  files: z.array(z.object({ path: relativePath, rows: z.int(), bytes: z.int() })),
+});
+export type Manifest = z.infer<typeof manifestSchema>;
+
+export async function readManifest(file: StoredFile): Promise<Manifest> {
+  const text = (await file.read(0, file.size)).toString();
+  try {
+    return manifestSchema.parse(JSON.parse(text));
+  } catch {
+    throw new SluiceError(
+      'invalid_job',
+      `${file.url} is damaged, or comes from a later release of Sluice.`,
+      'Update Sluice, or remove the manifest to treat the folder as a plain one.',
+      { file: file.url },
+    );
+  }
+}
