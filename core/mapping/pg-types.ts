@@ -93,7 +93,7 @@ function parseBuiltin(text: string, spelling: string, modifiers: number[]): PgTy
 }
 
 /** The parts of a dotted name, folded as PostgreSQL folds them. */
-function nameParts(text: string): string[] {
+export function nameParts(text: string): string[] {
   const parts = text.match(/"(?:[^"]|"")*"|[^."]+/g) ?? [];
   return parts.map((part) => (part[0] === '"' ? part.slice(1, -1).replaceAll('""', '"') : part.trim().toLowerCase()));
 }

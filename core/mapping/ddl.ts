@@ -1,0 +1,54 @@
+import type { ImportPlan } from '../model/plan.ts';
+import type { TableTarget } from '../model/table-target.ts';
+import { quoteLiteral, quoteName } from './sql-names.ts';
+
+/** `table` is SQL throughout: already quoted. */
+
+export interface TableOptions {
+  unlogged?: boolean;
+  /** Declares the primary key now. A load is quicker when the key is added afterwards. */
+  withKey?: boolean;
+}
+
+const columnList = (names: readonly string[]): string => `(${names.map(quoteName).join(', ')})`;
+const indented = (lines: string[]): string => `(\n  ${lines.join(',\n  ')}\n)`;
+
+export function createTypeStatements({ newTypes }: ImportPlan): string[] {
+  return newTypes
+    .filter((type) => type.kind === 'composite')
+    .map(
+      ({ sql, fields }) =>
+        `CREATE TYPE ${sql} AS ${indented(fields.map(({ name, type }) => `${quoteName(name)} ${type.sql}`))}`,
+    );
+}
+
+export function createTableStatement(
+  plan: ImportPlan,
+  table: string,
+  { key = [], storage = {}, accessMethod }: Pick<TableTarget, 'key' | 'storage' | 'accessMethod'>,
+  { unlogged, withKey }: TableOptions = {},
+): string {
+  const lines = plan.columns.flatMap(({ include, name, type, nullable }) =>
+    include && type ? [`${quoteName(name)} ${type.sql}${nullable ? '' : ' NOT NULL'}`] : [],
+  );
+  if (withKey && key.length > 0) lines.push(`PRIMARY KEY ${columnList(key)}`);
+  const parameters = Object.entries(storage).map(
+    ([name, value]) => `${name.toLowerCase().split('.').map(quoteName).join('.')} = ${quoteLiteral(value)}`,
+  );
+  return [
+    `CREATE ${unlogged ? 'UNLOGGED ' : ''}TABLE ${table} ${indented(lines)}`,
+    ...(accessMethod ? [`USING ${quoteName(accessMethod)}`] : []),
+    ...(parameters.length > 0 ? [`WITH (${parameters.join(', ')})`] : []),
+  ].join(' ');
+}
+
+/** The new table as it will stand when the job is done, for people to read. */
+export function planDdl(plan: ImportPlan, table: string, target: TableTarget): string {
+  return [
+    ...createTypeStatements(plan),
+    createTableStatement(plan, table, target, { withKey: true }),
+    ...(target.indexes ?? []).map((columns) => `CREATE INDEX ON ${table} ${columnList(columns)}`),
+  ]
+    .map((statement) => `${statement};`)
+    .join('\n\n');
+}
