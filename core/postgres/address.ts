@@ -1,0 +1,116 @@
+import { existsSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { isPostgresUrl } from '../model/address.ts';
+import { type Access, type PostgresConnection, postgresConnectionSchema, type Secrets } from '../model/connection.ts';
+import { SluiceError } from '../model/errors.ts';
+
+/** A connection with libpq's defaults filled in. */
+export interface Address extends PostgresConnection {
+  host: string;
+  port: number;
+  user: string;
+  database: string;
+  secrets: Secrets;
+  connectSeconds: number;
+  applicationName: string;
+}
+
+type Keywords = Record<string, string | undefined>;
+
+/** libpq's keywords that Sluice honours, with the variable that stands in for each. */
+const VARIABLES = {
+  host: 'PGHOST',
+  port: 'PGPORT',
+  dbname: 'PGDATABASE',
+  user: 'PGUSER',
+  password: 'PGPASSWORD',
+  options: 'PGOPTIONS',
+  sslmode: 'PGSSLMODE',
+  sslrootcert: 'PGSSLROOTCERT',
+  sslcert: 'PGSSLCERT',
+  sslkey: 'PGSSLKEY',
+  connect_timeout: 'PGCONNECT_TIMEOUT',
+  application_name: 'PGAPPNAME',
+};
+
+/** libpq's URI, which unlike a web URL may have a user and no host. */
+const URI =
+  /^postgres(?:ql)?:\/\/(?:(?<user>[^:/]*)(?::(?<password>[^/]*))?@)?(?:\[(?<ipv6>[^\]]+)\]|(?<host>[^:/?,]*))(?::(?<port>\d*))?(?:\/(?<dbname>[^?]*))?(?:\?(?<query>.*))?$/i;
+const SOCKET_FOLDERS = ['/var/run/postgresql', '/tmp'];
+const URL_HINT =
+  'Write postgres://user:password@host:5432/database?sslmode=require, with one host and %2F for a slash.';
+
+function decode(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw new SluiceError(
+      'invalid_option',
+      'The database URL has a stray percent sign.',
+      'Write a percent sign as %25.',
+    );
+  }
+}
+
+function urlKeywords(url: string): Keywords {
+  const parts = URI.exec(url)?.groups;
+  if (!parts) throw new SluiceError('invalid_option', 'The database URL is malformed.', URL_HINT);
+  const { query = '', ipv6, ...named } = parts;
+  const given = [
+    ...Object.entries({ ...named, host: ipv6 ?? named.host }),
+    ...query.split('&').map((pair) => pair.split(/=(.*)/s)),
+  ];
+  const keywords = Object.fromEntries(given.flatMap(([key, value]) => (value ? [[key, decode(value)]] : [])));
+  return keywords.ssl === 'true' ? { sslmode: 'require', ...keywords } : keywords;
+}
+
+function toConnection(keywords: Keywords): PostgresConnection {
+  const { host, port, dbname: database, user, options, sslmode, sslrootcert, sslcert, sslkey } = keywords;
+  const fields = { host, port: port && Number(port), database, user, options, sslmode, sslrootcert, sslcert, sslkey };
+  const parsed = postgresConnectionSchema.safeParse({ kind: 'postgres', name: host ?? 'postgres', ...fields });
+  if (parsed.success) return parsed.data;
+  const { path, message } = parsed.error.issues[0]!;
+  throw new SluiceError('invalid_option', `The connection's ${String(path[0])} is not valid. ${message}.`, URL_HINT);
+}
+
+export function parsePostgresUrl(url: string): { connection: PostgresConnection; secrets: Secrets } {
+  const keywords = urlKeywords(url);
+  return { connection: toConnection(keywords), secrets: { password: keywords.password } };
+}
+
+function withDefaults(connection: PostgresConnection, secrets: Secrets, keywords: Keywords = {}): Address {
+  const port = connection.port ?? 5432;
+  const user = connection.user || userInfo().username;
+  const socketFolder = (): string | undefined =>
+    connection.ssh ? undefined : SOCKET_FOLDERS.find((folder) => existsSync(`${folder}/.s.PGSQL.${port}`));
+  return {
+    ...connection,
+    host: connection.host || (socketFolder() ?? 'localhost'),
+    port,
+    user,
+    database: connection.database || user,
+    secrets,
+    connectSeconds: Number(keywords.connect_timeout ?? 15),
+    applicationName: keywords.application_name ?? 'sluice',
+  };
+}
+
+/** A saved connection takes nothing from the variables, whose password may be meant for another host. */
+export function resolveAddress(db: string | undefined, access: Access): Address {
+  if (db === undefined || isPostgresUrl(db)) {
+    const inherited = Object.entries(VARIABLES).map(([keyword, name]) => [keyword, process.env[name] || undefined]);
+    const keywords: Keywords = { ...Object.fromEntries(inherited), ...(db && urlKeywords(db)) };
+    return withDefaults(toConnection(keywords), { password: keywords.password }, keywords);
+  }
+  const saved = access.connections.find(({ connection }) => connection.name === db);
+  if (saved?.connection.kind === 'postgres') return withDefaults(saved.connection, saved.secrets);
+  // What looks like a connection string may hold a password, so it is not repeated.
+  const message = /[=@]/.test(db)
+    ? 'The database is not given as a postgres:// URL.'
+    : `No PostgreSQL connection is saved as "${db}".`;
+  throw new SluiceError(
+    'not_found',
+    message,
+    '--db takes a postgres:// URL, the name of a saved connection, or playground.',
+  );
+}

@@ -1,0 +1,83 @@
+import pg from 'pg';
+import { codeOf, type ErrorCode, messageOf, SluiceError } from '../model/errors.ts';
+
+/** What the server said, as an error's `details.postgres` keeps it. */
+export type ServerFields = Partial<Record<(typeof FIELDS)[number], string>> & { message: string };
+
+const FIELDS = [
+  'severity',
+  'code',
+  'detail',
+  'hint',
+  'position',
+  'where',
+  'schema',
+  'table',
+  'column',
+  'dataType',
+  'constraint',
+] as const;
+
+const LOST_HINT = 'Check the network and the server, then run the job again. Nothing was committed.';
+
+/** By SQLSTATE or the class that starts it; the first match counts. */
+const MEANINGS: [RegExp, ErrorCode, string][] = [
+  [/^28/, 'authentication_failed', 'Check the user name and the password, in the URL, PGPASSWORD or ~/.pgpass.'],
+  [/^3D000/, 'not_found', 'Check the name of the database in --db.'],
+  [/^(42P01|3F000)/, 'not_found', 'Check the name, and its letter case. Write schema.table for another schema.'],
+  [/^42P07/, 'target_exists', 'Choose another name, or use --mode append, replace or upsert.'],
+  [/^(42501|25006)/, 'permission_denied', 'Connect as a role that may do this, or have the privilege granted.'],
+  [/^23505/, 'duplicate_key', 'Use --mode upsert to update or skip such rows, or --rejects to set them aside.'],
+  [/^(23|44)/, 'constraint_violation', 'Correct the row, or use --rejects to set such rows aside.'],
+  [/^(22021|22P05)/, 'invalid_encoding', 'Use --encoding-check remove or replace, or a database in UTF8.'],
+  [/^22/, 'value_does_not_fit', 'Correct the value, choose another type with --map, or use --rejects.'],
+  [/^55P03/, 'lock_timeout', 'Wait for the other session to finish, then run the job again.'],
+  [/^53100/, 'disk_full', "Free some space on the server's disk and run the job again."],
+  [/^(53300|57P03)/, 'connection_failed', 'The server takes no connections now. Try again, or lower --lanes.'],
+  [/^54/, 'limit_exceeded', "This is one of PostgreSQL's own limits. Leave out or change the columns concerned."],
+  [/^(57P0|25P0[34]|0800)/, 'connection_lost', LOST_HINT],
+];
+
+const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/;
+
+export function serverFieldsOf(error: unknown): ServerFields | undefined {
+  return error instanceof SluiceError ? (error.details?.postgres as ServerFields | undefined) : undefined;
+}
+
+function serverError(error: pg.DatabaseError, query?: string): SluiceError {
+  const present = FIELDS.filter((field) => error[field] !== undefined);
+  const postgres = { ...Object.fromEntries(present.map((field) => [field, error[field]])), message: error.message };
+  // A policy's refusal of one row shares its SQLSTATE with a missing privilege.
+  const state = error.routine === 'ExecWithCheckOptions' ? '44000' : (error.code ?? '');
+  const [, code = 'database_error', hint] = MEANINGS.find(([pattern]) => pattern.test(state)) ?? [];
+  return new SluiceError(
+    code,
+    [error.message, error.detail].filter(Boolean).join(': '),
+    hint ?? error.hint ?? 'The message comes from PostgreSQL. --debug shows every statement.',
+    { postgres, query, column: error.column },
+  );
+}
+
+/** Whatever `pg` reports for a statement is the server's answer, or else the end of the connection. */
+export function statementError(error: unknown, query: string): SluiceError {
+  if (error instanceof pg.DatabaseError) return serverError(error, query);
+  return new SluiceError('connection_lost', `The connection to the database ended: ${messageOf(error)}`, LOST_HINT);
+}
+
+export function connectionError(error: unknown, place: string): SluiceError {
+  if (error instanceof SluiceError) return error;
+  if (error instanceof pg.DatabaseError) return serverError(error);
+  const code = codeOf(error) ?? '';
+  if (UNTRUSTED.test(code)) {
+    return new SluiceError(
+      'host_not_trusted',
+      `The certificate of ${place} could not be verified: ${messageOf(error)}`,
+      "Give the server's root certificate as sslrootcert, and connect by a name that the certificate lists.",
+    );
+  }
+  return new SluiceError(
+    'connection_failed',
+    `Could not connect to ${place}: ${messageOf(error) || code}`,
+    'Check that the server is running, and the host, port and sslmode in --db.',
+  );
+}

@@ -1,0 +1,99 @@
+import type pg from 'pg';
+import type { PreviewRows } from '../model/inspection.ts';
+
+export interface Field {
+  name: string;
+  dataTypeID: number;
+  dataTypeModifier: number;
+  /** The table and column that the field comes straight from, or zero. */
+  tableID: number;
+  columnID: number;
+}
+
+/** What the server answered to one statement. Values are text, as PostgreSQL prints them. */
+export interface Outcome {
+  /** Such as `INSERT 0 18`. */
+  tag: string;
+  /** The number that ends the tag, or zero. */
+  count: number;
+  /** Absent for a statement that gives no rows. */
+  fields?: Field[];
+  rows: PreviewRows;
+}
+
+export type Request =
+  /** Any number of statements. */
+  | { kind: 'script'; sql: string }
+  /** Exactly one statement, which the server enforces. Rows past `limit` are counted but not kept. */
+  | { kind: 'statement'; sql: string; params: (string | null)[]; limit?: number }
+  /** The fields of one statement, which is not run. */
+  | { kind: 'describe'; sql: string };
+
+/**
+ * One round trip, as `pg` lets a caller define it. Its own `Query` drops the command tag, cannot
+ * describe a statement without running it, and keeps every row.
+ */
+export class Exchange implements pg.Submittable {
+  private readonly request: Request;
+  private readonly settled = Promise.withResolvers<Outcome[]>();
+  private readonly outcomes: Outcome[] = [];
+  private current: Outcome = { tag: '', count: 0, rows: [] };
+  readonly done = this.settled.promise;
+
+  constructor(request: Request) {
+    this.request = request;
+  }
+
+  submit(connection: pg.Connection): void {
+    const { request } = this;
+    if (request.kind === 'script') {
+      connection.query(request.sql);
+      return;
+    }
+    connection.stream.cork();
+    connection.parse({ name: '', text: request.sql, types: [] }, true);
+    if (request.kind === 'describe') connection.describe({ type: 'S' }, true);
+    else {
+      connection.bind({ values: request.params }, true);
+      connection.describe({ type: 'P' }, true);
+      connection.execute({}, true);
+    }
+    connection.sync();
+    connection.stream.uncork();
+  }
+
+  handleRowDescription({ fields }: { fields: Field[] }): void {
+    this.current.fields = fields;
+  }
+
+  handleDataRow({ fields }: { fields: (string | null)[] }): void {
+    const limit = (this.request.kind === 'statement' && this.request.limit) || Number.POSITIVE_INFINITY;
+    if (this.current.rows.length < limit) this.current.rows.push(fields);
+  }
+
+  /** The lines of a `COPY … TO STDOUT` that a person typed are its rows. */
+  handleCopyData({ chunk }: { chunk: Buffer }): void {
+    this.handleDataRow({ fields: [chunk.toString().replace(/\n$/, '')] });
+  }
+
+  handleCopyInResponse(connection: pg.Connection & { sendCopyFail(reason: string): void }): void {
+    connection.sendCopyFail('Name a file or a URL in place of STDIN.');
+    // The server ignored the first Sync, which reached it during the copy.
+    if (this.request.kind !== 'script') connection.sync();
+  }
+
+  handleCommandComplete({ text }: { text: string }): void {
+    this.outcomes.push({ ...this.current, tag: text, count: Number(/\d+$/.exec(text)?.[0] ?? 0) });
+    this.current = { tag: '', count: 0, rows: [] };
+  }
+
+  handleEmptyQuery(): void {}
+
+  handleReadyForQuery(): void {
+    this.settled.resolve(this.outcomes.length > 0 ? this.outcomes : [this.current]);
+  }
+
+  handleError(error: Error): void {
+    this.settled.reject(error);
+  }
+}

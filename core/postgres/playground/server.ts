@@ -1,0 +1,74 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { messageOf } from '../../model/errors.ts';
+import { Backend } from './backend.ts';
+import { errorResponse, frame, int32, readMessages, ready } from './messages.ts';
+import { claim } from './owner.ts';
+import { Visitor } from './visitor.ts';
+
+/** How long the process outlives its last client. */
+const LINGER_MS = 5000;
+const CLOSE_TIMEOUT_MS = 20_000;
+/** The longest path of a socket on macOS. */
+const LONGEST_SOCKET_PATH = 103;
+const PROTOCOL_3 = 3 << 16;
+
+/** There is no password: the socket lies in a folder that only this user may enter. */
+function socketPath(folder: string): string {
+  const name = `${randomBytes(4).toString('hex')}.sock`;
+  if (process.platform === 'win32') return `\\\\.\\pipe\\sluice-${randomBytes(16).toString('hex')}`;
+  const fits = Buffer.byteLength(join(folder, name)) <= LONGEST_SOCKET_PATH;
+  const place = fits ? folder : mkdtempSync('/tmp/sluice-playground-');
+  process.on('exit', () => rmSync(fits ? join(place, name) : place, { recursive: true, force: true }));
+  return join(place, name);
+}
+
+/** Serves the playground in `folder` until it has had no client for a while. It ends at once if another process serves it. */
+export async function servePlayground(folder: string): Promise<void> {
+  const backend = new Backend(folder);
+  const visitors = new Map<number, Visitor>();
+  const owned = Promise.withResolvers<void>();
+  let nextKey = 1;
+  let connections = 0;
+  let closing = false;
+
+  async function welcome(socket: Socket): Promise<void> {
+    const messages = readMessages(socket.iterator({ destroyOnReturn: false }));
+    const first = (await messages.next()).value?.body;
+    if (!first || closing) return;
+    // The only other first message that Sluice sends is a CancelRequest.
+    if (first.readInt32BE(0) !== PROTOCOL_3) return visitors.get(first.readInt32BE(8))?.cancel();
+    await owned.promise;
+    await backend.open();
+    const key = nextKey++;
+    const visitor = new Visitor(socket, backend);
+    visitors.set(key, visitor);
+    socket.write(Buffer.concat([frame('R', int32(0)), frame('K', int32(process.pid, key)), ready('I')]));
+    await visitor.serve(messages).finally(() => visitors.delete(key));
+  }
+
+  const linger = setTimeout(() => {
+    if (connections > 0) return;
+    // The socket stays open meanwhile, so that no other process takes over the data too early.
+    closing = true;
+    setTimeout(() => process.exit(), CLOSE_TIMEOUT_MS);
+    void backend.close().finally(() => process.exit());
+  }, LINGER_MS);
+
+  const path = socketPath(folder);
+  const server = createServer(async (socket) => {
+    connections++;
+    socket.on('error', () => {});
+    await welcome(socket).catch((error) =>
+      socket.write(errorResponse('FATAL', '57P01', `The playground stopped: ${messageOf(error)}`)),
+    );
+    socket.destroySoon();
+    if (--connections === 0 && !closing) linger.refresh();
+  });
+  await once(server.listen(path), 'listening');
+  if (!(await claim(folder, path))) process.exit();
+  owned.resolve();
+}
