@@ -33,6 +33,8 @@ export const databaseSourceSchema = z.strictObject({
   db: z.string().optional(),
   table: z.string().optional(),
   query: z.string().optional(),
+  /** Every table of this schema, each to a file of its own. */
+  schema: z.string().optional(),
 });
 export type DatabaseSource = z.infer<typeof databaseSourceSchema>;
 
