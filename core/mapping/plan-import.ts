@@ -5,6 +5,7 @@ import type { SourceDescription } from '../model/inspection.ts';
 import type { ColumnChoice, MappingSpec } from '../model/mapping-spec.ts';
 import type { PgColumn, PgRelation, PgType, ServerFacts } from '../model/pg-type.ts';
 import type { ImportColumn, ImportPlan } from '../model/plan.ts';
+import { parseTableName } from '../model/table-name.ts';
 import type { TableTarget } from '../model/table-target.ts';
 import type { Choice, DefaultRules } from './default-type.ts';
 import { unsupportedPart } from './fit.ts';
@@ -81,7 +82,7 @@ function judged(
 
 /** Names composite types after their table and column, as `trips_driver_address`. */
 function compositeMaker({ target, server }: ImportRequest, newTypes: PgType[]): DefaultRules['composite'] {
-  const [table = '', schema] = nameParts(target.table).reverse();
+  const { schema, name: table } = parseTableName(target.table);
   const taken = server.types.map((type) => nameParts(type.sql).at(-1) ?? '');
   return (path, fields) => {
     const name = distinctNames([snakeCase([table, ...path].join('_')) || 'record'], [table, ...taken])[0]!;
