@@ -1,6 +1,7 @@
 import type { ChType } from './ch-type.ts';
 
 export type DateOrder = 'dmy' | 'mdy' | 'ymd';
+export type DecimalMark = '.' | ',';
 
 /** How a column of a text file is typed and spelled, as far as the values read so far show. */
 export interface TextTyping {
@@ -8,9 +9,13 @@ export interface TextTyping {
   inferred: string;
   reason?: string;
   dateOrder?: DateOrder;
-  decimalMark?: '.' | ',';
+  decimalMark?: DecimalMark;
   /** A choice that the values leave open. Such a column is inferred as text. */
   question?: { option: string; answers: string[]; message: string };
+  /** The cells are JSON values, so that a string is never taken for a number or a document. */
+  json?: boolean;
+  /** What the values were like, as a set of `Trait` bits. The rest of the typing follows from it. */
+  traits?: number;
 }
 
 /** A column of a source or of a file to write. */

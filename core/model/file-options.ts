@@ -8,7 +8,12 @@ export const dialectSchema = z.strictObject({
   quote: z.string().max(1).optional(),
   escape: z.enum(['double', 'backslash', 'none']).optional(),
   header: z.boolean().optional(),
+  /** The names that a header would have. A first row of text that has none of them is data. */
+  names: z.array(z.string()).optional(),
+  /** Lines above the header, or above the first row. */
   skipRows: z.int().min(0).optional(),
+  /** Whether a row of nothing but separators is padding or a row of NULLs. */
+  emptyRows: z.enum(['skip', 'keep']).optional(),
   /** Spellings of NULL. Writing uses the first. */
   null: z.array(z.string()).optional(),
   dateOrder: z.enum(['dmy', 'mdy', 'ymd']).optional(),

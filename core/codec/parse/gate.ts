@@ -1,0 +1,106 @@
+import type { TextTyping } from '../../model/column.ts';
+import type { Fix } from '../../model/errors.ts';
+import type { PgType } from '../../model/pg-type.ts';
+import { type Loss, ValueFault } from '../cell.ts';
+import type { Vector } from '../vector.ts';
+import { isJsonString, jsonTraits } from './json-cell.ts';
+import { ADMITTED, CIRCUMSTANCES, MARKS, Trait } from './traits.ts';
+
+export interface TextWriterOptions {
+  typing?: TextTyping;
+  /** Sluice chose the type, so a cell that would have led it to another is refused. */
+  inferred: boolean;
+  timezone: string;
+  loss: Loss;
+}
+
+export type BaseType = Extract<PgType, { kind: 'base' }>;
+
+export const DATE_ORDER_FIX = { kind: 'option', option: 'date-order', answers: ['dmy', 'mdy'] } satisfies Fix;
+export const DECIMAL_MARK_FIX = { kind: 'option', option: 'decimal-mark', answers: ['.', ','] } satisfies Fix;
+
+/** Words that often stand for NULL, and are never taken for it unasked. */
+export const MISSING_VALUE = /^(?:\\N|null|none|nil|n\/?a|#n\/a|-+)$/i;
+
+const ORDERS = Trait.dayFirst | Trait.monthFirst | Trait.eitherOrder;
+const COMMA_MARKED = Trait.byComma | Trait.dotted;
+
+/** The traits of cells that contradict how the column is spelled, or that could be read in two ways. */
+function unsettled({ dateOrder, decimalMark, traits = 0 }: Partial<TextTyping> = {}): number {
+  const orders = { dmy: Trait.monthFirst, mdy: Trait.dayFirst, ymd: ORDERS, open: Trait.eitherOrder };
+  const doubted = traits & (Trait.pointInDoubt | COMMA_MARKED) ? Trait.onePoint : 0;
+  const marks = { '.': COMMA_MARKED, ',': Trait.byPoint, open: COMMA_MARKED | Trait.oneComma | doubted };
+  return orders[dateOrder ?? 'open'] | marks[decimalMark ?? 'open'];
+}
+
+/** Decides from its traits whether a cell may go into a column. */
+export class Gate {
+  private readonly target: BaseType;
+  private readonly typing: TextTyping | undefined;
+  private readonly inferred: boolean;
+  private readonly unsettled: number;
+  private readonly refused: number;
+  /** Whether it matters if a cell was a JSON string. */
+  private readonly json: boolean;
+
+  /** `unread` has the traits of cells that the scanner reads but the column's type does not. */
+  constructor(target: BaseType, { typing, inferred }: TextWriterOptions, unread = 0) {
+    this.target = target;
+    this.typing = typing;
+    this.inferred = inferred && Object.hasOwn(ADMITTED, target.name);
+    this.unsettled = unsettled(typing);
+    let admitted: number = this.inferred ? ADMITTED[target.name as keyof typeof ADMITTED] | CIRCUMSTANCES : ~Trait.text;
+    if (this.inferred && target.name === 'int8') {
+      admitted &= typing?.decimalMark === ',' ? ~Trait.oneComma : ~Trait.onePoint;
+    }
+    // An order that only late cells show may not be the whole file's.
+    if (this.inferred && !typing?.dateOrder) admitted &= ~ORDERS;
+    this.refused = ~admitted | this.unsettled | unread;
+    this.json = typing?.json === true && (this.inferred || (this.unsettled & (Trait.onePoint | Trait.byPoint)) !== 0);
+  }
+
+  /** Gives the traits by which to write the cell, which are none for a blank one, or throws. */
+  admit(scanned: number, vector: Vector, row: number): number {
+    if (this.json) return this.admitJson(scanned, vector, row);
+    if (scanned & this.refused) throw this.fault(scanned, vector.text(row));
+    return scanned;
+  }
+
+  private admitJson(scanned: number, vector: Vector, row: number): number {
+    const isString = isJsonString(vector, row, this.typing!);
+    const amended = jsonTraits(scanned, isString);
+    const traits = isString ? amended : amended & ~MARKS;
+    if (traits & this.refused) throw this.fault(traits, vector.text(row));
+    return scanned === 0 ? 0 : traits;
+  }
+
+  private fault(traits: number, text: string): ValueFault {
+    const open = traits & this.unsettled;
+    if (this.inferred || traits & Trait.text || open === 0) {
+      const answers = [text.trim()];
+      const fix: Fix | undefined = MISSING_VALUE.test(answers[0]!)
+        ? { kind: 'option', option: 'null', answers }
+        : undefined;
+      return new ValueFault('value_does_not_fit', `is not a valid ${this.target.sql}`, 'text', fix);
+    }
+    if (open & ORDERS) {
+      return this.typing?.dateOrder
+        ? new ValueFault(
+            'value_does_not_fit',
+            `is not in the date order ${this.typing.dateOrder}`,
+            'text',
+            DATE_ORDER_FIX,
+          )
+        : new ValueFault('ambiguous', 'may have its day or its month first', undefined, DATE_ORDER_FIX);
+    }
+    const mark = this.typing?.decimalMark;
+    return mark
+      ? new ValueFault(
+          'value_does_not_fit',
+          `is not a number with the decimal mark "${mark}"`,
+          'text',
+          DECIMAL_MARK_FIX,
+        )
+      : new ValueFault('ambiguous', 'may have a decimal mark or a thousands separator', undefined, DECIMAL_MARK_FIX);
+  }
+}
