@@ -1,12 +1,12 @@
 import { z } from 'zod';
+import type { CommandId } from '../model/commands.ts';
 import { type Connection, connectionSchema, secretsSchema } from '../model/connection.ts';
-import type { LogEntry } from '../model/context.ts';
 import type { ErrorReport } from '../model/errors.ts';
 import type { ColumnProfile, Explanation, PreviewRows, SourceDescription } from '../model/inspection.ts';
 import { type JobSpec, jobSpecSchema } from '../model/job.ts';
+import type { JobRecord, LogLine, StatementResult } from '../model/job-record.ts';
 import type { DatabaseObject, Entry, Listing } from '../model/listing.ts';
 import type { PgColumn, PgRelation, ServerFacts } from '../model/pg-type.ts';
-import type { JobResult, Progress } from '../model/result.ts';
 import { type Settings, settingsSchema } from '../model/settings.ts';
 import { databaseSourceSchema, sourceSpecSchema } from '../model/source-spec.ts';
 
@@ -54,6 +54,8 @@ export const requestSchemas = {
     format: z.string().optional(),
     overwrite: z.boolean().optional(),
   }),
+  /** Runs a past job again, with the secrets that its record lacks if the host still has them. */
+  'jobs.again': byId,
   'jobs.cancel': byId,
   /** Forgets the jobs that have ended. */
   'jobs.clear': nothing,
@@ -68,27 +70,6 @@ export const requestSchemas = {
   'console.run': byDb.extend({ sql: z.string() }),
   'console.cancel': byDb,
 } as const;
-
-export interface JobRecord {
-  id: string;
-  title: string;
-  /** Without secrets. */
-  spec: JobSpec;
-  state: 'queued' | 'running' | 'done' | 'failed' | 'cancelled';
-  /** Milliseconds since 1970. */
-  startedAt: number;
-  endedAt?: number;
-  progress?: Progress;
-  result?: JobResult;
-  error?: ErrorReport;
-}
-
-export interface StatementResult {
-  /** Such as `COPY 18`. */
-  tag: string;
-  columns?: string[];
-  rows?: PreviewRows;
-}
 
 export interface Replies {
   'app.info': { version: string; engine: string; platform: string; places: Entry[]; sample: string; keychain: boolean };
@@ -110,6 +91,7 @@ export interface Replies {
   'database.preview': { columns: PgColumn[]; rows: PreviewRows };
   'jobs.start': JobRecord;
   'jobs.exportSchema': JobRecord[];
+  'jobs.again': JobRecord;
   'jobs.cancel': null;
   'jobs.clear': null;
   'jobs.list': JobRecord[];
@@ -123,18 +105,11 @@ export interface Replies {
   'console.cancel': null;
 }
 
-export interface LogLine extends LogEntry {
-  /** Milliseconds since 1970. */
-  at: number;
-  /** Absent for work that belongs to no job, such as a preview. */
-  job?: string;
-}
-
 export type StudioEvent =
   | { kind: 'job'; job: JobRecord }
   | { kind: 'log'; lines: LogLine[] }
   /** From the application menu. */
-  | { kind: 'command'; command: string }
+  | { kind: 'command'; command: CommandId }
   /** From the operating system: a file that was opened with Sluice. */
   | { kind: 'open'; path: string };
 
