@@ -7,6 +7,7 @@ import { codeOf, messageOf, SluiceError } from '../model/errors.ts';
 import type { StoredFile } from '../stores/store.ts';
 import { compressInEngine, decompressInEngine } from './compression/engine.ts';
 import { wholeLz4Frames } from './compression/lz4.ts';
+import { damaged } from './damage.ts';
 import type { WriteRequest } from './writer.ts';
 
 /** Each chunk is a trip to a zlib thread, so the default of 16 kB is slow. */
@@ -74,14 +75,7 @@ export async function* decompress(
   try {
     yield* inflate(file, compression, context);
   } catch (error) {
-    context.signal.throwIfAborted();
-    if (error instanceof SluiceError && codeOf(error) !== 'engine_error') throw error;
-    throw new SluiceError(
-      'corrupt_file',
-      `${file.url} is cut short, damaged or not ${compression}: ${messageOf(error)}`,
-      'Get a whole copy of the file, or name its real compression with --compression.',
-      { file: file.url },
-    );
+    throw damaged(file.url, compression, codeOf(error) === 'engine_error' ? messageOf(error) : error);
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Block } from '../codec/block.ts';
 import type { EngineContext, EngineSettings, EngineTable } from '../engine/engine.ts';
-import type { SourceDescription } from '../model/inspection.ts';
+import type { ParquetSummary, SourceDescription } from '../model/inspection.ts';
 import type { FileSource } from '../model/source-spec.ts';
 import type { StoredFile } from '../stores/store.ts';
 
@@ -32,6 +32,10 @@ export interface Source {
   survey?(): Promise<Source>;
   /** One for each file, in order. Set when the files are Parquet and their columns are exactly the description's. */
   views?: EngineView[];
+  /** Reading every row will need the engine, so a job does well to start it while it plans. */
+  usesEngine?: boolean;
+  /** A Parquet file's metadata. It takes work, so of many files only the first is asked. */
+  summarize?(): ParquetSummary;
   close?(): Promise<void>;
 }
 

@@ -1,0 +1,12 @@
+import { messageOf, SluiceError } from '../model/errors.ts';
+
+/** An error met while decoding a file, as the user should see it. Errors of stores and of Sluice pass as they are. */
+export function damaged(url: string, format: string, cause: unknown): Error {
+  if (cause instanceof SluiceError || (cause instanceof Error && cause.name === 'AbortError')) return cause;
+  return new SluiceError(
+    'corrupt_file',
+    `${url} is cut short, damaged or not ${format}: ${messageOf(cause)}`,
+    'Get a whole copy of the file, or say what it really is with --format and --compression.',
+    { file: url },
+  );
+}

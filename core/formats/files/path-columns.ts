@@ -1,0 +1,99 @@
+import { resolve } from 'node:path';
+import { unescape } from 'node:querystring';
+import { Vector } from '../../codec/vector.ts';
+import { bareType, type ChType, nullable } from '../../model/ch-type.ts';
+import type { Column } from '../../model/column.ts';
+import { localPathOf } from '../../stores/local-path.ts';
+import { shownLocation, storeKindOf } from '../../stores/location.ts';
+import { literalPrefix } from '../../stores/wildcard.ts';
+
+/** A column that has one value throughout a file. */
+export interface Constant {
+  column: Column;
+  value: string | null;
+}
+
+const HIVE_NULL = '__HIVE_DEFAULT_PARTITION__';
+const DAY_MILLISECONDS = 86_400_000;
+const KEY_VALUE = /^([^=]+)=(.*)$/s;
+
+function segmentsOf(path: string): string[] {
+  return path.split(process.platform === 'win32' ? /[/\\]/ : '/');
+}
+
+/** The file or folder that a location names, or the folder in which its wildcards begin. */
+function rootOf(location: string): string {
+  const path = storeKindOf(location) === 'local' ? resolve(localPathOf(location)) : shownLocation(location);
+  const literal = literalPrefix(path);
+  const segments = segmentsOf(literal);
+  return (literal !== path || segments.at(-1) === '' ? segments.slice(0, -1) : segments).join('/');
+}
+
+/**
+ * The `key=value` folders of a file: those below the place that the user named, and the unbroken
+ * run of them that leads to it. One further up is no part of the data set.
+ */
+function partitionsOf(url: string, roots: Set<string>): Map<string, string | null> {
+  const segments = segmentsOf(url);
+  const root = segments.findIndex((_, at) => roots.has(segments.slice(0, at + 1).join('/')));
+  let first = Math.min(root + 1, segments.length - 1);
+  while (first > 0 && KEY_VALUE.test(segments[first - 1]!)) first--;
+  const partitions = new Map<string, string | null>();
+  for (const folder of segments.slice(first, -1)) {
+    const [, key, value = ''] = KEY_VALUE.exec(folder) ?? [];
+    if (key) partitions.set(unescape(key), value === HIVE_NULL ? null : unescape(value));
+  }
+  return partitions;
+}
+
+function isDate(value: string): boolean {
+  return /^\d{4}-\d\d-\d\d$/.test(value) && new Date(value).toJSON()?.startsWith(value);
+}
+
+/** Only a type that gives every value back as it is spelled: `month=01` stays text. */
+function typeOf(values: (string | null)[]): ChType {
+  const present = values.filter((value) => value !== null);
+  if (present.length === 0) return { kind: 'Nothing' };
+  if (present.every((value) => /^(0|-?[1-9]\d{0,17})$/.test(value))) return { kind: 'Int', bits: 64, signed: true };
+  if (present.every((value) => value === 'true' || value === 'false')) return { kind: 'Bool' };
+  return { kind: present.every(isDate) ? 'Date32' : 'String' };
+}
+
+/** For each file, the columns that its folders give. A lone file that the user named has none. */
+export function partitionConstants(urls: string[], locations: string[]): Constant[][] {
+  const roots = new Set(locations.map(rootOf));
+  if (urls.length === 1 && roots.has(segmentsOf(urls[0]!).join('/'))) return [[]];
+  const partitions = urls.map((url) => partitionsOf(url, roots));
+  const columns = new Map<string, Column>();
+  for (const name of new Set(partitions.flatMap((each) => [...each.keys()]))) {
+    const type = nullable(typeOf(partitions.map((each) => each.get(name) ?? null)));
+    columns.set(name, { name, type, reason: 'Its values come from the names of folders.' });
+  }
+  return partitions.map((each) => [...each].map(([name, value]) => ({ column: columns.get(name)!, value })));
+}
+
+function bytesOf(value: string | null, type: ChType): Buffer {
+  switch (type.kind) {
+    case 'Int':
+      return Buffer.from(BigInt64Array.of(BigInt(value ?? 0)).buffer);
+    case 'Date32':
+      return Buffer.from(Int32Array.of(Date.parse(value ?? '') / DAY_MILLISECONDS).buffer);
+    case 'String':
+      return Buffer.from(value ?? '');
+    default:
+      return Buffer.of(Number(value === 'true'));
+  }
+}
+
+export function constantVector({ column, value }: Constant, rows: number): Vector {
+  const type = bareType(column.type);
+  const bytes = bytesOf(value, type);
+  const nulls = value === null ? new Uint8Array(rows).fill(1) : null;
+  if (type.kind !== 'String') return new Vector(rows, { nulls, bytes: Buffer.alloc(rows * bytes.length, bytes) });
+  return new Vector(rows, {
+    nulls,
+    bytes,
+    starts: new Uint32Array(rows),
+    ends: new Uint32Array(rows).fill(bytes.length),
+  });
+}

@@ -1,0 +1,124 @@
+import pLimit from 'p-limit';
+import type { Block } from '../../codec/block.ts';
+import { nullable } from '../../model/ch-type.ts';
+import type { Column } from '../../model/column.ts';
+import { SluiceError } from '../../model/errors.ts';
+import type { SourceDescription } from '../../model/inspection.ts';
+import type { ReadOptions, Source } from '../source.ts';
+import { widen } from './widen.ts';
+
+function assertNamedAlike(descriptions: SourceDescription[]): void {
+  const [named, unnamed] = [true, false].map((flag) => descriptions.find((each) => each.named === flag)?.files[0]?.url);
+  if (!named || !unnamed) return;
+  throw new SluiceError(
+    'ambiguous',
+    `${named} seems to begin with a header, and ${unnamed} does not.`,
+    'Say which is so for all of them, with --header or --no-header.',
+    { file: unnamed, fixes: [{ kind: 'option', option: 'header', answers: ['true', 'false'] }] },
+  );
+}
+
+/** Every file's columns, in the order in which they first appear. One that a file lacks may be NULL. */
+function unionOf(descriptions: SourceDescription[]): Column[] {
+  const columns = new Map<string, { column: Column; files: number }>();
+  for (const column of descriptions.flatMap((each) => each.columns)) {
+    const known = columns.get(column.name);
+    columns.set(
+      column.name,
+      known ? { column: widen(known.column, column), files: known.files + 1 } : { column, files: 1 },
+    );
+  }
+  return [...columns.values()].map(({ column, files }) =>
+    files < descriptions.length ? { ...column, type: nullable(column.type) } : column,
+  );
+}
+
+function describe(sources: Source[]): SourceDescription {
+  const all = sources.map((source) => source.description);
+  const filled = all.filter((each) => each.columns.length > 0);
+  const total = (key: 'bytes' | 'rows'): number | undefined =>
+    all.every((each) => each[key] !== undefined) ? all.reduce((sum, each) => sum + each[key]!, 0) : undefined;
+  assertNamedAlike(filled);
+  return {
+    ...(filled[0] ?? all[0]!),
+    columns: unionOf(filled),
+    files: all.flatMap((each) => each.files),
+    bytes: total('bytes'),
+    rows: total('rows'),
+    notes: [...new Set(all.flatMap((each) => each.notes ?? []))],
+  };
+}
+
+/** A file's text column takes from the others what its own values leave open, such as the order of a date. */
+function settled(column: Column, union: Map<string, Column>): Column {
+  const shared = union.get(column.name)?.text;
+  if (!column.text || !shared) return column;
+  const { dateOrder = shared.dateOrder, decimalMark = shared.decimalMark } = column.text;
+  return { ...column, text: { ...shared, dateOrder, decimalMark } };
+}
+
+/** Gives files of one schema the very same array of columns, so that what is built for one serves all. */
+function columnSharer(columns: Column[]): (own: Column[]) => Column[] {
+  const union = new Map(columns.map((column) => [column.name, column]));
+  const bySchema = new Map<string, Column[]>();
+  const byArray = new WeakMap<Column[], Column[]>();
+  return (own) => {
+    if (!byArray.has(own)) {
+      const candidate = own.map((column) => settled(column, union));
+      const key = JSON.stringify(candidate);
+      if (!bySchema.has(key)) bySchema.set(key, candidate);
+      byArray.set(own, bySchema.get(key)!);
+    }
+    return byArray.get(own)!;
+  };
+}
+
+/** Each source's blocks in turn. The next few fetch their first block meanwhile, which hides a store's delay. */
+async function* inTurn(sources: Source[], options: ReadOptions, concurrency: number): AsyncGenerator<Block> {
+  const waiting = sources.values();
+  const begun: { blocks: AsyncIterator<Block>; first: Promise<IteratorResult<Block>> }[] = [];
+  function begin(): void {
+    for (const source of waiting.take(concurrency - begun.length)) {
+      const blocks = source.blocks(options)[Symbol.asyncIterator]();
+      const first = blocks.next();
+      // Its turn will come, and the error with it.
+      first.catch(() => undefined);
+      begun.push({ blocks, first });
+    }
+  }
+  try {
+    for (begin(); begun[0]; begun.shift(), begin()) {
+      for (let next = await begun[0].first; !next.done; next = await begun[0].blocks.next()) yield next.value;
+    }
+  } finally {
+    await Promise.allSettled(begun.map(({ blocks }) => blocks.return?.()));
+  }
+}
+
+/** Many files as one source. Each is read by its own schema, and its blocks say what that is. */
+export function unite(sources: Source[], concurrency: number): Source {
+  if (sources.length === 1) return sources[0]!;
+  const description = describe(sources);
+  const share = columnSharer(description.columns);
+  const usesEngine = sources.some((source) => source.usesEngine);
+  const schema = JSON.stringify(description.columns);
+  const alike = sources.every((source) => source.views && JSON.stringify(source.description.columns) === schema);
+  const surveyed = async (source: Source): Promise<Source> => source.survey?.() ?? source;
+  return {
+    description,
+    usesEngine,
+    views: alike ? sources.flatMap((source) => source.views ?? []) : undefined,
+    survey: sources.some((source) => source.survey)
+      ? async () => unite(await pLimit(concurrency).map(sources, surveyed), concurrency)
+      : undefined,
+    close: async () => void (await Promise.all(sources.map((source) => source.close?.()))),
+    async *blocks(options = {}) {
+      let missing = options.limit ?? Number.POSITIVE_INFINITY;
+      for await (const block of inTurn(sources, options, usesEngine || options.limit ? 1 : concurrency)) {
+        yield { ...block, columns: share(block.columns) };
+        missing -= block.rows;
+        if (missing <= 0) return;
+      }
+    },
+  };
+}

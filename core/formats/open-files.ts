@@ -1,0 +1,101 @@
+import pLimit from 'p-limit';
+import type { EngineContext } from '../engine/engine.ts';
+import type { ChField } from '../model/ch-type.ts';
+import { SluiceError } from '../model/errors.ts';
+import { type Family, type Format, resolveFormat } from '../model/formats.ts';
+import type { FileSource } from '../model/source-spec.ts';
+import { expand } from '../stores/expand.ts';
+import { withConstants } from './files/constants.ts';
+import { type Constant, partitionConstants } from './files/path-columns.ts';
+import { recognize } from './files/recognize.ts';
+import { unite } from './files/union.ts';
+import { openLake } from './lake/open.ts';
+import type { FileReader, FileRequest, Source } from './source.ts';
+import { declaredFields, withStructure } from './structure.ts';
+
+const OPEN_FILES = 8;
+
+const READERS: Record<Family, () => Promise<FileReader>> = {
+  delimited: async () => (await import('./text/delimited.ts')).readDelimited,
+  json: async () => (await import('./text/json.ts')).readJson,
+  xlsx: async () => (await import('./text/xlsx.ts')).readXlsx,
+  parquet: async () => (await import('./parquet/read.ts')).readParquet,
+  engine: async () => (await import('./engine/read.ts')).readWithEngine,
+};
+
+/** Several at a time, and no more after a failure. */
+function each<From, To>(items: From[], concurrency: number, work: (item: From) => Promise<To>): Promise<To[]> {
+  const limit = pLimit(concurrency);
+  return limit.map(items, work).finally(limit.clearQueue);
+}
+
+/** The one family that reads all of the files. A stray README among Parquet files must not become rows. */
+function familyOf(requests: FileRequest[]): Family {
+  const readerOf = ({ format }: FileRequest): Format['reader'] => resolveFormat(format).reader;
+  const first = requests[0]!;
+  const family = readerOf(first);
+  const odd = requests.find((request) => readerOf(request) !== family);
+  if (odd) {
+    throw new SluiceError(
+      'column_mismatch',
+      `${first.file.url} is ${first.format}, but ${odd.file.url} is ${odd.format}.`,
+      'Use a wildcard that matches files of one format, such as *.parquet.',
+      { file: odd.file.url },
+    );
+  }
+  if (family && family !== 'lake') return family;
+  throw new SluiceError(
+    'unknown_format',
+    `${first.file.url} is not a table of ${first.format}.`,
+    "Name the table's folder.",
+  );
+}
+
+function fileNameConstants(spec: FileSource, { description }: Source): Constant[] {
+  const name = spec.fileColumn;
+  if (name === undefined) return [];
+  if (description.columns.some((column) => column.name === name)) {
+    throw new SluiceError(
+      'invalid_option',
+      `The source already has a column "${name}".`,
+      'Give --file-column another name.',
+    );
+  }
+  return [{ column: { name, type: { kind: 'String' } }, value: description.files[0]!.url }];
+}
+
+/** A structure need not mention the column of file names. */
+function structureOf(spec: FileSource): ChField[] | undefined {
+  const fields = declaredFields(spec);
+  const name = spec.fileColumn;
+  if (!fields || name === undefined || fields.some((field) => field.name === name)) return fields;
+  return [...fields, { name, type: { kind: 'String' } }];
+}
+
+async function openPlainFiles(spec: FileSource, context: EngineContext): Promise<Source> {
+  const files = await expand(spec, context);
+  const requests = await each(files, OPEN_FILES, async (file): Promise<FileRequest> => {
+    const { format, compression } = await recognize(file, spec);
+    return { file, format: format.name, compression, spec };
+  });
+  const family = familyOf(requests);
+  const read = await READERS[family]();
+  // Every query that runs beside another needs an engine of its own.
+  const inEngine =
+    family === 'engine' || requests.some(({ compression }) => compression === 'xz' || compression === 'lz4');
+  const concurrency = inEngine || family === 'xlsx' ? 1 : OPEN_FILES;
+  const opened = await each(requests, concurrency, (request) => read(request, context));
+  const urls = files.map(({ url }) => url);
+  const partitions = partitionConstants(urls, spec.locations);
+  const sources = opened.map((source, at) =>
+    withConstants(source, [...partitions[at]!, ...fileNameConstants(spec, source)]),
+  );
+  const source = unite(sources, concurrency);
+  return { ...source, description: { ...source.description, parquet: opened[0]!.summarize?.() } };
+}
+
+/** The files, folders and wildcards of a spec, or the table of a lake, as one source. */
+export async function openFiles(spec: FileSource, context: EngineContext): Promise<Source> {
+  const structure = structureOf(spec);
+  return withStructure((await openLake(spec, context)) ?? (await openPlainFiles(spec, context)), structure);
+}

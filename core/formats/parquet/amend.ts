@@ -1,0 +1,122 @@
+import { appendFile, truncate } from 'node:fs/promises';
+import { ConvertedTypes, FieldRepetitionTypes } from 'hyparquet/src/constants.js';
+import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
+import { serializeTCompactProtocol, ThriftStruct } from 'hyparquet-writer/src/thrift.js';
+import { layoutOf } from '../../codec/layout.ts';
+import { bareType, type ChField, type ChType, isNullable } from '../../model/ch-type.ts';
+import type { Column } from '../../model/column.ts';
+import { timeDigits } from './carrier.ts';
+import { chunksOf, type Footer, type Thrift, thriftOf } from './footer.ts';
+import { geoMetadata } from './geo.ts';
+
+// A SchemaElement has these fields: 1 physical type, 2 length, 3 repetition, 4 name, 5 number of
+// children, 6 converted type, 7 scale, 8 precision and 10 logical type.
+
+type Repetition = (typeof FieldRepetitionTypes)[number];
+
+const THRIFT_TRUE = 1;
+const THRIFT_FALSE = 2;
+const THRIFT_BYTE = 3;
+
+function annotation(converted: (typeof ConvertedTypes)[number] | undefined, logical?: Thrift): Thrift {
+  return { field_6: converted && ConvertedTypes.indexOf(converted), field_10: logical };
+}
+
+/** Thrift is read without its widths, and this is the one number in a schema that is a single byte. */
+function integerAnnotation({ field_1: bits, field_2: signed }: Thrift): Thrift {
+  const fields = new ThriftStruct([
+    [1, THRIFT_BYTE, bits as number],
+    [2, signed ? THRIFT_TRUE : THRIFT_FALSE, signed as boolean],
+  ]);
+  return { field_10: { field_10: fields } };
+}
+
+/** What must change in the annotation that the engine gave a leaf. */
+function corrections(type: ChType, written: Thrift): Thrift {
+  const logical = (written.field_10 ?? {}) as Thrift;
+  if (type.kind === 'Time' || type.kind === 'Time64') {
+    const unit = timeDigits(type) === 6 ? { field_2: {} } : { field_3: {} };
+    return annotation(undefined, { field_7: { field_1: false, field_2: unit } });
+  }
+  if (type.kind === 'JSON' || type.meaning === 'json') return annotation('JSON', { field_12: {} });
+  if (type.meaning === 'binary' || type.meaning === 'wkb') return annotation(undefined);
+  if (type.meaning === 'interval') return annotation('INTERVAL');
+  if (type.meaning === 'zoneless')
+    return annotation(undefined, { field_8: { ...(logical.field_8 as Thrift), field_1: false } });
+  if (type.kind === 'Nothing') return annotation(undefined, { field_11: {} });
+  return logical.field_10 ? integerAnnotation(logical.field_10 as Thrift) : {};
+}
+
+function membersOf(type: ChType, types: ChType[]): ChField[] {
+  const names = 'fields' in type ? type.fields.map(({ name }) => name) : ['x', 'y'];
+  return types.map((member, index) => ({ name: names[index] || String(index + 1), type: member }));
+}
+
+/** States the true schema over the leaves that the engine wrote. It has the same levels as the engine's. */
+class SchemaWriter {
+  readonly elements: Thrift[] = [];
+  readonly paths: string[][] = [];
+  private readonly leaves: Thrift[];
+
+  constructor(written: Thrift[], columns: Column[]) {
+    this.leaves = written.filter((element) => !element.field_5);
+    this.elements.push({ field_4: 'schema', field_5: columns.length });
+    for (const column of columns) this.field(column, []);
+  }
+
+  private field({ name, type }: ChField, parent: string[]): void {
+    const path = [...parent, name];
+    const bare = bareType(type);
+    const layout = layoutOf(bare);
+    const repetition = isNullable(type) ? 'OPTIONAL' : 'REQUIRED';
+    if (layout.kind === 'tuple') {
+      this.group(path, repetition, membersOf(bare, layout.fields));
+    } else if (bare.kind === 'Map') {
+      this.element(name, repetition, { field_5: 1, ...annotation('MAP', { field_2: {} }) });
+      this.group([...path, 'key_value'], 'REPEATED', [
+        { name: 'key', type: bare.key },
+        { name: 'value', type: bare.value },
+      ]);
+    } else if (layout.kind === 'array') {
+      this.element(name, repetition, { field_5: 1, ...annotation('LIST', { field_3: {} }) });
+      this.group([...path, 'list'], 'REPEATED', [{ name: 'element', type: layout.item }]);
+    } else {
+      const written = this.leaves[this.paths.length]!;
+      this.element(name, repetition, { ...written, ...corrections(bare, written) });
+      this.paths.push(path);
+    }
+  }
+
+  private group(path: string[], repetition: Repetition, members: ChField[]): void {
+    this.element(path.at(-1)!, repetition, { field_5: members.length });
+    for (const member of members) this.field(member, path);
+  }
+
+  private element(name: string, repetition: Repetition, rest: Thrift): void {
+    this.elements.push(inOrder({ ...rest, field_3: FieldRepetitionTypes.indexOf(repetition), field_4: name }));
+  }
+}
+
+function inOrder(struct: Thrift): Thrift {
+  const numberOf = ([key]: [string, unknown]): number => Number(key.slice('field_'.length));
+  return Object.fromEntries(Object.entries(struct).sort((a, b) => numberOf(a) - numberOf(b)));
+}
+
+/** Replaces the footer of a file that the engine wrote from these columns' carriers. */
+export async function amendFooter(path: string, size: number, footer: Footer, columns: Column[]): Promise<void> {
+  const thrift = thriftOf(footer);
+  const schema = new SchemaWriter(thrift.field_2 as Thrift[], columns);
+  for (const chunks of chunksOf(thrift))
+    for (const [leaf, chunk] of chunks.entries()) chunk.field_3 = schema.paths[leaf];
+  // A row group's ordinal is optional, and of a width that cannot be written back.
+  for (const group of thrift.field_4 as Thrift[]) group.field_7 = undefined;
+  const geo = geoMetadata(columns);
+  const writer = new ByteWriter();
+  serializeTCompactProtocol(
+    writer,
+    inOrder({ ...thrift, field_2: schema.elements, field_5: geo && [{ field_1: 'geo', field_2: geo }] }),
+  );
+  writer.appendUint32(writer.offset);
+  await truncate(path, size - footer.bytes.length);
+  await appendFile(path, Buffer.concat([writer.getBytes(), Buffer.from('PAR1')]));
+}

@@ -1,0 +1,68 @@
+import { layoutOf } from '../../codec/layout.ts';
+import { Vector } from '../../codec/vector.ts';
+import { bareType, type ChType, isNullable, nullable } from '../../model/ch-type.ts';
+
+// The engine has no NULL array and refuses a time of day, so such values travel in types that it
+// stores with the very levels and bytes that they need. The footer then says what they really are.
+
+/** Parquet's times of 64 bits count microseconds or nanoseconds. */
+export function timeDigits(type: ChType): 6 | 9 {
+  return type.kind === 'Time64' && type.precision > 6 ? 9 : 6;
+}
+
+function tuple(fields: ChType[]): ChType {
+  return { kind: 'Tuple', fields: fields.map((type, index) => ({ name: `f${index}`, type })) };
+}
+
+function bareCarrier(type: ChType, optional: boolean): ChType {
+  const layout = layoutOf(type);
+  if (layout.kind === 'tuple') return tuple(layout.fields.map(carrierType));
+  if (layout.kind === 'array') {
+    const array: ChType = { kind: 'Array', item: carrierType(layout.item) };
+    return optional ? tuple([array]) : array;
+  }
+  if (type.kind === 'Time' || type.kind === 'Time64') return { kind: 'DateTime64', precision: timeDigits(type) };
+  if (type.kind === 'Nothing') return { kind: 'Bool' };
+  return type.kind === 'JSON' ? { kind: 'String' } : type;
+}
+
+export function carrierType(type: ChType): ChType {
+  const carrier = bareCarrier(bareType(type), isNullable(type));
+  return isNullable(type) ? nullable(carrier) : carrier;
+}
+
+function timeBytes({ bytes, view, length }: Vector, type: ChType): Buffer {
+  const factor = 10n ** BigInt(timeDigits(type) - (type.kind === 'Time64' ? type.precision : 0));
+  if (factor === 1n) return bytes;
+  const ticks = (row: number): bigint =>
+    type.kind === 'Time' ? BigInt(view.getInt32(row * 4, true)) : view.getBigInt64(row * 8, true);
+  return Buffer.from(BigInt64Array.from({ length }, (_, row) => ticks(row) * factor).buffer);
+}
+
+function either(own: Uint8Array | null, above: Uint8Array | null): Uint8Array | null {
+  return own && above ? own.map((flag, row) => flag | above[row]!) : (own ?? above);
+}
+
+/** Below a NULL everything must be NULL or empty too, or the engine gets the levels wrong. `above` marks those rows. */
+export function carrierVector(vector: Vector, type: ChType, above: Uint8Array | null = null): Vector {
+  const { length, starts, ends, children } = vector;
+  const layout = layoutOf(type);
+  const nulls = either(vector.nulls, above);
+  if (layout.kind === 'tuple') {
+    return new Vector(length, {
+      nulls,
+      children: layout.fields.map((field, at) => carrierVector(children[at]!, field, nulls)),
+    });
+  }
+  if (layout.kind === 'array') {
+    const array = new Vector(length, {
+      starts,
+      ends: nulls ? ends.map((end, row) => (nulls[row] ? starts[row]! : end)) : ends,
+      children: [carrierVector(children[0]!, layout.item)],
+    });
+    return isNullable(type) ? new Vector(length, { nulls, children: [array] }) : array;
+  }
+  const bare = bareType(type);
+  const bytes = bare.kind === 'Time' || bare.kind === 'Time64' ? timeBytes(vector, bare) : vector.bytes;
+  return new Vector(length, { ...vector, nulls, bytes });
+}

@@ -1,0 +1,95 @@
+import type { ColumnMetaData } from 'hyparquet';
+import type { EngineSettings, EngineTable } from '../../engine/engine.ts';
+import { bareType, type ChType, isNullable, nullable } from '../../model/ch-type.ts';
+import { printStructure } from '../../model/ch-type-printer.ts';
+import { BLOCK_BYTES, BLOCK_ROWS } from './pages/page-reader.ts';
+import type { Field, ParquetFile } from './parquet-file.ts';
+
+export const READ_SETTINGS: EngineSettings = {
+  // JSON would be rewritten, and geometry taken apart.
+  input_format_parquet_enable_json_parsing: 0,
+  input_format_parquet_allow_geoparquet_parser: 0,
+  input_format_parquet_max_block_size: BLOCK_ROWS,
+  input_format_parquet_prefer_block_bytes: BLOCK_BYTES,
+  input_format_parquet_memory_high_watermark: 256 << 20,
+  use_parquet_metadata_cache: 0,
+};
+
+/** The engine holds a whole chunk in memory, and counts on its values being short. */
+const LARGEST_CHUNK = 64 << 20;
+const LONGEST_AVERAGE = 16 << 10;
+
+/** The days that the engine accepts as a Date32, in milliseconds. */
+const ENGINE_DATES = [Date.UTC(1900, 0, 1), Date.UTC(2299, 11, 31)] as const;
+
+function chunksOf({ node }: Field, { groups }: ParquetFile): ColumnMetaData[] {
+  return node.kind === 'leaf' ? groups.map((group) => group.columns[node.index]!.meta_data!) : [];
+}
+
+/**
+ * Whether the engine gives a column exactly. It reads a NULL list as an empty one, refuses far
+ * INT96 timestamps, and takes a dot in a name for nesting.
+ */
+export function suitsEngine(field: Field, parquet: ParquetFile): boolean {
+  const { node, column } = field;
+  if (node.kind !== 'leaf') return false;
+  const { name, type, logical_type } = node.path.at(-1)!.element;
+  const annotation = logical_type && (logical_type.type ?? 'unknown');
+  return (
+    name === column.name &&
+    /^[^._][^.]*$/.test(name) &&
+    type !== 'INT96' &&
+    !['unknown', 'NULL', 'FLOAT16', 'BSON', 'GEOMETRY', 'GEOGRAPHY'].includes(annotation ?? '') &&
+    bareType(node.type).kind !== 'Unsupported' &&
+    chunksOf(field, parquet).every(
+      (chunk) =>
+        chunk.total_compressed_size <= LARGEST_CHUNK &&
+        chunk.total_uncompressed_size <= Number(chunk.num_values) * LONGEST_AVERAGE + 1024,
+    )
+  );
+}
+
+/** Whether a column is of dates, and its statistics do not rule out ones that the engine refuses. */
+export function mayHoldFarDates(field: Field, parquet: ParquetFile): boolean {
+  const isNear = (bound: unknown): boolean =>
+    bound instanceof Date && bound.getTime() >= ENGINE_DATES[0] && bound.getTime() <= ENGINE_DATES[1];
+  return (
+    bareType(field.node.type).kind === 'Date32' &&
+    !chunksOf(field, parquet).every(({ statistics }) => isNear(statistics?.min_value) && isNear(statistics?.max_value))
+  );
+}
+
+/** The nearest type that the engine will read. That of a leaf has the leaf's own layout. */
+function requested(type: ChType, belowNull = false): ChType {
+  const bare = bareType(type);
+  const optional = belowNull || isNullable(type);
+  const leaf = (inner: ChType): ChType => (optional ? nullable(inner) : inner);
+  switch (bare.kind) {
+    case 'Array':
+      return { kind: 'Array', item: requested(bare.item) };
+    case 'Map':
+      return { kind: 'Map', key: requested(bareType(bare.key)), value: requested(bare.value) };
+    case 'Tuple':
+      return {
+        kind: 'Tuple',
+        fields: bare.fields.map((field) => ({ ...field, type: requested(field.type, optional) })),
+      };
+    case 'Time64':
+      return leaf({ kind: 'DateTime64', precision: bare.precision, zone: 'UTC' });
+    case 'Nothing':
+    case 'Unsupported':
+      return leaf({ kind: 'String' });
+    default:
+      return leaf(bare);
+  }
+}
+
+/** The file as a table of these fields. Those in `asDays` are read as plain numbers, which the engine never refuses. */
+export function tableOf({ file }: ParquetFile, fields: Field[], asDays: Field[] = []): EngineTable {
+  const days = nullable({ kind: 'Int', bits: 32, signed: true });
+  const structure = fields.map((field) => ({
+    name: field.column.name,
+    type: asDays.includes(field) ? days : requested(field.column.type),
+  }));
+  return { kind: 'file', file, format: 'Parquet', structure: printStructure(structure) };
+}

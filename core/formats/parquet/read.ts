@@ -1,0 +1,62 @@
+import type { Block } from '../../codec/block.ts';
+import type { EngineContext } from '../../engine/engine.ts';
+import type { FileRequest, ReadOptions, Source } from '../source.ts';
+import { declaredFields } from '../structure.ts';
+import { unpacked } from '../unpack.ts';
+import { READ_SETTINGS, tableOf } from './engine-columns.ts';
+import { BLOCK_ROWS } from './pages/page-reader.ts';
+import { openParquet, type ParquetFile } from './parquet-file.ts';
+import { ParquetRows } from './rows.ts';
+import { summarize } from './summary.ts';
+
+/** A file this small is decoded in less time than the engine takes to set up one query, let alone to start. */
+const SMALL_FILE = 1 << 18;
+
+function rowsOf(parquet: ParquetFile, options: ReadOptions, context: EngineContext): ParquetRows {
+  const wanted = options.columns && new Set(options.columns);
+  return new ParquetRows(
+    parquet,
+    parquet.fields.filter(({ column }) => wanted?.has(column.name) ?? true),
+    context,
+  );
+}
+
+/** An engine that the user named reads even a small file. */
+function needsEngine({ file }: ParquetFile, { resources }: EngineContext): boolean {
+  return file.size > SMALL_FILE || (resources.engine ?? 'auto') !== 'auto';
+}
+
+function blocksOf(parquet: ParquetFile, options: ReadOptions, context: EngineContext): AsyncIterable<Block> {
+  const { limit = Number.POSITIVE_INFINITY } = options;
+  const rows = rowsOf(parquet, options, context);
+  // A preview takes only the pages that it shows. The engine would read ahead into other row groups.
+  if (limit > BLOCK_ROWS && needsEngine(parquet, context)) return rows.fromEngine();
+  context.log({ level: 'debug', origin: 'job', message: `Reading ${parquet.file.url} without the engine` });
+  return rows.fromPages(0, Math.min(limit, parquet.rows));
+}
+
+/** Describes a Parquet file from its footer alone. */
+export async function readParquet(request: FileRequest, context: EngineContext): Promise<Source> {
+  const parquet = await openParquet(await unpacked(request, context), declaredFields(request.spec));
+  const { url, size } = request.file;
+  return {
+    description: {
+      columns: parquet.fields.map((field) => field.column),
+      named: true,
+      format: 'Parquet',
+      files: [{ url, bytes: size }],
+      bytes: size,
+      rows: parquet.rows,
+    },
+    blocks: (options = {}) => blocksOf(parquet, options, context),
+    summarize: () => summarize(parquet),
+    usesEngine: needsEngine(parquet, context),
+    views: [
+      {
+        table: tableOf(parquet, parquet.fields),
+        settings: READ_SETTINGS,
+        where: (condition, options = {}) => rowsOf(parquet, options, context).where(condition, options.limit),
+      },
+    ],
+  };
+}

@@ -1,0 +1,138 @@
+import type { Block } from '../../codec/block.ts';
+import { selectValues } from '../../codec/select.ts';
+import type { Vector } from '../../codec/vector.ts';
+import type { EngineContext, EngineQuery } from '../../engine/engine.ts';
+import { quoteChName } from '../../model/ch-type-printer.ts';
+import type { Column } from '../../model/column.ts';
+import { messageOf } from '../../model/errors.ts';
+import { damaged } from '../damage.ts';
+import { mayHoldFarDates, READ_SETTINGS, suitsEngine, tableOf } from './engine-columns.ts';
+import { PageReader } from './pages/page-reader.ts';
+import type { Field, ParquetFile } from './parquet-file.ts';
+
+/** A version 2 page of nothing but NULLs may have no bytes to decompress, which the engine takes for damage. */
+const EMPTY_PAGE = /Malformed snappy|Cannot decompress|Unexpected end of (compressed )?data/i;
+
+/** One pass over some of a file's columns. */
+export class ParquetRows {
+  private readonly parquet: ParquetFile;
+  private readonly fields: Field[];
+  private readonly columns: Column[];
+  private readonly context: EngineContext;
+
+  constructor(parquet: ParquetFile, fields: Field[], context: EngineContext) {
+    this.parquet = parquet;
+    this.fields = fields;
+    this.columns = fields.map((field) => field.column);
+    this.context = context;
+  }
+
+  /** Rows `start .. end`, without the engine. */
+  async *fromPages(start: number, end: number): AsyncGenerator<Block> {
+    const pages = this.pagesOf(this.fields);
+    for (let row = start; row < end; ) {
+      this.context.signal.throwIfAborted();
+      const { rows, vectors } = await pages.read(row, end - row);
+      yield this.block(vectors, row, rows);
+      row += rows;
+    }
+  }
+
+  /** Every row: the columns that suit the engine from it, and the others from their pages. */
+  async *fromEngine(): AsyncGenerator<Block> {
+    const { parquet } = this;
+    const plain = this.fields.filter((field) => suitsEngine(field, parquet));
+    if (plain.length === 0) return yield* this.fromPages(0, parquet.rows);
+    const far = plain.filter((field) => mayHoldFarDates(field, parquet));
+    const pages = this.pagesOf(this.fields.filter((field) => !plain.includes(field)));
+    let row = 0;
+    try {
+      for await (const block of this.query('SELECT * FROM {source:Table}', plain, far)) {
+        const numbers = new Float64Array(block.rows);
+        for (let at = 0; at < block.rows; at++) numbers[at] = row + at;
+        yield* this.complete(block, plain, numbers, pages);
+        row += block.rows;
+      }
+    } catch (error) {
+      if (!EMPTY_PAGE.test(messageOf(error))) throw error;
+      return yield* this.fromPages(row, parquet.rows);
+    }
+    if (row !== parquet.rows)
+      throw damaged(parquet.file.url, 'Parquet', `${row} of its ${parquet.rows} rows were read`);
+  }
+
+  /** The rows that meet a condition, which lets the engine pass over row groups and pages by their statistics. */
+  async *where(condition: string, limit: number | undefined): AsyncGenerator<Block> {
+    const { parquet } = this;
+    const plain = this.fields.filter((field) => suitsEngine(field, parquet));
+    const far = parquet.fields.filter((field) => mayHoldFarDates(field, parquet));
+    const nameOf = (field: Field): string => quoteChName(field.column.name);
+    const dates = far.map((field) => `reinterpret(${nameOf(field)}, 'Date32') AS ${nameOf(field)}`);
+    const table = `SELECT * ${far.length > 0 ? `REPLACE (${dates.join(', ')})` : ''}, _row_number FROM {source:Table}`;
+    const selected = [...plain.map(nameOf), 'assumeNotNull(toFloat64(_row_number))'].join(', ');
+    const sql = `SELECT ${selected} FROM (${table}) WHERE (${condition}\n)${limit === undefined ? '' : ` LIMIT ${limit}`}`;
+    const pages = this.pagesOf(this.fields.filter((field) => !plain.includes(field)));
+    for await (const block of this.query(sql, parquet.fields, far, { max_threads: 1 })) {
+      const { view } = block.vectors.at(-1)!;
+      const numbers = Float64Array.from({ length: block.rows }, (_, at) => view.getFloat64(at * 8, true));
+      yield* this.complete(block, plain, numbers, pages);
+    }
+  }
+
+  private async *query(
+    sql: string,
+    fields: Field[],
+    far: Field[],
+    settings?: EngineQuery['settings'],
+  ): AsyncGenerator<Block> {
+    const engine = await this.context.engine();
+    const tables = { source: tableOf(this.parquet, fields, far) };
+    yield* engine.query({ sql, tables, settings: { ...READ_SETTINGS, ...settings } }, this.context);
+  }
+
+  /** Adds the columns that the engine left out to one of its blocks, whose rows are at `numbers` in the file. */
+  private async *complete(
+    block: Block,
+    plain: Field[],
+    numbers: Float64Array,
+    pages: PageReader,
+  ): AsyncGenerator<Block> {
+    const places = new Map(plain.map((field, at) => [field, at]));
+    for (let done = 0; done < block.rows; ) {
+      const first = numbers[done]!;
+      const span = numbers.at(-1)! + 1 - first;
+      const rest = plain.length === this.fields.length ? { rows: span, vectors: [] } : await pages.read(first, span);
+      let end = done;
+      while (end < block.rows && numbers[end]! < first + rest.rows) end++;
+      const taken = numbers.subarray(done, end);
+      const start = done;
+      const restVectors = rest.vectors.values();
+      const vectors = this.fields.map((field) => {
+        const place = places.get(field);
+        const vector = place === undefined ? restVectors.next().value! : block.vectors[place]!;
+        if (vector.length === taken.length) return vector;
+        const rows = taken.map((number, at) => (place === undefined ? number - first : start + at));
+        return selectValues(vector, field.column.type, rows);
+      });
+      yield this.block(
+        vectors,
+        first,
+        taken.length,
+        taken.length < rest.rows ? taken.map((row) => row + 1) : undefined,
+      );
+      done = end;
+    }
+  }
+
+  private pagesOf(fields: Field[]): PageReader {
+    const nodes = fields.map((field) => field.node);
+    return new PageReader(this.parquet.file, this.parquet.groups, nodes);
+  }
+
+  private block(vectors: Vector[], first: number, rows: number, rowNumbers?: Float64Array): Block {
+    const { file, rows: total } = this.parquet;
+    const bytesBefore = (row: number): number => Math.round((file.size * row) / total);
+    const bytes = bytesBefore(first + rows) - bytesBefore(first);
+    return { columns: this.columns, vectors, rows, origin: { file: file.url, firstRow: first + 1, rowNumbers, bytes } };
+  }
+}

@@ -1,0 +1,83 @@
+import { type ColumnMetaData, parquetSchema, type SchemaElement, type SchemaTree } from 'hyparquet';
+import { readPlain } from 'hyparquet/src/plain.js';
+import { valueSpeller } from '../../codec/print/preview.ts';
+import type { ParquetChunk, ParquetNode, ParquetSummary } from '../../model/inspection.ts';
+import { chunksOf, readerOf, type Thrift, thriftOf } from './footer.ts';
+import { valuesOf } from './pages/values.ts';
+import type { ParquetFile } from './parquet-file.ts';
+import { type Leaf, leavesOf } from './schema.ts';
+
+const LONGEST_BOUND = 120;
+
+function logicalName({ logical_type, converted_type, precision, scale }: SchemaElement): string | undefined {
+  if (!logical_type?.type)
+    return converted_type === 'DECIMAL' ? `DECIMAL(${precision}, ${scale ?? 0})` : converted_type;
+  switch (logical_type.type) {
+    case 'DECIMAL':
+      return `DECIMAL(${logical_type.precision}, ${logical_type.scale})`;
+    case 'INTEGER':
+      return `${logical_type.isSigned ? 'INT' : 'UINT'}_${logical_type.bitWidth}`;
+    case 'TIME':
+    case 'TIMESTAMP':
+      return `${logical_type.type}(${logical_type.unit}, ${logical_type.isAdjustedToUTC ? 'UTC' : 'local'})`;
+    default:
+      return logical_type.type;
+  }
+}
+
+function nodeOf({ element, children }: SchemaTree): ParquetNode {
+  return {
+    name: element.name,
+    repetition: element.repetition_type,
+    physical: element.type_length ? `${element.type}(${element.type_length})` : element.type,
+    logical: logicalName(element),
+    children: children.map(nodeOf),
+  };
+}
+
+/** Spells a bound from its stored bytes, as hyparquet would round a decimal. One that makes no sense is left out. */
+function boundSpeller(leaf: Leaf): (bound: unknown) => string | undefined {
+  const { type, type_length } = leaf.path.at(-1)!.element;
+  let spell: ReturnType<typeof valueSpeller> | undefined;
+  return (bound) => {
+    if (!(bound instanceof Uint8Array) || type === 'INT96') return undefined;
+    try {
+      spell ??= valueSpeller(leaf.type, LONGEST_BOUND);
+      const values = type === 'BYTE_ARRAY' ? [bound] : readPlain(readerOf(bound), type!, 1, type_length);
+      return spell(valuesOf(values, leaf), 0) ?? undefined;
+    } catch {
+      return undefined;
+    }
+  };
+}
+
+function chunkOf(chunk: ColumnMetaData, stored: Thrift, spell: (bound: unknown) => string | undefined): ParquetChunk {
+  const statistics = stored.field_12 as Thrift | undefined;
+  const nulls = chunk.statistics?.null_count;
+  return {
+    path: chunk.path_in_schema.join('.'),
+    codec: chunk.codec,
+    encodings: chunk.encodings,
+    compressedBytes: Number(chunk.total_compressed_size),
+    uncompressedBytes: Number(chunk.total_uncompressed_size),
+    nulls: nulls === undefined ? undefined : Number(nulls),
+    min: spell(statistics?.field_6 ?? statistics?.field_2),
+    max: spell(statistics?.field_5 ?? statistics?.field_1),
+  };
+}
+
+export function summarize({ footer, fields, groups }: ParquetFile): ParquetSummary {
+  const { metadata } = footer;
+  const spellers = fields.flatMap(({ node }) => leavesOf(node)).map(boundSpeller);
+  const stored = chunksOf(thriftOf(footer));
+  return {
+    createdBy: metadata.created_by,
+    keyValues: Object.fromEntries(metadata.key_value_metadata?.map(({ key, value }) => [key, value ?? '']) ?? []),
+    schema: parquetSchema(metadata).children.map(nodeOf),
+    rowGroups: groups.map((group, at) => {
+      const chunks = group.columns.map((chunk, leaf) => chunkOf(chunk.meta_data!, stored[at]![leaf]!, spellers[leaf]!));
+      const bytes = chunks.reduce((sum, chunk) => sum + chunk.compressedBytes, 0);
+      return { rows: Number(group.num_rows), bytes, chunks };
+    }),
+  };
+}

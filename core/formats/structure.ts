@@ -1,0 +1,114 @@
+import type { Block } from '../codec/block.ts';
+import { Vector } from '../codec/vector.ts';
+import { bareType, type ChField, isNullable, nullable } from '../model/ch-type.ts';
+import { parseStructure } from '../model/ch-type-parser.ts';
+import type { Column } from '../model/column.ts';
+import { SluiceError } from '../model/errors.ts';
+import type { SourceDescription } from '../model/inspection.ts';
+import type { Source } from './source.ts';
+
+/** Where a declared column's values come from: a column of the file, or one field of its nested rows. */
+interface Feed {
+  field: ChField;
+  from: string;
+  member?: string;
+}
+
+/** The columns of an explicit structure. As in ClickHouse, a Nested one stands for an array per field. */
+export function declaredFields({ structure }: { structure?: string }): ChField[] | undefined {
+  if (structure === undefined || /^\s*(auto)?\s*$/i.test(structure)) return undefined;
+  return parseStructure(structure).flatMap(({ name, type }) =>
+    type.kind === 'Nested'
+      ? type.fields.map(
+          (field): ChField => ({ name: `${name}.${field.name}`, type: { kind: 'Array', item: field.type } }),
+        )
+      : [{ name, type }],
+  );
+}
+
+function membersOf({ type }: Column): ChField[] {
+  const list = bareType(type);
+  const row = list.kind === 'Array' ? bareType(list.item) : list;
+  return row.kind === 'Nested' || (row.kind === 'Tuple' && row !== list) ? row.fields : [];
+}
+
+function feedsByName(fields: ChField[], columns: Column[]): (Feed | undefined)[] {
+  const places = new Map<string, Omit<Feed, 'field'>>();
+  for (const column of columns) {
+    for (const { name } of membersOf(column)) places.set(`${column.name}.${name}`, { from: column.name, member: name });
+  }
+  for (const { name } of columns) places.set(name, { from: name });
+  return fields.map((field) => {
+    const place = places.get(field.name);
+    return place && { field, ...place };
+  });
+}
+
+/** By name where the file has every name. Else by position, if the file has no names or shares none. */
+function feedsOf(fields: ChField[], { columns, named, files, dialect }: SourceDescription): Feed[] | SluiceError {
+  const byName = feedsByName(fields, columns);
+  if (byName.every((feed) => feed !== undefined)) return byName;
+  const positional = !named || (dialect?.delimiter !== undefined && byName.every((feed) => !feed));
+  if (positional && fields.length === columns.length)
+    return fields.map((field, at) => ({ field, from: columns[at]!.name }));
+  const column = fields[byName.indexOf(undefined)]!.name;
+  return new SluiceError(
+    'column_mismatch',
+    positional
+      ? `The structure has ${fields.length} columns, and the file has ${columns.length}.`
+      : `The structure names the column "${column}", which the file does not have.`,
+    `Correct --structure. The file's columns are: ${columns.map(({ name }) => name).join(', ')}.`,
+    { file: files[0]?.url, column },
+  );
+}
+
+/** A feed's column and a way to take its vector from a block of these columns. A file of many may lack it. */
+function tap({ field, from, member }: Feed, columns: Column[]): { column: Column; take(block: Block): Vector }[] {
+  const at = columns.findIndex(({ name }) => name === from);
+  const source = columns[at];
+  if (!source) return [];
+  const column = { ...source, name: field.name, declared: field.type, reason: undefined };
+  if (member === undefined) return [{ column, take: (block) => block.vectors[at]! }];
+  const members = membersOf(source);
+  const place = members.findIndex(({ name }) => name === member);
+  if (place < 0) return [];
+  const type = { kind: 'Array', item: members[place]!.type } as const;
+  const take = ({ vectors }: Block): Vector => {
+    const list = vectors[at]!;
+    return new Vector(list.length, { ...list, children: [list.children[0]!.children[place]!] });
+  };
+  return [{ column: { ...column, type: isNullable(source.type) ? nullable(type) : type }, take }];
+}
+
+/**
+ * The source with only the declared columns, under their declared names. The vectors keep the
+ * file's own types, because the engine would wrap or default a value on the way to another.
+ */
+export async function withStructure(source: Source, fields: ChField[] | undefined): Promise<Source> {
+  if (!fields) return source;
+  const feeds = feedsOf(fields, source.description);
+  if (feeds instanceof SluiceError) {
+    // A JSON key may first appear after the sample.
+    const { survey, description } = source;
+    if (!survey || description.dialect?.delimiter !== undefined) throw feeds;
+    return withStructure({ ...(await survey()), survey: undefined }, fields);
+  }
+  const tapsOf = (columns: Column[]): ReturnType<typeof tap> => feeds.flatMap((feed) => tap(feed, columns));
+  return {
+    description: { ...source.description, columns: tapsOf(source.description.columns).map(({ column }) => column) },
+    usesEngine: source.usesEngine,
+    close: source.close,
+    async *blocks(options = {}) {
+      const wanted = feeds.filter(({ field }) => options.columns?.includes(field.name) ?? true);
+      let [seen, taps, columns]: [Column[], ReturnType<typeof tap>, Column[]] = [[], [], []];
+      for await (const block of source.blocks({ ...options, columns: wanted.map(({ from }) => from) })) {
+        if (block.columns !== seen) {
+          seen = block.columns;
+          taps = tapsOf(seen);
+          columns = taps.map(({ column }) => column);
+        }
+        yield { ...block, columns, vectors: taps.map(({ take }) => take(block)) };
+      }
+    },
+  };
+}

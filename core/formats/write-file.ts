@@ -1,0 +1,25 @@
+import type { EngineContext } from '../engine/engine.ts';
+import { SluiceError } from '../model/errors.ts';
+import { type Family, resolveFormat } from '../model/formats.ts';
+import type { FileWriter, WriteRequest } from './writer.ts';
+
+const WRITERS: Record<Family, () => Promise<FileWriter>> = {
+  delimited: async () => (await import('./text-out/delimited.ts')).writeDelimited,
+  json: async () => (await import('./text-out/json.ts')).writeJson,
+  xlsx: async () => (await import('./text-out/xlsx.ts')).writeXlsx,
+  parquet: async () => (await import('./parquet/write.ts')).writeParquet,
+  engine: async () => (await import('./engine/write.ts')).writeWithEngine,
+};
+
+/** Writes one file with the writer that its format calls for. */
+export async function writeFile(request: WriteRequest, context: EngineContext): Promise<void> {
+  const { name, writer } = resolveFormat(request.format);
+  if (!writer) {
+    throw new SluiceError(
+      'unsupported',
+      `Sluice cannot write the ${name} format.`,
+      'Choose another --format, such as Parquet.',
+    );
+  }
+  await (await WRITERS[writer]())(request, context);
+}
