@@ -1,0 +1,89 @@
+import type { TaskContext } from '../model/context.ts';
+import type { Listing } from '../model/listing.ts';
+import { DEFAULT_TIMEOUT, openAgents } from './agents.ts';
+import type { Bucket, StoredObject } from './bucket.ts';
+import { type BucketAddress, bucketFit, parseBucketAddress } from './bucket-address.ts';
+import { listBucket, scanBucket } from './bucket-listing.ts';
+import { abortUpload, ask, assertVacant, headOf, type Place, uploadFile } from './bucket-upload.ts';
+import { type Credentials, credentialsFor } from './credentials.ts';
+import { localFile } from './local.ts';
+import { remoteFile } from './remote-file.ts';
+import { unlessNotFound } from './request.ts';
+import { scratchDraft } from './scratch-draft.ts';
+import type { Store, StoredFile, StoreOptions } from './store.ts';
+import { targetIsFolder } from './store-errors.ts';
+
+/** ClickHouse would take other characters for wildcards, escapes or the path of an archive. */
+const PLAIN_KEY = /^[\w=-][\w.=-]*(\/[\w=-][\w.=-]*)*$/;
+
+async function openBucket(
+  address: BucketAddress,
+  credentials: Credentials,
+  { timeout = DEFAULT_TIMEOUT }: StoreOptions,
+  context: TaskContext,
+): Promise<Bucket> {
+  const caBundle = credentials.connection?.caBundle || (address.kind === 's3' ? process.env.AWS_CA_BUNDLE : undefined);
+  const open = address.kind === 'azure' ? (await import('./azure.ts')).openAzure : (await import('./s3.ts')).openS3;
+  const bucket = await open(address, credentials, await openAgents(caBundle, timeout, context.access), context);
+  // ClickHouse knows neither the connection's authority nor the list of allowed endpoints.
+  return caBundle || context.access.allowedEndpoints ? { ...bucket, tableLocation: undefined } : bucket;
+}
+
+function fileOf({ bucket, context }: Place, base: string, object: StoredObject): StoredFile {
+  const { key } = object;
+  const file = remoteFile(base + key, object, (...range) => bucket.get(key, ...range), context);
+  const { tableLocation } = bucket;
+  return tableLocation && object.size > 0 && PLAIN_KEY.test(key)
+    ? { ...file, tableLocation: () => tableLocation(key) }
+    : file;
+}
+
+/** S3 and its compatibles, Google Cloud Storage and Azure Blob Storage. */
+export function bucketStore(options: StoreOptions, context: TaskContext): Store {
+  const buckets = new Map<string, Promise<Bucket>>();
+
+  async function locate(location: string): Promise<[Place, BucketAddress, Credentials]> {
+    const credentials = credentialsFor(location, options.connection, (saved) => bucketFit(saved, location), context);
+    const { connection, secrets } = credentials;
+    const address = parseBucketAddress(location, connection?.account ?? secrets.accessKey);
+    const { base, key, query } = address;
+    const id = JSON.stringify([base, query, connection?.name]);
+    const bucket = buckets.get(id) ?? openBucket(address, credentials, options, context);
+    buckets.set(id, bucket);
+    return [
+      { bucket: await bucket, key, url: base + key, connection: connection?.name, context },
+      address,
+      credentials,
+    ];
+  }
+
+  return {
+    async list(location, cursor): Promise<Listing> {
+      const [place, address, { connection }] = await locate(location);
+      const listing = await listBucket(place, address, cursor);
+      const breadcrumbs = listing.breadcrumbs.filter(({ url }) => !connection || bucketFit(connection, url) >= 0);
+      return { ...listing, breadcrumbs };
+    },
+    async *scan(folder, scanOptions) {
+      const [place, address] = await locate(folder);
+      if (address.bucket) yield* scanBucket(place, scanOptions, (object) => fileOf(place, address.base, object));
+    },
+    async stat(location) {
+      const [place, { base, key }] = await locate(location);
+      const object = key === '' || key.endsWith('/') ? undefined : await headOf(place);
+      return object && fileOf(place, base, object);
+    },
+    async draft(location, { overwrite }) {
+      const [place] = await locate(location);
+      if (place.key === '' || place.key.endsWith('/')) throw targetIsFolder(place.url);
+      if (!overwrite) await assertVacant(place);
+      return scratchDraft(async (path) => uploadFile(place, await localFile(path), overwrite), context);
+    },
+    async remove(location) {
+      const [place] = await locate(location);
+      if (place.key === '') throw targetIsFolder(place.url);
+      await ask(place, (signal) => place.bucket.remove(place.key, signal)).catch(unlessNotFound);
+    },
+    abortUpload: async (location, uploadId) => abortUpload((await locate(location))[0], uploadId),
+  };
+}

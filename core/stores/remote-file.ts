@@ -1,0 +1,113 @@
+import type { Readable } from 'node:stream';
+import type { TaskContext } from '../model/context.ts';
+import { SluiceError } from '../model/errors.ts';
+import { statusOf, withRetries } from './request.ts';
+import type { StoredFile } from './store.ts';
+import { sourceChanged } from './store-errors.ts';
+
+const CHUNK_BYTES = 1 << 20;
+const WIDEST_WINDOW = 8 << 20;
+const WINDOWS_AHEAD = 4;
+
+export interface Version {
+  size: number;
+  etag?: string;
+  /** Milliseconds since 1970. */
+  modified?: number;
+}
+
+/** The answer to a request for a range. Without `contentRange` it is the whole file. */
+export interface RangeReply extends Omit<Version, 'size'> {
+  contentRange?: string;
+  contentLength?: number;
+  body: Readable;
+}
+
+/** Asks for the bytes `first-last`, as a Range header has them. */
+export type FetchRange = (first: number, last: number, signal: AbortSignal) => Promise<RangeReply>;
+
+/** Where the reply begins, and the size of the whole file. */
+export function extentOf({ contentRange, contentLength }: RangeReply): { start: number; size?: number } {
+  if (!contentRange) return { start: 0, size: contentLength };
+  const [, start, size] = /(\d+)-\d+\/(\d+)?/.exec(contentRange) ?? [];
+  return { start: Number(start), size: size === undefined ? undefined : Number(size) };
+}
+
+function isSameVersion(pinned: Version, reply: RangeReply): boolean {
+  // A listing may give the tag without the quotes that a header has.
+  const bare = (etag: string): string => etag.replace(/^W\/|"/g, '');
+  if (extentOf(reply).size !== pinned.size) return false;
+  if (pinned.etag && reply.etag) return bare(pinned.etag) === bare(reply.etag);
+  return !pinned.modified || !reply.modified || Math.abs(pinned.modified - reply.modified) < 1000;
+}
+
+function cutShort(): Error {
+  return Object.assign(new Error('the reply was cut short'), { code: 'ECONNRESET' });
+}
+
+function rangeIgnored(url: string): SluiceError {
+  const hint = 'Download the file, and read the copy.';
+  return new SluiceError('store_failed', `The server of ${url} sent another range than was asked for.`, hint, {
+    file: url,
+  });
+}
+
+/** A file that is read by ranges. Every reply is checked against the pinned version, and a cut one is resumed. */
+export function remoteFile(url: string, version: Version, fetchRange: FetchRange, context: TaskContext): StoredFile {
+  async function open(start: number, end: number, signal: AbortSignal): Promise<Readable> {
+    const reply = await fetchRange(start, end - 1, signal).catch((error: unknown) => {
+      throw [404, 410, 416].includes(statusOf(error) ?? 0) ? sourceChanged(url) : error;
+    });
+    const isSame = isSameVersion(version, reply);
+    if (isSame && extentOf(reply).start === start) return reply.body;
+    reply.body.on('error', () => undefined).destroy();
+    throw isSame ? rangeIgnored(url) : sourceChanged(url);
+  }
+
+  async function read(start: number, end: number, signal: AbortSignal): Promise<Buffer> {
+    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(end, version.size) - start));
+    let filled = 0;
+    let filledBefore = 0;
+    async function fill(): Promise<void> {
+      filledBefore = filled;
+      if (filled === bytes.length) return;
+      for await (const chunk of (await open(start + filled, start + bytes.length, signal)) as AsyncIterable<Buffer>) {
+        const copied = chunk.copy(bytes, filled);
+        filled += copied;
+        if (copied < chunk.length) return;
+      }
+      if (filled < bytes.length) throw cutShort();
+    }
+    await withRetries({ url, log: context.log, signal }, fill, () => filled > filledBefore);
+    return bytes;
+  }
+
+  /** Windows grow and overlap as reading goes on: a preview fetches little, and a long read hides the latency. */
+  async function* stream(): AsyncIterable<Buffer> {
+    const left = new AbortController();
+    const signal = AbortSignal.any([context.signal, left.signal]);
+    const windows: Promise<Buffer>[] = [];
+    try {
+      for (let offset = 0, round = 0; offset < version.size || windows.length > 0; round++) {
+        const width = Math.min(CHUNK_BYTES * 2 ** round, WIDEST_WINDOW);
+        for (; offset < version.size && windows.length < Math.min(round + 1, WINDOWS_AHEAD); offset += width) {
+          const window = read(offset, offset + width, signal);
+          window.catch(() => undefined);
+          windows.push(window);
+        }
+        const bytes = await windows.shift()!;
+        for (let at = 0; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
+      }
+    } finally {
+      left.abort();
+    }
+  }
+
+  return {
+    url,
+    size: version.size,
+    read: (start, end) => read(start, end, context.signal),
+    stream,
+    assertUnchanged: async () => void (await read(0, 2, context.signal)),
+  };
+}
