@@ -1,0 +1,130 @@
+import { chFamily, holdsBytes, pgFamily } from '../../mapping/families.ts';
+import { type PgBaseType, parsePgType, withoutDomains } from '../../mapping/pg-types.ts';
+import { bareType, type ChType } from '../../model/ch-type.ts';
+import type { PgType } from '../../model/pg-type.ts';
+import { ByteSink } from '../byte-sink.ts';
+import type { CellWriter } from '../cell.ts';
+import { textWriter } from '../parse/text-writer.ts';
+import { textPrinter } from '../print/text.ts';
+import { Vector } from '../vector.ts';
+import { writeNull } from '../wire/fields.ts';
+import { overStrings } from '../wire/values.ts';
+import { arrayWriter, compositeWriter, type PgArray, type PgComposite } from './containers.ts';
+import { geometricWriter } from './geometry.ts';
+import { addressWriter, writeUuid } from './identifiers.ts';
+import { jsonWriter } from './json.ts';
+import { arrayLiteralWriter, compositeLiteralWriter } from './literals.ts';
+import { boolWriter, floatWriter, integerWriter, numericWriter, sameBitsWriter } from './numbers.ts';
+import type { Rules, WriterFinder } from './rules.ts';
+import { StringCell } from './string-cell.ts';
+import { byteaWriter, enumWriter, textTypeWriter, writeBytes } from './strings.ts';
+import { dateWriter, intervalWriter, timestampWriter, timeWriter } from './times.ts';
+
+type BaseCodec = (source: ChType, target: PgBaseType, rules: Rules) => CellWriter | undefined;
+
+const BIGINT = parsePgType('bigint');
+
+const parser = (target: PgType, { typing, inferred, zone, loss }: Rules): CellWriter | undefined =>
+  textWriter(target, { typing, inferred, timezone: zone.name, loss });
+
+/** A float's value as a decimal is the shortest one that reads back as it. */
+const floatToNumeric: BaseCodec = (source, target, rules) => {
+  const print = textPrinter(source);
+  const parse = parser(target, { ...rules, typing: undefined, inferred: false })!;
+  const text = new ByteSink(64);
+  const cell = new StringCell();
+  return (vector, row, out) => {
+    text.offset = 0;
+    print(vector, row, text);
+    parse(cell.over(text.bytes, 0, text.offset), 0, out);
+  };
+};
+
+/** For a source that is not a string, by the family of the target. */
+const TYPED_CODECS: Partial<Record<string, BaseCodec>> = {
+  bool: boolWriter,
+  integer: integerWriter,
+  float: floatWriter,
+  numeric: (source, target, rules) =>
+    (chFamily(source) === 'float' ? floatToNumeric : numericWriter)(source, target, rules),
+  date: dateWriter,
+  time: timeWriter,
+  timestamp: timestampWriter,
+  interval: intervalWriter,
+  uuid: () => writeUuid,
+  inet: addressWriter,
+  geometric: geometricWriter,
+};
+
+const stringCodec: BaseCodec = (source, target, rules) => {
+  const family = pgFamily(target);
+  if (family === 'bytea') return byteaWriter(source, rules);
+  const isRawUuid = family === 'uuid' && source.kind === 'FixedString' && source.length === 16;
+  // PostGIS receives well-known binary.
+  if (isRawUuid || (family === 'postgis' && holdsBytes(source))) return overStrings(source, true, writeBytes);
+  const parse = parser(target, rules);
+  return parse && overStrings(source, false, parse);
+};
+
+/** Numbers that the user's structure says are counts of an interval's unit. */
+function countedInterval(source: ChType, unit: ChType, target: PgBaseType, rules: Rules): CellWriter {
+  const count = binaryWriter(source, BIGINT, { ...rules, declared: undefined })!;
+  const write = intervalWriter(unit, target, rules);
+  const field = new ByteSink(16);
+  const counts = new Vector(1, { bytes: Buffer.alloc(8) });
+  return (vector, row, out) => {
+    field.offset = 0;
+    count(vector, row, field);
+    if (field.view.getInt32(0) < 0) return writeNull(out);
+    counts.view.setBigInt64(0, field.view.getBigInt64(4), true);
+    write(counts, 0, out);
+  };
+}
+
+const baseWriter: BaseCodec = (source, target, rules) => {
+  const from = chFamily(source);
+  const to = pgFamily(target);
+  if (to === 'text') return textTypeWriter(source, target, rules);
+  if (to === 'json') return jsonWriter(source, target, rules);
+  const declared = rules.declared && bareType(rules.declared);
+  if (to === 'interval' && declared?.kind === 'Interval' && (from === 'string' || from === 'number')) {
+    return countedInterval(source, declared, target, rules);
+  }
+  if (from === 'string') return stringCodec(source, target, rules);
+  return sameBitsWriter(source, target) ?? TYPED_CODECS[to]?.(source, target, rules);
+};
+
+/** `find` gives the codecs of the items or fields. An array says that its elements are of type `elementOid`. */
+export function containerWriter(
+  source: ChType,
+  target: PgArray | PgComposite,
+  rules: Rules,
+  find: WriterFinder,
+  elementOid = target.kind === 'array' ? target.element.oid : 0,
+): CellWriter | undefined {
+  if (chFamily(source) === 'nothing') return (_vector, _row, out) => writeNull(out);
+  if (chFamily(source) !== 'string') {
+    return target.kind === 'array'
+      ? arrayWriter(source, target, elementOid, rules, find)
+      : compositeWriter(source, target, rules, find);
+  }
+  const write =
+    target.kind === 'array'
+      ? arrayLiteralWriter(target, elementOid, rules, find)
+      : compositeLiteralWriter(target, rules, find);
+  return write && overStrings(source, false, write);
+}
+
+/**
+ * The codec that writes the source's values in the target's binary form, for a pair that the planner
+ * finds possible. Undefined when only the server's input function can read them.
+ */
+export const binaryWriter: WriterFinder = (wrapped, declaredTarget, rules) => {
+  const source = bareType(wrapped);
+  const target = withoutDomains(declaredTarget);
+  if (source.kind === 'Nothing') return (_vector, _row, out) => writeNull(out);
+  if (target.kind === 'base') return baseWriter(source, target, rules);
+  return target.kind === 'enum'
+    ? enumWriter(source, target, rules)
+    : containerWriter(source, target, rules, binaryWriter);
+};

@@ -1,0 +1,93 @@
+import { chFamily } from '../../mapping/families.ts';
+import { fitOf } from '../../mapping/fit.ts';
+import type { Column } from '../../model/column.ts';
+import { SluiceError } from '../../model/errors.ts';
+import type { PgType } from '../../model/pg-type.ts';
+import type { ImportColumn } from '../../model/plan.ts';
+import { type CellWriter, Loss, ValueFault } from '../cell.ts';
+import { writeNull } from '../wire/fields.ts';
+import { textFormWriter } from './as-text.ts';
+import { binaryWriter } from './binary.ts';
+import { type Route, textRoute } from './casts.ts';
+import type { FieldWriter } from './row-writer.ts';
+import type { Rules } from './rules.ts';
+
+export type JobRules = Pick<Rules, 'zone' | 'encodingCheck' | 'repertoire'>;
+
+function refuseNull(): never {
+  throw new ValueFault('constraint_violation', 'is NULL, and the column is NOT NULL');
+}
+
+/** A blank cell may turn out to be NULL. */
+function neverNull(write: CellWriter): CellWriter {
+  return (vector, row, out) => {
+    const start = out.offset;
+    write(vector, row, out);
+    if (out.view.getInt32(start) < 0) refuseNull();
+  };
+}
+
+/** One column of the target. Its route is fixed by the plan, whatever types the single files turn out to have. */
+export class ColumnEncoder implements Route {
+  readonly planned: ImportColumn;
+  readonly name: string;
+  readonly type: PgType;
+  readonly allowLoss: boolean;
+  readonly loss: Loss;
+  readonly travels: PgType;
+  readonly cast: Route['cast'];
+  readonly guard: Route['guard'];
+  private readonly rules: Rules;
+
+  constructor(planned: ImportColumn, type: PgType, job: JobRules) {
+    const { source, inferred } = planned;
+    this.planned = planned;
+    this.name = planned.name;
+    this.type = type;
+    this.allowLoss = planned.allowLoss;
+    this.loss = new Loss(planned.allowLoss);
+    this.rules = {
+      ...job,
+      loss: this.loss,
+      spelled: source.text !== undefined,
+      typing: source.text,
+      inferred,
+      declared: source.declared,
+    };
+    this.assertPossible(source);
+    const route: Route = binaryWriter(source.type, type, this.rules) ? { travels: type } : textRoute(source.type, type);
+    this.travels = route.travels;
+    this.cast = route.cast;
+    this.guard = route.guard;
+  }
+
+  /** The writer for blocks that hold this column as `column`, at `index`. */
+  fieldWriter(column: Column | undefined, index: number, file?: string): FieldWriter {
+    const { nullable } = this.planned;
+    const writeMissing = nullable ? writeNull : refuseNull;
+    if (!column) return { index, value: (_vector, _row, out) => writeMissing(out), null: writeMissing };
+    this.assertPossible(column, file);
+    const write = (this.cast ? textFormWriter : binaryWriter)(column.type, this.type, this.rules);
+    if (!write) throw this.mismatch('Its type differs too much from the one that the first files give it.', file);
+    return {
+      index,
+      value: !nullable && chFamily(column.type) === 'string' ? neverNull(write) : write,
+      null: writeMissing,
+    };
+  }
+
+  private assertPossible(column: Column, file?: string): void {
+    const { fit, reason = '' } = fitOf(column.type, this.type);
+    if (fit === 'not-possible') throw this.mismatch(reason, file);
+  }
+
+  private mismatch(reason: string, file?: string): SluiceError {
+    const column = this.planned.source.name;
+    return new SluiceError(
+      'unsupported_type',
+      `Column "${column}"${file ? ` of ${file}` : ''}: ${reason}`,
+      `Load it into a text column, as with --map '${column}:text', or leave it out with --exclude '${column}'.`,
+      { file, column },
+    );
+  }
+}

@@ -1,0 +1,100 @@
+import { chFamily } from '../../mapping/families.ts';
+import type { PgBaseType } from '../../mapping/pg-types.ts';
+import type { ChType } from '../../model/ch-type.ts';
+import type { ByteSink } from '../byte-sink.ts';
+import { type CellWriter, ValueFault } from '../cell.ts';
+import { jsonPrinter } from '../print/json.ts';
+import type { Printer } from '../print/printer.ts';
+import { textPrinter } from '../print/text.ts';
+import { closeField, openField } from '../wire/fields.ts';
+import { overStrings } from '../wire/values.ts';
+import { acceptRepair, describeInvalid, firstInvalid, isValidText, substituteInvalid } from './encoding.ts';
+import { JsonScanner } from './json-scanner.ts';
+import { doesNotFit, type Rules } from './rules.ts';
+import { blankAsNull } from './strings.ts';
+
+const JSONB_VERSION = 1;
+const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/gs;
+
+const scanner = new JsonScanner();
+
+/** Gives each string of the document to `repair`, and rewrites those that it changes. True if there were any. */
+function repairStrings(out: ByteSink, start: number, repair: (text: string) => string): boolean {
+  const document = out.bytes.toString('utf8', start, out.offset);
+  const repaired = document.replace(JSON_STRING, (spelled) => {
+    if (!spelled.includes('\\u')) return spelled;
+    const text: string = JSON.parse(spelled);
+    const result = repair(text);
+    return result === text ? spelled : JSON.stringify(result);
+  });
+  if (repaired === document) return false;
+  out.offset = start;
+  out.text(repaired);
+  return true;
+}
+
+/** jsonb turns escapes into characters, so it refuses `\u0000`, half a surrogate pair and what the encoding lacks. */
+function checkEscapes(out: ByteSink, start: number, rules: Rules, counted?: string): boolean {
+  let substitute = counted;
+  const isBad = (character: string): boolean =>
+    character === '\0' || !character.isWellFormed() || (character > '\x7f' && rules.repertoire?.(character) === false);
+  return repairStrings(out, start, (text) => {
+    const characters = [...text];
+    const bad = characters.findIndex(isBad);
+    if (bad < 0) return text;
+    substitute ??= acceptRepair(
+      `holds the escape ${JSON.stringify(characters[bad])}, which jsonb cannot store`,
+      'json',
+      rules,
+    );
+    if (rules.encodingCheck === 'truncate') return characters.slice(0, bad).join('');
+    return characters.map((character) => (isBad(character) ? substitute : character)).join('');
+  });
+}
+
+function assertValid(out: ByteSink, start: number): void {
+  if (scanner.isValid(out.bytes, start, out.offset)) return;
+  if (scanner.tooDeep) throw new ValueFault('limit_exceeded', 'nests more than 1,000 levels deep', 'text');
+  doesNotFit('is not valid JSON', 'text');
+}
+
+/** Bad bytes are first marked as `\u0000`, so that `truncate` cuts the string they are in and not the document. */
+function repairBytes(out: ByteSink, start: number, rules: Rules): void {
+  const bad = firstInvalid(out.bytes, start, out.offset, rules.repertoire);
+  const substitute = acceptRepair(describeInvalid(out.bytes, bad, out.offset), 'bytea', rules);
+  substituteInvalid(out, bad, '\\u0000', rules.repertoire);
+  assertValid(out, start);
+  checkEscapes(out, start, rules, substitute);
+}
+
+function checkDocument(out: ByteSink, start: number, isJsonb: boolean, rules: Rules): void {
+  const isValid = scanner.isValid(out.bytes, start, out.offset);
+  const hasBadBytes =
+    (!isValid || scanner.hasWideBytes) && !isValidText(out.bytes, start, out.offset, rules.repertoire);
+  if (hasBadBytes) repairBytes(out, start, rules);
+  if (hasBadBytes || !isValid) assertValid(out, start);
+  if (!isJsonb) return;
+  if (scanner.hasUnicodeEscape && checkEscapes(out, start, rules)) assertValid(out, start);
+  const key = scanner.duplicateKey;
+  if (key !== undefined)
+    rules.loss.accept(`has the key ${JSON.stringify(key)} twice, and jsonb keeps only the last`, 'json');
+}
+
+function documentWriter(print: Printer, isJsonb: boolean, rules: Rules): CellWriter {
+  return (vector, row, out) => {
+    const start = openField(out, 0);
+    if (isJsonb) out.byte(JSONB_VERSION);
+    const text = out.offset;
+    print(vector, row, out);
+    checkDocument(out, text, isJsonb, rules);
+    closeField(out, start);
+  };
+}
+
+/** A String is taken as a document. Any other value becomes one. */
+export function jsonWriter(source: ChType, target: PgBaseType, rules: Rules): CellWriter {
+  const isJsonb = target.name === 'jsonb';
+  if (chFamily(source) !== 'string') return documentWriter(jsonPrinter(source), isJsonb, rules);
+  const write = documentWriter(textPrinter({ kind: 'String' }), isJsonb, rules);
+  return overStrings(source, false, rules.spelled ? blankAsNull(write) : write);
+}

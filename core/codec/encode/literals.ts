@@ -1,0 +1,165 @@
+import { pgFamily } from '../../mapping/families.ts';
+import { arrange, fieldsOf, itemOf } from '../../mapping/nesting.ts';
+import { MAX_ARRAY_DIMENSIONS, withoutDomains } from '../../mapping/pg-types.ts';
+import { bareType, type ChType } from '../../model/ch-type.ts';
+import type { PgType } from '../../model/pg-type.ts';
+import type { ByteSink } from '../byte-sink.ts';
+import type { CellWriter } from '../cell.ts';
+import { closeField, writeNull } from '../wire/fields.ts';
+import {
+  allFound,
+  openArray,
+  type PgArray,
+  type PgComposite,
+  ragged,
+  writeComposite,
+  writeDimension,
+} from './containers.ts';
+import { contentOf, isNullPart, malformed, type Part, split, trimmed } from './literal-parts.ts';
+import { doesNotFit, type Rules, type WriterFinder } from './rules.ts';
+import { StringCell } from './string-cell.ts';
+import { blankAsNull } from './strings.ts';
+
+/** Arrays and composites that a String spells. They are taken apart here, so that each item is checked like any cell. */
+
+const STRING: ChType = { kind: 'String' };
+const [OPEN_RECORD, SEMICOLON, OPEN_LIST, OPEN_BRACE] = [0x28, 0x3b, 0x5b, 0x7b];
+const BOUNDS = /^((?:\[-?\d+:-?\d+\])+)=/;
+const OBJECT = /^\{\s*"(?:[^"\\]|\\.)*"\s*:/s;
+/** Enough of a cell to tell its syntax by. */
+const HEAD_BYTES = 1024;
+
+/** A member of a list, or one of a map's pairs. */
+type Member = Part | Part[];
+type MemberWriter = (member: Member | undefined, out: ByteSink) => void;
+
+const textOf = (part: Part): string => part.bytes.toString('utf8', part.start, part.end);
+const headOf = ({ bytes, start, end }: Part): string =>
+  bytes.toString('latin1', start, Math.min(end, start + HEAD_BYTES));
+
+/** The values of an object or a record, in the order of `names`. */
+function recordMembers(part: Part, names: string[], declared: boolean): (Part | undefined)[] {
+  const first = part.bytes[part.start];
+  const parts = split(part, first === OPEN_RECORD && !declared ? 'record' : 'json');
+  if (first !== OPEN_BRACE)
+    return parts.length === names.length ? parts : doesNotFit(`does not have ${names.length} fields`, 'text');
+  const ordered: (Part | undefined)[] = names.map(() => undefined);
+  for (const member of parts) {
+    const name = textOf(contentOf(member.key!));
+    const index = names.indexOf(name);
+    if (index < 0 || ordered[index]) doesNotFit(`has the key "${name}", which no field is left for`, 'jsonb');
+    ordered[index] = member;
+  }
+  return ordered;
+}
+
+function memberWriter(target: PgType, rules: Rules, find: WriterFinder): MemberWriter | undefined {
+  const write = find(STRING, target, { ...rules, spelled: true, typing: undefined, inferred: false });
+  if (!write) return undefined;
+  const cell = new StringCell();
+  const keepsQuotes = pgFamily(target) === 'json';
+  return (member, out) => {
+    if (!member || (!Array.isArray(member) && isNullPart(member))) return writeNull(out);
+    const part = Array.isArray(member)
+      ? pairAsList(member)
+      : keepsQuotes && member.syntax === 'json'
+        ? member
+        : contentOf(member);
+    write(cell.over(part.bytes, part.start, part.end), 0, out);
+  };
+}
+
+function pairAsList(pair: Part[]): Part {
+  const bytes = Buffer.from(`[${pair.map(({ bytes, start, end }) => bytes.toString('latin1', start, end))}]`, 'latin1');
+  return { bytes, start: 0, end: bytes.length };
+}
+
+function cellWriter(write: (cell: Part, out: ByteSink) => void): CellWriter {
+  return blankAsNull(({ bytes, starts, ends }, row, out) => write(trimmed(bytes, starts[row]!, ends[row]!), out));
+}
+
+export function compositeLiteralWriter(target: PgComposite, rules: Rules, find: WriterFinder): CellWriter | undefined {
+  const declared = rules.declared && fieldsOf(rules.declared);
+  const names = target.fields.map((field, index) => declared?.[index]?.name || field.name);
+  const fields = allFound(
+    target.fields.map(({ type }, index) => memberWriter(type, { ...rules, declared: declared?.[index]?.type }, find)),
+  );
+  if (!fields) return undefined;
+  return cellWriter((cell, out) => {
+    const members = recordMembers(cell, names, declared !== undefined);
+    writeComposite(out, target, (index) => fields[index]!(members[index], out));
+  });
+}
+
+/** Gives the members of what is a dimension of the array at that depth, and undefined for what is an element. */
+function dimensionReader(
+  { element, dimensions }: PgArray,
+  declared: ChType | undefined,
+): (member: Member, depth: number) => (Member | undefined)[] | undefined {
+  const family = pgFamily(element);
+  const delimiter = withoutDomains(element).sql === 'box' ? SEMICOLON : undefined;
+  const arrangement = declared && arrange(declared, element, dimensions);
+  const isMap = declared && bareType(declared).kind === 'Map';
+  const takesLists = family === 'json' || family === 'composite' || family === 'array' || family === 'geometric';
+  return (member, depth) => {
+    if (Array.isArray(member)) return family === 'composite' ? undefined : member;
+    const first = member.bytes[member.start];
+    if (member.syntax === 'array') return first === OPEN_BRACE ? split(member, 'array', delimiter) : undefined;
+    const isObject =
+      first === OPEN_BRACE &&
+      (depth > 0 || OBJECT.test(headOf(member)) || (isMap && member.bytes[member.start + 1] !== OPEN_BRACE));
+    if (first === OPEN_BRACE && !isObject) return split(member, 'array', delimiter);
+    if (arrangement?.spread && depth === arrangement.levels && !isNullPart(member)) {
+      return recordMembers(
+        member,
+        arrangement.spread.map((field) => field.name),
+        true,
+      );
+    }
+    if (isObject && depth === 0) return split(member, 'json').map((value) => [value.key!, value]);
+    return first === OPEN_LIST && (depth < dimensions || !takesLists) ? split(member, 'json') : undefined;
+  };
+}
+
+/** Takes `[0:2]=` off the front of a cell, and gives the lower bounds that it names. */
+function takeBounds(cell: Part): number[] {
+  const bounds =
+    cell.bytes[cell.start] === OPEN_LIST && cell.bytes[cell.end - 1] !== 0x5d ? BOUNDS.exec(headOf(cell)) : null;
+  if (!bounds) return [];
+  cell.start += bounds[0].length;
+  return Array.from(bounds[1]!.matchAll(/\[(-?\d+)/g), ([, lower]) =>
+    Number(lower) === (Number(lower) | 0) ? Number(lower) : malformed(),
+  );
+}
+
+export function arrayLiteralWriter(
+  target: PgArray,
+  elementOid: number,
+  rules: Rules,
+  find: WriterFinder,
+): CellWriter | undefined {
+  const declared = rules.declared && (itemOf(rules.declared) ?? fieldsOf(rules.declared)) && rules.declared;
+  const leaf =
+    declared && pgFamily(target.element) === 'composite'
+      ? arrange(declared, target.element, target.dimensions).leaf
+      : undefined;
+  const write = memberWriter(target.element, { ...rules, declared: leaf }, find);
+  if (!write) return undefined;
+  const membersOf = dimensionReader(target, declared);
+  return cellWriter((cell, out) => {
+    const lowerBounds = takeBounds(cell);
+    let members = membersOf(cell, 0) ?? malformed();
+    const sizes = members.length > 0 ? [members.length] : [];
+    for (let lists = members.map((member) => member && membersOf(member, 1)); lists.some(Boolean); ) {
+      const size = lists[0]?.length;
+      if (!size || sizes.length === MAX_ARRAY_DIMENSIONS || lists.some((list) => list?.length !== size)) ragged();
+      sizes.push(size);
+      members = lists.flatMap((list) => list ?? []);
+      lists = members.map((member) => member && membersOf(member, sizes.length));
+    }
+    const start = openArray(out, sizes.length, elementOid);
+    for (let depth = 0; depth < sizes.length; depth++) writeDimension(out, sizes[depth]!, lowerBounds[depth]);
+    for (const member of members) write(member, out);
+    closeField(out, start);
+  });
+}

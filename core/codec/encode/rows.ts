@@ -1,0 +1,138 @@
+import { extraColumns } from '../../mapping/plan-problems.ts';
+import type { Column } from '../../model/column.ts';
+import { type ErrorReport, SluiceError } from '../../model/errors.ts';
+import type { MappingSpec } from '../../model/mapping-spec.ts';
+import type { ImportPlan } from '../../model/plan.ts';
+import type { Block } from '../block.ts';
+import type { ByteSink } from '../byte-sink.ts';
+import { ValueFault } from '../cell.ts';
+import { writeInt64 } from '../wire/fields.ts';
+import { Zone } from '../wire/zone.ts';
+import { ColumnEncoder, type JobRules } from './column-encoder.ts';
+import { repertoireOf } from './encoding.ts';
+import { reportFault } from './fault-report.ts';
+import { compileFields, type FieldWriter, type RowWriter } from './row-writer.ts';
+
+export interface EncoderOptions {
+  mapping?: MappingSpec;
+  /** The database's `server_encoding`. */
+  encoding: string;
+  /** Ends each row with a bigint field that numbers it. */
+  rowNumbers?: boolean;
+}
+
+/** Hears of a row that was left out, with a report for each cell at fault. `row` is its place in the block. */
+export type FaultListener = (faults: ErrorReport[], row: number) => void;
+
+interface Program {
+  fields: FieldWriter[];
+  groups: RowWriter[];
+}
+
+const throwFirst: FaultListener = ([first]) => {
+  throw SluiceError.from(first!);
+};
+
+/** Turns blocks into rows of binary COPY: a 16-bit count of fields, then the fields. */
+export class RowEncoder {
+  /** The plan's included columns, in the order of the fields. */
+  readonly columns: ColumnEncoder[];
+  private readonly planned: Set<string>;
+  private readonly options: EncoderOptions;
+  private readonly byColumns = new WeakMap<Column[], Program>();
+  /** Many small files of one schema share one program, which is then compiled once. */
+  private readonly bySchema = new Map<string, Program>();
+
+  static async open(plan: Pick<ImportPlan, 'columns'>, options: EncoderOptions): Promise<RowEncoder> {
+    const { timezone, encodingCheck = 'fail' } = options.mapping ?? {};
+    return new RowEncoder(plan, options, {
+      zone: new Zone(timezone),
+      encodingCheck,
+      repertoire: await repertoireOf(options.encoding),
+    });
+  }
+
+  private constructor({ columns }: Pick<ImportPlan, 'columns'>, options: EncoderOptions, rules: JobRules) {
+    this.options = options;
+    this.planned = new Set(columns.map((column) => column.source.name));
+    this.columns = columns.flatMap((column) =>
+      column.include && column.type ? [new ColumnEncoder(column, column.type, rules)] : [],
+    );
+  }
+
+  /** Appends the block's rows, and says how many. Its first row is numbered `firstNumber`. */
+  encode(block: Block, out: ByteSink, onFault = throwFirst, firstNumber = 0): number {
+    const { fields, groups } = this.programFor(block);
+    const { vectors, rows } = block;
+    const { rowNumbers = false } = this.options;
+    const count = fields.length + Number(rowNumbers);
+    let faulty = 0;
+    for (let row = 0; row < rows; row++) {
+      const start = out.offset;
+      out.reserve(2);
+      out.view.setInt16(start, count);
+      out.offset = start + 2;
+      try {
+        for (let group = 0; group < groups.length; group++) groups[group]!(vectors, row, out);
+        if (rowNumbers) writeInt64(out, firstNumber + row);
+      } catch (error) {
+        if (!(error instanceof ValueFault)) throw error;
+        const faults = this.faultsOf(block, row, fields, out);
+        out.offset = start;
+        faulty++;
+        onFault(faults, row);
+      }
+    }
+    return rows - faulty;
+  }
+
+  /** Per column of the target, how many values were changed with the user's consent. */
+  changed(): Record<string, number> {
+    return Object.fromEntries(
+      this.columns.filter(({ loss }) => loss.count > 0).map(({ name, loss }) => [name, loss.count]),
+    );
+  }
+
+  /** Goes through a faulty row again, cell by cell, and takes back the changes counted for it. */
+  private faultsOf(block: Block, row: number, fields: FieldWriter[], out: ByteSink): ErrorReport[] {
+    const faults: ErrorReport[] = [];
+    for (const [at, field] of fields.entries()) {
+      const { loss, planned } = this.columns[at]!;
+      const vector = block.vectors[field.index];
+      const before = loss.count;
+      const wasTried = faults.length === 0;
+      try {
+        if (!vector || vector.isNull(row)) field.null(out);
+        else field.value(vector, row, out);
+      } catch (error) {
+        if (!(error instanceof ValueFault)) throw error;
+        faults.push(reportFault(error, planned, block, field.index, row));
+      }
+      loss.count = before - (wasTried ? loss.count - before : 0);
+    }
+    return faults;
+  }
+
+  private programFor({ columns, origin }: Block): Program {
+    let program = this.byColumns.get(columns);
+    if (!program) {
+      const schema = JSON.stringify(columns.map(({ name, type }) => [name, type]));
+      program = this.bySchema.get(schema) ?? this.compile(columns, origin?.file);
+      this.bySchema.set(schema, program);
+      this.byColumns.set(columns, program);
+    }
+    return program;
+  }
+
+  private compile(columns: Column[], file?: string): Program {
+    const unplanned = columns.map((column) => column.name).filter((name) => !this.planned.has(name));
+    if (unplanned.length > 0 && !this.options.mapping?.ignoreExtra)
+      throw SluiceError.from(extraColumns(unplanned, file));
+    const places = new Map(columns.map((column, index) => [column.name, index]));
+    const fields = this.columns.map((encoder) => {
+      const index = places.get(encoder.planned.source.name) ?? -1;
+      return encoder.fieldWriter(columns[index], index, file);
+    });
+    return { fields, groups: compileFields(fields) };
+  }
+}

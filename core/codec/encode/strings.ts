@@ -1,0 +1,136 @@
+import { chFamily } from '../../mapping/families.ts';
+import type { PgBaseType } from '../../mapping/pg-types.ts';
+import { MAX_NAME_BYTES } from '../../mapping/sql-names.ts';
+import type { ChType } from '../../model/ch-type.ts';
+import type { PgType } from '../../model/pg-type.ts';
+import type { ByteSink } from '../byte-sink.ts';
+import type { CellWriter } from '../cell.ts';
+import type { Printer } from '../print/printer.ts';
+import { textPrinter } from '../print/text.ts';
+import type { Vector } from '../vector.ts';
+import { closeField, openField, writeNull } from '../wire/fields.ts';
+import { overStrings } from '../wire/values.ts';
+import { checkText } from './encoding.ts';
+import { doesNotFit, type Rules } from './rules.ts';
+
+const LONG_COPY = 160;
+const SPACE = 0x20;
+
+export const writeBytes: CellWriter = ({ view, starts, ends }, row, out) => {
+  out.int32(ends[row]! - starts[row]!);
+  out.copy(view, starts[row]!, ends[row]!);
+};
+
+/** Writes a String as a field. True if it saw on the way that every byte is ASCII and none is NUL. */
+function writeIfPlain(vector: Vector, row: number, out: ByteSink): boolean {
+  const from = vector.starts[row]!;
+  const size = vector.ends[row]! - from;
+  if (size > LONG_COPY) {
+    writeBytes(vector, row, out);
+    return false;
+  }
+  const to = openField(out, size);
+  const source = vector.view;
+  const target = out.view;
+  // Taking one from a NUL sets its top bit, which every byte beyond ASCII has already.
+  let seen = 0;
+  let at = 0;
+  for (; at + 4 <= size; at += 4) {
+    const word = source.getInt32(from + at, true);
+    seen |= word | (word - 0x01010101);
+    target.setInt32(to + at, word, true);
+  }
+  for (; at < size; at++) {
+    const byte = source.getUint8(from + at);
+    seen |= byte | (byte - 1);
+    target.setUint8(to + at, byte);
+  }
+  return (seen & 0x80808080) === 0;
+}
+
+/** Writes what `print` gives as a field of valid text. */
+export function printedText(print: Printer, rules: Rules): CellWriter {
+  return (vector, row, out) => {
+    const start = openField(out, 0);
+    print(vector, row, out);
+    checkText(out, start, rules);
+    closeField(out, start);
+  };
+}
+
+/** Any value as a field of valid text. */
+export function plainText(source: ChType, rules: Rules): CellWriter {
+  if (chFamily(source) !== 'string' || source.meaning === 'wkb') return printedText(textPrinter(source), rules);
+  return overStrings(source, false, (vector, row, out: ByteSink) => {
+    const start = out.offset + 4;
+    if (writeIfPlain(vector, row, out)) return;
+    checkText(out, start, rules);
+    closeField(out, start);
+  });
+}
+
+/** PostgreSQL refuses text that is too long, unless all the excess is spaces, which it cuts without a word. */
+function limitLength(out: ByteSink, start: number, { sql, length = 0 }: PgBaseType, { loss }: Rules): void {
+  const { bytes, offset: end } = out;
+  let cut = start;
+  for (let characters = 0; cut < end; cut++) if ((bytes[cut]! & 0xc0) !== 0x80 && characters++ === length) break;
+  if (cut === end) return;
+  if (bytes.subarray(cut, end).some((byte) => byte !== SPACE)) doesNotFit(`is too long for ${sql}`, 'text');
+  loss.accept(`ends in spaces that ${sql} would cut`, 'text');
+  out.offset = cut;
+  closeField(out, start);
+}
+
+export function textTypeWriter(source: ChType, target: PgBaseType, rules: Rules): CellWriter {
+  const write = plainText(source, rules);
+  const limit = target.name === 'name' ? MAX_NAME_BYTES : target.length;
+  if (limit === undefined) return write;
+  return (vector, row, out) => {
+    const start = out.offset + 4;
+    write(vector, row, out);
+    if (out.offset - start <= limit) return;
+    if (target.name === 'name') doesNotFit('is too long for name', 'text');
+    limitLength(out, start, target, rules);
+  };
+}
+
+/** An enum's binary form is its label. */
+export function enumWriter(source: ChType, target: Extract<PgType, { kind: 'enum' }>, rules: Rules): CellWriter {
+  const write = plainText(source, rules);
+  const labels = new Set(target.labels);
+  return (vector, row, out) => {
+    const start = out.offset;
+    write(vector, row, out);
+    const label = out.bytes.toString('utf8', start + 4, out.offset);
+    if (labels.has(label)) return;
+    if (label !== '' || !rules.spelled) doesNotFit(`is not a label of ${target.sql}`, 'text');
+    out.offset = start;
+    writeNull(out);
+  };
+}
+
+/** A text file spells bytes as PostgreSQL does, in hexadecimal after `\x`. Any other cell is its own bytes. */
+const writeSpelledBytes: CellWriter = (vector, row, out) => {
+  const { bytes, starts, ends } = vector;
+  const start = starts[row]!;
+  const digits = ends[row]! - start - 2;
+  if (digits < 0 || bytes[start] !== 0x5c || bytes[start + 1] !== 0x78) return writeBytes(vector, row, out);
+  const at = openField(out, digits >> 1);
+  const written = out.bytes.write(bytes.toString('latin1', start + 2, ends[row]), at, 'hex');
+  if (written * 2 !== digits) doesNotFit('begins with \\x but is not hexadecimal', 'text');
+};
+
+export function byteaWriter(source: ChType, { spelled }: Rules): CellWriter {
+  return overStrings(source, true, spelled ? writeSpelledBytes : writeBytes);
+}
+
+/** An empty cell, or one of spaces alone, is NULL in a type that is not text. */
+export function blankAsNull(write: CellWriter): CellWriter {
+  return (vector, row, out) => {
+    const end = vector.ends[row]!;
+    let at = vector.starts[row]!;
+    while (at < end && vector.bytes[at] === SPACE) at++;
+    if (at === end) writeNull(out);
+    else write(vector, row, out);
+  };
+}

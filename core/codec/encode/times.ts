@@ -1,0 +1,157 @@
+import { chFamily, fractionDigits } from '../../mapping/families.ts';
+import type { PgBaseType } from '../../mapping/pg-types.ts';
+import type { ChType } from '../../model/ch-type.ts';
+import type { CellWriter, Loss } from '../cell.ts';
+import {
+  END_OF_PG_DATES,
+  END_OF_PG_TIMESTAMPS,
+  FIRST_PG_DAY,
+  MICROS_PER_SECOND,
+  PG_EPOCH_SECONDS,
+  SECONDS_PER_DAY,
+} from '../wire/calendar.ts';
+import { openField, writeDate, writeInt64, writeTimestamp } from '../wire/fields.ts';
+import { getInt64, type Ticks } from '../wire/integers.ts';
+import { spanReader, ticksReader } from '../wire/values.ts';
+import { outOfRange, type Rules } from './rules.ts';
+
+const PG_DIGITS = 6;
+const PG_EPOCH_MICROS = PG_EPOCH_SECONDS * MICROS_PER_SECOND;
+/** About 250 years either side of 1970: doubles count such microseconds exactly from either epoch. */
+const EXACT_MICROS = 8e15;
+
+const isInstant = (source: ChType): boolean => chFamily(source) === 'timestamp' && source.meaning !== 'zoneless';
+
+/** Turns a source's fraction of a second into the microseconds that the target keeps. */
+function microsOf(source: ChType, target: PgBaseType, loss: Loss): (fraction: number) => number {
+  const given = fractionDigits(source);
+  const kept = Math.min(given, target.precision ?? PG_DIGITS);
+  const step = 10 ** (given - kept);
+  const unit = 10 ** (PG_DIGITS - kept);
+  const betterType = given > PG_DIGITS ? 'text' : target.name;
+  return (fraction) => {
+    const steps = Math.floor(fraction / step);
+    if (steps * step !== fraction)
+      loss.accept(`has finer digits than the ${kept} that ${target.sql} keeps`, betterType);
+    return steps * unit;
+  };
+}
+
+/** The value as a clock in the job's zone shows it. */
+function localReader(source: ChType, { zone }: Rules): (view: DataView, row: number) => Ticks {
+  const read = ticksReader(source);
+  if (zone.isUtc || !isInstant(source)) return read;
+  return (view, row) => {
+    const { seconds, fraction } = read(view, row);
+    return { seconds: zone.toLocal(seconds), fraction };
+  };
+}
+
+export function dateWriter(source: ChType, target: PgBaseType, rules: Rules): CellWriter {
+  if (source.kind === 'Date') return ({ view }, row, out) => writeDate(out, view.getUint16(row * 2, true));
+  const checked = (days: number): number =>
+    days >= FIRST_PG_DAY && days < END_OF_PG_DATES ? days : outOfRange(target, 'text');
+  if (source.kind === 'Date32') return ({ view }, row, out) => writeDate(out, checked(view.getInt32(row * 4, true)));
+  const read = localReader(source, rules);
+  const betterType = isInstant(source) ? 'timestamptz' : 'timestamp';
+  return ({ view }, row, out) => {
+    const { seconds, fraction } = read(view, row);
+    const days = checked(Math.floor(seconds / SECONDS_PER_DAY));
+    if (fraction !== 0 || seconds !== days * SECONDS_PER_DAY)
+      rules.loss.accept('has a time of day that date drops', betterType);
+    writeDate(out, days);
+  };
+}
+
+/** Moves between an instant and a wall-clock reading, where one type is the one and the other the other. */
+function zoneShift(
+  source: ChType,
+  target: PgBaseType,
+  { zone, loss }: Rules,
+): ((seconds: number) => number) | undefined {
+  if (zone.isUtc || isInstant(source) === (target.name === 'timestamptz')) return undefined;
+  if (isInstant(source)) {
+    return (instant) => {
+      const local = zone.toLocal(instant);
+      if (zone.toInstant(local) !== instant) loss.accept(`falls in an hour that ${zone.name} has twice`, 'timestamptz');
+      return local;
+    };
+  }
+  return (local) => {
+    const instant = zone.toInstant(local);
+    if (zone.toLocal(instant) !== local) loss.accept(`is a time that the clocks of ${zone.name} skipped`, 'timestamp');
+    return instant;
+  };
+}
+
+export function timestampWriter(source: ChType, target: PgBaseType, rules: Rules): CellWriter {
+  const read = ticksReader(source);
+  const micros = microsOf(source, target, rules.loss);
+  const shift = zoneShift(source, target, rules);
+  const general: CellWriter = ({ view }, row, out) => {
+    const ticks = read(view, row);
+    const seconds = shift ? shift(ticks.seconds) : ticks.seconds;
+    if (seconds < FIRST_PG_DAY * SECONDS_PER_DAY || seconds >= END_OF_PG_TIMESTAMPS * SECONDS_PER_DAY)
+      outOfRange(target, 'text');
+    writeTimestamp(out, seconds, micros(ticks.fraction));
+  };
+  if (shift || source.kind !== 'DateTime64' || source.precision > (target.precision ?? PG_DIGITS)) return general;
+  const unit = 10 ** (PG_DIGITS - source.precision);
+  return (vector, row, out) => {
+    const value = getInt64(vector.view, row * 8, true) * unit;
+    if (Math.abs(value) < EXACT_MICROS) writeInt64(out, value - PG_EPOCH_MICROS);
+    else general(vector, row, out);
+  };
+}
+
+const NANOS_PER_DAY = 86_400_000_000_000n;
+const UNIT_NANOS: Record<string, bigint> = { hour: 3_600_000_000_000n, minute: 60_000_000_000n };
+
+/** Cuts an amount down to whole steps. A step of zero keeps nothing. */
+const cut = (amount: bigint, step: bigint): bigint => (step === 0n ? 0n : amount - (amount % step));
+
+/** Also for an interval into a `time`. An `interval day` or the like drops all that is finer than its last field. */
+export function intervalWriter(source: ChType, target: PgBaseType, { loss }: Rules): CellWriter {
+  const read = spanReader(source);
+  const finest = /year|month|day|hour|minute|second/.exec(target.sql.split(' ').at(-1)!)?.[0] ?? 'second';
+  const monthStep = finest === 'year' ? 12n : 1n;
+  const dayStep = finest === 'year' || finest === 'month' ? 0n : 1n;
+  const nanoStep =
+    finest === 'second' ? 10n ** BigInt(9 - (target.precision ?? PG_DIGITS)) : (UNIT_NANOS[finest] ?? 0n);
+  return ({ view }, row, out) => {
+    const span = read(view, row);
+    const [months, days, nanos] = [cut(span.months, monthStep), cut(span.days, dayStep), cut(span.nanos, nanoStep)];
+    const micros = nanos / 1000n;
+    const fits =
+      BigInt.asIntN(32, months) === months && BigInt.asIntN(32, days) === days && BigInt.asIntN(64, micros) === micros;
+    const isTime = months === 0n && days === 0n && span.nanos >= 0n && span.nanos <= NANOS_PER_DAY;
+    if (!fits || (target.name === 'time' && !isTime)) outOfRange(target, 'text');
+    if (months !== span.months || days !== span.days || nanos !== span.nanos)
+      loss.accept(`is finer than ${target.sql} keeps`, 'text');
+    // Microseconds; then, for an interval, days and months.
+    const at = openField(out, target.name === 'time' ? 8 : 16);
+    out.view.setBigInt64(at, micros);
+    if (target.name === 'time') return;
+    out.view.setInt32(at + 8, Number(days));
+    out.view.setInt32(at + 12, Number(months));
+  };
+}
+
+export function timeWriter(source: ChType, target: PgBaseType, rules: Rules): CellWriter {
+  if (chFamily(source) === 'interval') return intervalWriter(source, target, rules);
+  const read = localReader(source, rules);
+  const micros = microsOf(source, target, rules.loss);
+  if (chFamily(source) === 'time') {
+    return ({ view }, row, out) => {
+      const { seconds, fraction } = read(view, row);
+      if (seconds < 0 || seconds + Math.sign(fraction) > SECONDS_PER_DAY) outOfRange(target, 'interval');
+      writeInt64(out, seconds * MICROS_PER_SECOND + micros(fraction));
+    };
+  }
+  return ({ view }, row, out) => {
+    const { seconds, fraction } = read(view, row);
+    const days = Math.floor(seconds / SECONDS_PER_DAY);
+    if (days !== 0) rules.loss.accept('has a date that time drops', 'timestamptz');
+    writeInt64(out, (seconds - days * SECONDS_PER_DAY) * MICROS_PER_SECOND + micros(fraction));
+  };
+}
