@@ -16,6 +16,15 @@ export const resourcesSchema = z.strictObject({
 });
 export type Resources = z.infer<typeof resourcesSchema>;
 
+/** A store's secrets, by the names that statements and job files know them by. */
+export const STORE_SECRETS = {
+  access_key: 'accessKey',
+  access_secret: 'accessSecret',
+  session_token: 'sessionToken',
+  sas: 'sas',
+  bearer_token: 'bearerToken',
+} as const;
+
 /** One transfer, whichever door it came through. A table target makes it an import, a file target an export. */
 export const jobSpecSchema = z.strictObject({
   version: z.literal(1),
@@ -28,6 +37,13 @@ export const jobSpecSchema = z.strictObject({
   check: z.boolean().optional(),
   /** Compares checksums of source and target before committing. */
   verify: z.boolean().optional(),
+  /** The environment variables that hold a store's secrets, by the secret's name. */
+  secretsFrom: z
+    .partialRecord(
+      z.enum(Object.keys(STORE_SECRETS) as (keyof typeof STORE_SECRETS)[]),
+      z.string().regex(/^[A-Za-z_]\w*$/, 'Expected the name of an environment variable'),
+    )
+    .optional(),
   /** The source's columns when the job was saved. A run stops if they have changed. */
   expectedColumns: z.array(z.strictObject({ name: z.string(), type: z.string() })).optional(),
 });

@@ -1,0 +1,13 @@
+import type { Handlers } from './handlers.ts';
+
+export const browsingHandlers: Handlers<'files' | 'source' | 'database'> = {
+  'files.list': (params, { run }) => run('list', params),
+  'files.match': (params, { run }) => run('match', params),
+  'source.preview': (params, { run }) => run('preview', params),
+  'source.profile': (params, { run }) => run('profile', params),
+  'source.explain': (params, { run }) => run('explain', params),
+  'database.objects': (params, { run }) => run('objects', params),
+  'database.facts': (params, { run }) => run('facts', params),
+  'database.table': (params, { run }) => run('relation', params),
+  'database.preview': (params, { run }) => run('databasePreview', params),
+};

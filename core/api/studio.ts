@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { Consoles } from '../jobs/consoles.ts';
+import { Profile } from '../jobs/profile.ts';
+import { JobQueue } from '../jobs/queue.ts';
+import { hideUrlSecrets, mapStrings } from '../jobs/redactor.ts';
+import { WorkerPool } from '../jobs/worker-pool.ts';
+import { reportOf, SluiceError } from '../model/errors.ts';
+import { appHandlers } from './app.ts';
+import { browsingHandlers } from './browsing.ts';
+import { connectionHandlers } from './connections.ts';
+import { type Method, type Reply, requestSchemas, type StudioEvent } from './contract.ts';
+import { Events } from './events.ts';
+import type { Handlers, Services } from './handlers.ts';
+import { jobHandlers } from './jobs.ts';
+
+/** The core as a window sees it, whatever carries the messages. */
+export interface Studio {
+  /** Trusts neither argument, and never fails: an error is a reply. */
+  handle(method: unknown, params: unknown): Promise<Reply<Method>>;
+  listen(listener: (event: StudioEvent) => void): () => void;
+  /** Whether quitting would cancel something. */
+  busy(): boolean;
+  /** Cancels what is running, and ends every worker. */
+  close(): Promise<void>;
+}
+
+const HANDLERS: Handlers = { ...appHandlers, ...connectionHandlers, ...browsingHandlers, ...jobHandlers };
+const methodSchema = z.enum(Object.keys(requestSchemas) as Method[], 'There is no such method');
+
+function validated<T>(schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  throw new SluiceError('invalid_option', z.prettifyError(error), 'Correct the field that is named.');
+}
+
+async function reply(request: unknown, params: unknown, services: Services): Promise<Reply<Method>> {
+  try {
+    const method = validated(methodSchema, request);
+    return { value: await HANDLERS[method](validated<unknown>(requestSchemas[method], params) as never, services) };
+  } catch (error) {
+    return { error: mapStrings(reportOf(error), hideUrlSecrets) };
+  }
+}
+
+export function createStudio(profile = new Profile()): Studio {
+  const events = new Events();
+  const pool = new WorkerPool(profile);
+  const onLog = events.log.bind(events);
+  const queue = new JobQueue(profile, pool, { onLog, onChange: (job) => events.emit({ kind: 'job', job }) });
+  const consoles = new Consoles(profile, pool, onLog);
+  const run: Services['run'] = async (task, params, access) => {
+    const usual = await profile.surroundings();
+    return pool.shared().run(task, params, { surroundings: { ...usual, access: access ?? usual.access }, onLog });
+  };
+  void pool.warm();
+
+  return {
+    handle: (method, params) => reply(method, params, { profile, queue, consoles, run }),
+    listen: (listener) => events.listen(listener),
+    busy: () => queue.busy || consoles.busy,
+    close: async () => void (await Promise.all([queue.close(), pool.close()])),
+  };
+}

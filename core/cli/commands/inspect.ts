@@ -1,0 +1,62 @@
+import type { Command } from 'commander';
+import type { JobSpec } from '../../model/job.ts';
+import { asFlag, buildJob, optionsFor } from '../../model/options.ts';
+import { addFlags, DB_FLAG, wholeNumber } from '../flags.ts';
+import { describeColumn, explanationText, inspectionText, profileText } from '../inspection-text.ts';
+import type { Invocation } from '../invocation.ts';
+
+interface Flags {
+  db?: string;
+  table?: string;
+  rows: number;
+  rowGroups?: boolean;
+  profile?: boolean;
+  explain?: boolean;
+}
+
+export function addInspect(program: Command, invocation: Invocation): void {
+  const command = program
+    .command('inspect')
+    .summary("show a source's columns, mapping and metadata")
+    .argument('<source...>', 'paths, URLs, wildcards, folders, or - for standard input')
+    .option(...DB_FLAG)
+    .option('--table <name>', 'show the mapping into this table of --db')
+    .option('--rows <n>', 'show the first rows too', wholeNumber, 0)
+    .option('--row-groups', "show every Parquet row group's statistics")
+    .option('--profile', 'read everything, and show nulls, distinct values, ranges and histograms')
+    .option('--explain', 'show what --select and --filter would read and skip');
+  const given = addFlags(
+    command,
+    optionsFor('files', 'table').filter(({ group }) => group !== 'table' && group !== 'job'),
+  );
+
+  command.action(async (locations: string[], { db, table, rows, ...flags }: Flags) => {
+    const target = { kind: 'table', db, table: table ?? 'new' } as const;
+    const job = buildJob({ version: 1, source: { kind: 'files', locations }, target }, given, asFlag);
+    const sourceOf = ({ source }: JobSpec): Pick<JobSpec, 'source'> => ({ source });
+    const inspection = await invocation.runFor(job, 'inspect', ({ source, mapping }) => ({
+      source,
+      mapping,
+      rows,
+      ...((db ?? table) !== undefined && { target }),
+    }));
+    const profile = flags.profile && (await invocation.runFor(job, 'profile', sourceOf));
+    const explanation = flags.explain && (await invocation.runFor(job, 'explain', sourceOf));
+
+    const { description, plan, sampled } = inspection;
+    const columns = plan.columns.map(describeColumn);
+    const data = {
+      ...description,
+      columns,
+      sampled,
+      problems: plan.problems,
+      data: inspection.rows,
+      profile,
+      explanation,
+    };
+    invocation.answer(data, () => {
+      const extras = [profile && profileText(profile), explanation && explanationText(explanation)];
+      return [inspectionText(inspection, flags.rowGroups ?? false), ...extras].filter(Boolean).join('\n\n');
+    });
+  });
+}

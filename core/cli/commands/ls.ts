@@ -1,0 +1,42 @@
+import type { Command } from 'commander';
+import prettyBytes from 'pretty-bytes';
+import type { Entry } from '../../model/listing.ts';
+import { DB_FLAG } from '../flags.ts';
+import type { Invocation } from '../invocation.ts';
+import { harmless, localTime, paint, table } from '../terminal.ts';
+
+function entryLine({ kind, name, bytes, modified }: Entry): string {
+  const size = kind === 'file' && bytes !== undefined ? prettyBytes(bytes) : '';
+  const shown = kind === 'file' ? harmless(name) : paint('cyan', `${harmless(name)}/`);
+  return `${size.padStart(8)}  ${(modified === undefined ? '' : localTime(modified)).padEnd(16)}  ${shown}`;
+}
+
+async function listTables(db: string, invocation: Invocation): Promise<void> {
+  const tables = await invocation.run('objects', { db });
+  const rows = tables.map(({ table, kind, estimatedRows, bytes }) => [
+    table,
+    kind,
+    estimatedRows?.toLocaleString('en') ?? '',
+    bytes === undefined ? '' : prettyBytes(bytes),
+  ]);
+  invocation.answer({ tables }, () => table(['Table', 'Kind', 'Rows (about)', 'Size'], rows));
+}
+
+export function addLs(program: Command, invocation: Invocation): void {
+  program
+    .command('ls')
+    .summary("list a folder, a bucket, a wildcard's matches or a database's tables")
+    .argument('[location]', 'a path, a URL or a wildcard')
+    .option('--connection <name>', 'the saved store connection to use')
+    .option(DB_FLAG[0], "list this database's tables instead")
+    .action(async (location: string | undefined, { connection, db }: { connection?: string; db?: string }) => {
+      if (db !== undefined) return listTables(db, invocation);
+      const pages: Entry[][] = [];
+      const onItem = (page: Entry[]): void => {
+        if (invocation.json) pages.push(page);
+        else invocation.print(page.map(entryLine).join('\n'));
+      };
+      await invocation.run('listAll', { location: location ?? (connection ? '' : '.'), connection }, { onItem });
+      invocation.answer({ entries: pages.flat() }, () => '');
+    });
+}

@@ -1,0 +1,88 @@
+import type { Command } from 'commander';
+import type { JobSpec } from '../../model/job.ts';
+import { readName, splitOutside } from '../../model/option-values.ts';
+import { asFlag, buildJob, optionsFor } from '../../model/options.ts';
+import type { QuerySource } from '../../model/source-spec.ts';
+import { addFlags, DB_FLAG, misuse, repeated, wholeNumber } from '../flags.ts';
+import { explanationText } from '../inspection-text.ts';
+import type { Invocation } from '../invocation.ts';
+import { runOrSave, SAVE_FLAG } from '../run-jobs.ts';
+import { count, table as tableText } from '../terminal.ts';
+
+interface Flags {
+  from?: string[];
+  fromTable?: string[];
+  db?: string;
+  table?: string;
+  to?: string;
+  format?: string;
+  rows: number;
+  explain?: boolean;
+  saveJob?: string;
+}
+
+type Table = NonNullable<QuerySource['tables']>[string];
+
+function named(text: string, tableOf: (value: string) => Table): [string, Table] {
+  const [name = '', ...rest] = splitOutside(text, '=');
+  if (rest.length === 0)
+    misuse('A table of the query has no name.', 'Write --from name=location or --from-table name=table.');
+  return [readName(name), tableOf(rest.join('='))];
+}
+
+function filesOf(location: string): Table {
+  if (!location.startsWith('{"')) return { kind: 'files', locations: [location] };
+  try {
+    return JSON.parse(location);
+  } catch {
+    return misuse('The source after --from is not valid JSON.', "Write it as a job file's source.");
+  }
+}
+
+function sourceOf(sql: string, { from = [], fromTable = [], db }: Flags): QuerySource {
+  const tables = [
+    ...from.map((text) => named(text, filesOf)),
+    ...fromTable.map((text) => named(text, (table) => ({ kind: 'database', db, table }))),
+  ];
+  return { kind: 'query', sql, tables: Object.fromEntries(tables) };
+}
+
+async function show(spec: JobSpec, limit: number, invocation: Invocation): Promise<void> {
+  const { description, rows } = await invocation.runFor(spec, 'preview', ({ source }) => ({ source, rows: limit + 1 }));
+  const columns = description.columns.map(({ name }) => name);
+  const data = rows.slice(0, limit);
+  const truncated = rows.length > limit;
+  invocation.answer({ rows: data.length, columns, data, truncated }, () => tableText(columns, data));
+  if (truncated) invocation.remark(`Only the first ${count(limit, 'row')}. Use --rows for more, or --to for all.`);
+}
+
+export function addQuery(program: Command, invocation: Invocation): void {
+  const command = program
+    .command('query')
+    .summary('run ClickHouse SQL over files and tables')
+    .argument('<sql>', 'a SELECT over the names that --from and --from-table give')
+    .option('--from <name=location>', 'files to query under a name; may be repeated', repeated)
+    .option('--from-table <name=table>', 'a table of --db to query under a name; may be repeated', repeated)
+    .option(...DB_FLAG)
+    .option('--table <name>', 'load the result into this table')
+    .option('--to <target>', 'write the result to this path or URL')
+    .option('--rows <n>', 'the most rows to show in the terminal', wholeNumber, 1000)
+    .option('--explain', 'show the plan, and run nothing')
+    .option(...SAVE_FLAG);
+  const options = [...optionsFor('query', 'table'), ...optionsFor('query', 'files')];
+  const given = addFlags(command, [...new Map(options.map((option) => [option.name, option])).values()]);
+
+  command.action(async (sql: string, flags: Flags) => {
+    const { db, table, to, format, saveJob } = flags;
+    if (table !== undefined && to !== undefined)
+      misuse('A result goes to one place.', 'Give --table or --to, not both.');
+    const target: JobSpec['target'] =
+      table === undefined ? { kind: 'files', location: to ?? '-' } : { kind: 'table', db, table };
+    const spec = buildJob({ version: 1, source: sourceOf(sql, flags), target }, given, asFlag);
+    if (flags.explain) {
+      const explanation = await invocation.runFor(spec, 'explain', ({ source }) => ({ source }));
+      invocation.answer(explanation, () => explanationText(explanation));
+    } else if ((table ?? to ?? format ?? saveJob) === undefined) await show(spec, flags.rows, invocation);
+    else await runOrSave([spec], saveJob, invocation);
+  });
+}

@@ -1,0 +1,46 @@
+import type { Command } from 'commander';
+import type { OptionValue } from '../../model/option-values.ts';
+import { asFlag, type JobOption, optionGroup, optionsOf, parseOptions } from '../../model/options.ts';
+import { type Settings, settingsSchema } from '../../model/settings.ts';
+import { readSettings } from '../../profiles/settings.ts';
+import { addFlags } from '../flags.ts';
+import type { Invocation } from '../invocation.ts';
+import { facts } from '../terminal.ts';
+
+const HOSTS: OptionValue<string[]> = {
+  argument: '<hosts>',
+  read: (text) => text.split(/[\s,]+/).filter(Boolean),
+  write: (hosts) => [hosts.join(',')],
+};
+
+const OPTIONS: JobOption[] = [
+  ...optionGroup('resources', 'resources'),
+  {
+    name: 'allowed-endpoints',
+    group: 'resources',
+    path: ['allowedEndpoints'],
+    value: HOSTS,
+    summary: 'the only hosts, each with an optional port, that Sluice may reach; empty for any',
+  },
+];
+
+function settingsText(settings: Settings, home: string): string {
+  const set = new Map(optionsOf(settings, OPTIONS).map(([{ name }, text]) => [name, text]));
+  return facts([['home', home], ...OPTIONS.map(({ name }): [string, string] => [name, set.get(name) ?? '(default)'])]);
+}
+
+export function addSettings(program: Command, invocation: Invocation): void {
+  const command = program
+    .command('settings')
+    .summary('show or change the defaults of every job')
+    .option('--reset', 'go back to the default resources');
+  const given = addFlags(command, OPTIONS);
+
+  command.action(async ({ reset }: { reset?: boolean }) => {
+    const { home } = invocation.profile;
+    const stored = await readSettings(home);
+    const changed = parseOptions(settingsSchema, reset ? { ...stored, resources: {} } : stored, given, OPTIONS, asFlag);
+    const settings = reset || given.length > 0 ? await invocation.profile.updateSettings(changed) : stored;
+    invocation.answer(settings, () => settingsText(settings, home));
+  });
+}

@@ -1,0 +1,64 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { SluiceError } from '../model/errors.ts';
+import type { OptionGroup } from '../model/option-table.ts';
+import { truthOf } from '../model/option-values.ts';
+import type { Given, JobOption } from '../model/options.ts';
+
+const HEADINGS: Record<OptionGroup, string> = {
+  file: 'The file:',
+  input: 'Reading:',
+  table: 'The table:',
+  output: 'Writing:',
+  mapping: 'Columns and values:',
+  resources: 'Resources:',
+  job: 'The job:',
+};
+
+/** Switches whose absence does not mean "off", so that help shows their `--no-` form. */
+const TWO_WAY = /^(to-)?(header|recursive)$/;
+
+/** Adds a flag for each option. The list that it returns is filled, in order, as the arguments are parsed. */
+export function addFlags(command: Command, options: JobOption[]): Given[] {
+  const given: Given[] = [];
+  for (const { name, group, value, summary } of options) {
+    command.addOption(new Option(`--${name} ${value.argument ?? ''}`.trim(), summary).helpGroup(HEADINGS[group]));
+    command.on(`option:${name}`, (text?: string) => given.push([name, text ?? 'true']));
+    if (value.argument) continue;
+    const negation = new Option(`--no-${name}`, `the opposite of --${name}`).helpGroup(HEADINGS[group]);
+    command.addOption(negation.hideHelp(!TWO_WAY.test(name)));
+    command.on(`option:no-${name}`, () => given.push([name, 'false']));
+  }
+  return given;
+}
+
+/** Lets `--header false` and `--header=false` mean `--no-header`, without a switch ever swallowing a file's name. */
+export function foldSwitches(args: string[], command: Command | undefined): string[] {
+  const isSwitch = (name?: string): boolean => Boolean(command?.options.some(({ long }) => long === `--no-${name}`));
+  const folded: string[] = [];
+  for (let index = 0; index < args.length; index++) {
+    const [, name, attached] = /^--([\w-]+)(?:=(.*))?$/.exec(args[index]!) ?? [];
+    const truth = isSwitch(name) ? truthOf(attached ?? args[index + 1] ?? '') : undefined;
+    if (truth !== undefined && attached === undefined) index++;
+    folded.push(truth === undefined ? args[index]! : `--${truth ? '' : 'no-'}${name}`);
+  }
+  return folded;
+}
+
+/** Commander's way to let a flag be repeated. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export const DB_FLAG = [
+  '--db <db>',
+  "a postgres:// or clickhouse:// URL, a saved connection's name, or playground; PG* variables apply without it",
+] as const;
+
+export function misuse(message: string, hint: string): never {
+  throw new SluiceError('invalid_option', message, hint);
+}
+
+export function wholeNumber(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It takes a whole number.');
+}

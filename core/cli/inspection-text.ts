@@ -1,0 +1,139 @@
+import prettyBytes from 'pretty-bytes';
+import type { Inspection } from '../jobs/worker/inspect-task.ts';
+import { printChType } from '../model/ch-type-printer.ts';
+import type { ColumnProfile, Explanation, ParquetSummary, SourceDescription } from '../model/inspection.ts';
+import { optionsFor, optionsOf } from '../model/options.ts';
+import type { ImportColumn } from '../model/plan.ts';
+import { count, facts, harmless, harmlessLines, paint, table } from './terminal.ts';
+
+const LONGEST_VALUE = 40;
+const SHOWN_ROW_GROUPS = 10;
+
+function section(title: string, body: string): string {
+  return `${paint('cyan', title)}\n${body}`;
+}
+
+function clipped(value: string | null | undefined): string | null {
+  if (value === null) return null;
+  return value && value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE - 1)}…` : (value ?? '');
+}
+
+function overview({ files, format, compression, bytes, rows, dialect, sheets, parquet }: SourceDescription): string {
+  const layout = optionsOf({ source: { dialect } }, optionsFor('files', 'table'));
+  return facts([
+    [files.length === 1 ? 'File' : 'Files', files.length === 1 ? files[0]?.url : files.length.toLocaleString('en')],
+    ['Format', [format, compression].filter((part) => part && part !== 'none').join(', ')],
+    ['Size', bytes === undefined ? undefined : prettyBytes(bytes)],
+    ['Rows', rows?.toLocaleString('en')],
+    ['Dialect', layout.map(([{ name }, text]) => `${name} ${text === '' ? "''" : text}`).join(' · ')],
+    ['Sheets', sheets?.join(', ')],
+    ['Written by', parquet?.createdBy],
+    ...Object.entries(parquet?.keyValues ?? {}).map(([key, value]): [string, string] => [key, clipped(value) ?? '']),
+  ]);
+}
+
+interface ColumnSummary extends Pick<ImportColumn, 'name' | 'include' | 'nullable' | 'fit' | 'reason'> {
+  type: string;
+  targetName: string;
+  targetType?: string;
+}
+
+/** One column's mapping as plain words. */
+export function describeColumn({ source, name, type, nullable, include, fit, reason }: ImportColumn): ColumnSummary {
+  const note = reason ?? source.text?.question?.message;
+  return {
+    name: source.name,
+    type: printChType(source.type),
+    include,
+    targetName: name,
+    targetType: type?.sql,
+    nullable,
+    fit,
+    reason: note,
+  };
+}
+
+function mappingTable(columns: ImportColumn[]): string {
+  const rows = columns.map((column) => {
+    const { name, type, include, targetName, targetType, nullable, fit, reason = '' } = describeColumn(column);
+    const target = `${targetName === name ? '' : `${targetName} `}${targetType}${nullable ? '' : ' NOT NULL'}`;
+    return [
+      name,
+      column.source.text ? 'text' : type,
+      include && targetType ? target : '(left out)',
+      fit.replaceAll('-', ' '),
+      reason,
+    ];
+  });
+  return table(['Column', 'In the file', 'In PostgreSQL', 'Fit', 'Why'], rows);
+}
+
+function rowGroupSections({ rowGroups }: ParquetSummary, all: boolean): string[] {
+  const listed = all ? rowGroups : rowGroups.slice(0, SHOWN_ROW_GROUPS);
+  const sizes = listed.map(({ rows, bytes }, index) => [
+    String(index + 1),
+    rows.toLocaleString('en'),
+    prettyBytes(bytes),
+  ]);
+  const statistics = (all ? rowGroups : rowGroups.slice(0, 1)).map(({ chunks }, index) => {
+    const rows = chunks.map(({ path, codec, compressedBytes, uncompressedBytes, nulls, min, max }) => [
+      path,
+      codec,
+      ...[compressedBytes, uncompressedBytes].map((bytes) => prettyBytes(bytes)),
+      nulls?.toLocaleString('en') ?? '',
+      ...[min, max].map(clipped),
+    ]);
+    return section(
+      `Row group ${index + 1}`,
+      table(['Column', 'Codec', 'Stored', 'Unpacked', 'Nulls', 'Min', 'Max'], rows),
+    );
+  });
+  const more = !all && rowGroups.length > 1 ? ['--row-groups shows the statistics of every row group.'] : [];
+  return [
+    section(count(rowGroups.length, 'row group'), table(['Group', 'Rows', 'Size'], sizes)),
+    ...statistics,
+    ...more,
+  ];
+}
+
+export function inspectionText({ description, plan, sampled, rows }: Inspection, allRowGroups: boolean): string {
+  const { columns, parquet, notes = [] } = description;
+  const remarks = [
+    ...notes,
+    ...(sampled ? ['The types rest on the first rows. An import widens one if a later value calls for it.'] : []),
+    ...plan.missing.map(({ name }) => `The source lacks the table's column ${name}.`),
+    ...plan.problems.map(({ message, hint }) => `${message} ${hint}`),
+  ];
+  const preview = (): string =>
+    table(
+      columns.map(({ name }) => name),
+      rows.map((row) => row.map(clipped)),
+    );
+  const sections = [
+    overview(description),
+    section(count(columns.length, 'column'), mappingTable(plan.columns)),
+    remarks.map(harmless).join('\n'),
+    ...(parquet ? rowGroupSections(parquet, allRowGroups) : []),
+    rows.length > 0 && section(`First ${count(rows.length, 'row')}`, preview()),
+  ];
+  return sections.filter(Boolean).join('\n\n');
+}
+
+export function profileText(profiles: ColumnProfile[]): string {
+  const rows = profiles.map(({ column, nulls, distinct, min, max, histogram }) => {
+    const tallest = Math.max(1, ...histogram.map((bin) => bin.count));
+    const bars = histogram.map((bin) => ' ▁▂▃▄▅▆▇█'[Math.ceil((bin.count / tallest) * 8)]).join('');
+    return [column, nulls.toLocaleString('en'), distinct.toLocaleString('en'), clipped(min), clipped(max), bars];
+  });
+  return section('Profile', table(['Column', 'Nulls', 'Distinct', 'Min', 'Max', 'Histogram'], rows));
+}
+
+export function explanationText({ plan, files, rowGroups, columns }: Explanation): string {
+  const summary = facts([
+    ['Files read', `${files.read} of ${files.total}`],
+    ['Row groups read', rowGroups && `${rowGroups.read} of ${rowGroups.total}`],
+    ['Columns read', columns.read.join(', ')],
+    ['Columns skipped', columns.skipped.join(', ')],
+  ]);
+  return section('Plan', `${harmlessLines(plan)}\n\n${summary}`);
+}

@@ -1,0 +1,103 @@
+import { equipped, JobRun } from '../jobs/job-run.ts';
+import { keepingAwake } from '../jobs/keep-awake.ts';
+import { Profile } from '../jobs/profile.ts';
+import type { TaskName, TaskParams, TaskResult } from '../jobs/protocol.ts';
+import { type RunOptions, WorkerProcess } from '../jobs/worker-process.ts';
+import { SluiceError } from '../model/errors.ts';
+import type { JobSpec } from '../model/job.ts';
+import type { LogLine } from '../model/job-record.ts';
+import type { JobResult } from '../model/result.ts';
+import { logLineText } from './log-text.ts';
+import { ProgressBar } from './progress-bar.ts';
+import { harmlessJson } from './terminal.ts';
+
+/** One run of the command line: its worker, its two output streams, and the signal that Ctrl-C aborts. */
+export class Invocation {
+  readonly profile = new Profile();
+  readonly signal: AbortSignal;
+  json = false;
+  debug = false;
+  /** What had been done when a command failed, for the JSON object that reports the failure. */
+  done: object = {};
+  private readonly bar = new ProgressBar();
+  private process: WorkerProcess | undefined;
+
+  constructor(signal: AbortSignal, worker?: WorkerProcess) {
+    this.signal = signal;
+    this.process = worker;
+  }
+
+  async run<N extends TaskName>(
+    task: N,
+    params: TaskParams<N>,
+    options: Partial<RunOptions<N>> = {},
+  ): Promise<TaskResult<N>> {
+    const running = this.worker().run(task, params, {
+      surroundings: options.surroundings ?? (await this.profile.surroundings()),
+      signal: this.signal,
+      onLog: (line) => this.log(line),
+      onProgress: (progress) => this.bar.update(progress),
+      ...options,
+    });
+    return keepingAwake(running).finally(() => this.bar.clear());
+  }
+
+  /** Runs a task that looks at what a job would read, with that job's secrets and resources. */
+  async runFor<N extends TaskName>(
+    job: JobSpec,
+    task: N,
+    params: (spec: JobSpec) => TaskParams<N>,
+  ): Promise<TaskResult<N>> {
+    const [spec, surroundings] = equipped(job, await this.profile.surroundings());
+    const resources = { ...surroundings.resources, ...spec.resources };
+    return this.run(task, params(spec), { surroundings: { ...surroundings, resources } });
+  }
+
+  async runJob(spec: JobSpec): Promise<JobResult> {
+    const run = new JobRun(spec, this.profile, {
+      onChange: ({ progress }) => (progress ? this.bar.update(progress) : this.bar.clear()),
+      onLog: (line) => this.log(line),
+    });
+    const { result, error } = await run.execute(() => this.worker(), this.signal);
+    if (error) throw SluiceError.from(error);
+    return result!;
+  }
+
+  /** The command's answer: `data` under --json, and `text` otherwise. */
+  answer(data: object, text: () => string): void {
+    if (this.json) process.stdout.write(`${harmlessJson(data)}\n`);
+    else this.print(text());
+  }
+
+  print(text: string): void {
+    this.bar.clear();
+    if (text !== '' && !this.json) process.stdout.write(`${text}\n`);
+  }
+
+  /** For people, beside the answer. */
+  remark(text: string): void {
+    this.bar.clear();
+    if (text !== '') process.stderr.write(`${text}\n`);
+  }
+
+  /** A worker that was killed could not clear up after itself, so another does. */
+  async close(): Promise<void> {
+    const wasKilled = this.process?.usable === false;
+    await this.process?.close();
+    if (!wasKilled) return;
+    const sweeper = new WorkerProcess();
+    const sweep = async (): Promise<void> =>
+      sweeper.run('sweep', null, { surroundings: await this.profile.surroundings() });
+    await sweep().catch(() => {});
+    await sweeper.close();
+  }
+
+  private worker(): WorkerProcess {
+    this.process ??= new WorkerProcess([0, 1]);
+    return this.process;
+  }
+
+  private log(line: LogLine): void {
+    if (this.debug || line.level === 'warn') this.remark(logLineText(line));
+  }
+}

@@ -1,0 +1,66 @@
+import { writeJobFile } from '../jobs/job-file.ts';
+import { shellWord } from '../jobs/spell-command.ts';
+import { SluiceError } from '../model/errors.ts';
+import type { JobSpec } from '../model/job.ts';
+import type { JobResult } from '../model/result.ts';
+import type { Invocation } from './invocation.ts';
+import { resultText } from './result-text.ts';
+import { count, harmless } from './terminal.ts';
+
+export const SAVE_FLAG = ['--save-job <file>', 'write the job to a file for `sluice run`, and do not run it'] as const;
+
+function writesToStandardOutput({ target }: JobSpec): boolean {
+  return (target.kind === 'files' ? target.location : target.rejects) === '-';
+}
+
+/** Findings are what would stop the job, so a script can rely on the exit status. */
+export function assertCheckPassed({ check }: JobResult): void {
+  if (!check?.findings.length) return;
+  const message = `Check found ${count(check.findings.length, 'problem')} that would stop the job.`;
+  throw new SluiceError('check_failed', message, 'Each finding names the flags that answer it.');
+}
+
+function summaryOf(results: JobResult[], several: boolean): object {
+  return several ? { rows: results.reduce((sum, { rows }) => sum + rows, 0), jobs: results } : { ...results[0] };
+}
+
+/** Runs jobs in order, until one fails. */
+export async function runJobs(specs: JobSpec[], invocation: Invocation, several = specs.length !== 1): Promise<void> {
+  const outputIsData = specs.some(writesToStandardOutput);
+  if (outputIsData && invocation.json) {
+    throw new SluiceError('invalid_option', '--json and the target - both want standard output.', 'Leave one out.');
+  }
+  const results: JobResult[] = [];
+  for (const spec of specs) {
+    const result = await invocation.runJob(spec);
+    results.push(result);
+    invocation.done = summaryOf(results, several);
+    if (outputIsData) invocation.remark(resultText(result));
+    else invocation.print(resultText(result));
+  }
+  results.forEach(assertCheckPassed);
+  invocation.answer(summaryOf(results, several), () => '');
+}
+
+async function saveJobs(specs: JobSpec[], path: string, invocation: Invocation): Promise<void> {
+  const saved: JobSpec[] = [];
+  for (const spec of specs) {
+    const readsStandardInput = spec.source.kind === 'files' && spec.source.locations.includes('-');
+    const isSettled = spec.expectedColumns !== undefined || readsStandardInput;
+    const expectedColumns = isSettled
+      ? spec.expectedColumns
+      : await invocation.runFor(spec, 'currentColumns', (job) => job);
+    saved.push({ ...spec, expectedColumns });
+  }
+  await writeJobFile(path, saved);
+  invocation.answer({ saved: path }, () => harmless(`Saved, and not run. Run it with: sluice run ${shellWord(path)}`));
+}
+
+export function runOrSave(
+  specs: JobSpec[],
+  saveTo: string | undefined,
+  invocation: Invocation,
+  several?: boolean,
+): Promise<void> {
+  return saveTo === undefined ? runJobs(specs, invocation, several) : saveJobs(specs, saveTo, invocation);
+}

@@ -1,0 +1,39 @@
+import { SluiceError } from '../model/errors.ts';
+import type { Stage } from '../model/result.ts';
+
+/** How a worker's process ended, or why it never began. */
+export type Ending = { code: number | null; signal: string | null } | { failure: string };
+
+/** The stages in which the target may already have changed. */
+const PAST_RETURN: (Stage | undefined)[] = ['committing', 'publishing', 'analyzing'];
+
+/** The error for a task whose process ended under it. */
+export function interruption(ending: Ending, stage: Stage | undefined, cancelled: boolean): SluiceError {
+  if ('failure' in ending) {
+    return new SluiceError(
+      'worker_crashed',
+      `The worker process did not start: ${ending.failure}.`,
+      'Install Sluice again, or set SLUICE_NODE to a Node.js 24 binary.',
+    );
+  }
+  if (PAST_RETURN.includes(stage)) {
+    return new SluiceError(
+      'commit_unknown',
+      `The job's process ended while it was ${stage}.`,
+      'The target is either as it was or complete. Look at it before you run the job again.',
+    );
+  }
+  if (cancelled) return new SluiceError('cancelled', 'The job was cancelled.', 'The target is as it was.');
+  const cause = ending.signal ? `by ${ending.signal}` : `with status ${ending.code}`;
+  return new SluiceError(
+    'worker_crashed',
+    `The worker process was ended ${cause}.`,
+    'The target is as it was. If memory ran out, try fewer --lanes or a --max-memory.',
+  );
+}
+
+/** Connecting again without a word would run the rest of a transaction outside it. */
+export function consoleEnded(): SluiceError {
+  const message = "The console's connection has ended, and its settings and any open transaction with it.";
+  return new SluiceError('connection_lost', message, 'Nothing was run. The next run connects again.');
+}

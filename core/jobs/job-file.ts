@@ -1,0 +1,47 @@
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { isUrl, variableIn } from '../model/address.ts';
+import { SluiceError } from '../model/errors.ts';
+import { type JobSpec, jobSpecSchema } from '../model/job.ts';
+import { rewriteAddresses, withoutSecrets } from '../model/job-secrets.ts';
+import { readDocument, writeDocument } from '../profiles/document.ts';
+
+const schemaLink = { $schema: z.string().optional() };
+const oneJobSchema = jobSpecSchema.extend(schemaLink);
+const severalJobsSchema = z.strictObject({
+  ...schemaLink,
+  version: z.literal(1),
+  jobs: z.array(jobSpecSchema.partial({ version: true })).min(1),
+});
+
+/** The published JSON schema of a job file. */
+export function jobFileJsonSchema(): object {
+  const schema = z.union([oneJobSchema, severalJobsSchema]).meta({ title: 'Sluice job file' });
+  return z.toJSONSchema(schema, { reused: 'ref' });
+}
+
+/** The job with its relative paths made absolute, so that it means the same wherever it is run from. */
+export function anchored(spec: JobSpec, folder: string): JobSpec {
+  return rewriteAddresses(spec, (address, kind) => {
+    const isFixed = address === '-' || /^~($|[/\\])/.test(address) || isUrl(address) || variableIn(address);
+    return kind === 'database' || isFixed || isAbsolute(address) ? address : join(folder, address);
+  });
+}
+
+/** Reads the jobs and runs nothing. Their relative paths start from the file's folder. */
+export async function readJobFile(path: string): Promise<JobSpec[]> {
+  // A union would report a mistake in one form as a failure to be the other.
+  const outline = await readDocument(path, z.looseObject({ version: z.literal(1) }));
+  const file = outline && (await readDocument<JobFile>(path, 'jobs' in outline ? severalJobsSchema : oneJobSchema));
+  if (!file) throw new SluiceError('not_found', `There is no job file ${path}.`, 'Make one with --save-job.');
+  const { $schema: _, ...content } = file;
+  const jobs = 'jobs' in content ? content.jobs : [content];
+  return jobs.map((job) => anchored({ ...job, version: 1 }, dirname(resolve(path))));
+}
+
+type JobFile = z.infer<typeof oneJobSchema> | z.infer<typeof severalJobsSchema>;
+
+export function writeJobFile(path: string, specs: JobSpec[]): Promise<void> {
+  const jobs = specs.map((spec) => withoutSecrets(anchored(spec, process.cwd())));
+  return writeDocument(path, jobs.length === 1 ? jobs[0]! : { version: 1, jobs });
+}

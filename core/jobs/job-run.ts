@@ -1,0 +1,82 @@
+import { messageOf, reportOf } from '../model/errors.ts';
+import type { JobSpec } from '../model/job.ts';
+import type { JobRecord, LogLine } from '../model/job-record.ts';
+import { secretsFromVariables, withoutSecrets, withVariables } from '../model/job-secrets.ts';
+import type { JobResult } from '../model/result.ts';
+import { BoundedLog } from './bounded-log.ts';
+import { newRunId } from './history.ts';
+import { anchored } from './job-file.ts';
+import { titleOf } from './job-title.ts';
+import { keepingAwake } from './keep-awake.ts';
+import type { Profile } from './profile.ts';
+import type { Surroundings } from './protocol.ts';
+import type { WorkerProcess } from './worker-process.ts';
+
+export interface RunObserver {
+  onChange(record: JobRecord): void;
+  onLog(line: LogLine): void;
+}
+
+/** The job with the secrets that it names taken from the environment. */
+export function equipped(spec: JobSpec, surroundings: Surroundings): [JobSpec, Surroundings] {
+  const access = { ...surroundings.access, storeSecrets: secretsFromVariables(spec, process.env) };
+  return [withVariables(spec, process.env), { ...surroundings, access }];
+}
+
+/** One run of one job, from the queue to the history. */
+export class JobRun {
+  /** As it was given, secrets included. It stays in this process. */
+  readonly spec: JobSpec;
+  readonly log = new BoundedLog();
+  record: JobRecord;
+  private readonly profile: Profile;
+  private readonly observer: RunObserver;
+
+  constructor(spec: JobSpec, profile: Profile, observer: RunObserver) {
+    this.spec = spec;
+    this.profile = profile;
+    this.observer = observer;
+    const shown = withoutSecrets(anchored(spec, process.cwd()));
+    this.record = { id: newRunId(), title: titleOf(shown), spec: shown, state: 'queued', startedAt: Date.now() };
+  }
+
+  /** Never fails: the record says how the job ended. */
+  async execute(worker: () => WorkerProcess, signal: AbortSignal): Promise<JobRecord> {
+    const outcome = await keepingAwake(this.perform(worker, signal)).then(
+      (result): Partial<JobRecord> => ({ state: 'done', result }),
+      (failure: unknown): Partial<JobRecord> => {
+        const error = reportOf(failure);
+        return { state: error.code === 'cancelled' ? 'cancelled' : 'failed', error };
+      },
+    );
+    this.update({ ...outcome, progress: undefined, endedAt: Date.now() });
+    await this.profile.history.add({ job: this.record, log: this.log.lines() }).catch((error: unknown) => {
+      const message = `The run could not be added to the history: ${messageOf(error)}`;
+      this.note({ at: Date.now(), level: 'warn', origin: 'job', message });
+    });
+    return this.record;
+  }
+
+  private async perform(worker: () => WorkerProcess, signal: AbortSignal): Promise<JobResult> {
+    signal.throwIfAborted();
+    this.update({ state: 'running', startedAt: Date.now() });
+    const [spec, surroundings] = equipped(this.spec, await this.profile.surroundings());
+    return worker().run('job', spec, {
+      surroundings,
+      signal,
+      onLog: (line) => this.note(line),
+      onProgress: (progress) => this.update({ progress }),
+    });
+  }
+
+  private note(entry: LogLine): void {
+    const line = { ...entry, job: this.record.id };
+    this.log.add(line);
+    this.observer.onLog(line);
+  }
+
+  private update(changes: Partial<JobRecord>): void {
+    this.record = { ...this.record, ...changes };
+    this.observer.onChange(this.record);
+  }
+}

@@ -1,0 +1,42 @@
+import type { Access } from '../model/connection.ts';
+import type { ErrorReport } from '../model/errors.ts';
+import type { Resources } from '../model/job.ts';
+import type { LogLine } from '../model/job-record.ts';
+import type { Progress } from '../model/result.ts';
+import type { TASKS } from './worker/tasks.ts';
+
+type Tasks = typeof TASKS;
+type Implementation<N extends TaskName> = Awaited<ReturnType<Tasks[N]>>;
+
+export type TaskName = keyof Tasks;
+export type TaskParams<N extends TaskName> = Parameters<Implementation<N>>[0];
+type Outcome<N extends TaskName> = ReturnType<Implementation<N>>;
+/** What a task that is a generator yields as it goes. */
+export type TaskItem<N extends TaskName> = Outcome<N> extends AsyncIterable<infer Item> ? Item : never;
+export type TaskResult<N extends TaskName> = Outcome<N> extends AsyncIterable<unknown> ? void : Awaited<Outcome<N>>;
+
+/** What the host knows and a task needs. It holds secrets, so it travels over IPC and no other way. */
+export interface Surroundings {
+  home: string;
+  resources: Resources;
+  access: Access;
+}
+
+export type HostMessage =
+  | { kind: 'run'; id: number; task: TaskName; params: unknown; surroundings: Surroundings }
+  | { kind: 'abort'; id: number }
+  /** Loads a task's code while the host is still making up its mind. */
+  | { kind: 'prepare'; task: TaskName }
+  | { kind: 'exit' };
+
+export type TaskEvent =
+  | { kind: 'log'; line: LogLine }
+  | { kind: 'progress'; progress: Progress }
+  | { kind: 'item'; item: unknown }
+  | { kind: 'done'; result: unknown }
+  | { kind: 'failed'; error: ErrorReport };
+
+export type WorkerMessage = TaskEvent & { id: number };
+
+/** How long an aborted task has to undo its work before its process is killed. */
+export const GRACE_MILLISECONDS = 1500;

@@ -1,0 +1,160 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { SluiceError } from '../model/errors.ts';
+import type { LogLine } from '../model/job-record.ts';
+import { packageFile, programFile } from '../model/programs.ts';
+import type { Progress } from '../model/result.ts';
+import { type Ending, interruption } from './interruption.ts';
+import {
+  GRACE_MILLISECONDS,
+  type HostMessage,
+  type Surroundings,
+  type TaskItem,
+  type TaskName,
+  type TaskParams,
+  type TaskResult,
+  type WorkerMessage,
+} from './protocol.ts';
+
+export interface RunOptions<N extends TaskName> {
+  surroundings: Surroundings;
+  signal?: AbortSignal;
+  onLog?(line: LogLine): void;
+  onProgress?(progress: Progress): void;
+  onItem?(item: TaskItem<N>): void;
+}
+
+interface Pending {
+  receive(message: WorkerMessage): void;
+  interrupt(ending: Ending): void;
+}
+
+function nodeBinary(): string {
+  if (process.env.SLUICE_NODE) return process.env.SLUICE_NODE;
+  const manifest = createRequire(packageFile('package.json')).resolve('node/package.json');
+  return join(dirname(manifest), 'bin', process.platform === 'win32' ? 'node.exe' : 'node');
+}
+
+/** A process that runs tasks, and that can be killed at any moment. It loads nothing heavy into the host. */
+export class WorkerProcess {
+  /** Settles when the process and its scratch folder are gone. */
+  readonly ended: Promise<Ending>;
+  private readonly child: ChildProcess;
+  private readonly pending = new Map<number, Pending>();
+  private nextId = 0;
+  private retiring = false;
+  /** False once the process has ended or has been told to. */
+  usable = true;
+
+  /** The worker shares the host's file descriptors `shared`, so that `-` and `/dev/fd/63` mean the same to both. */
+  constructor(shared: number[] = []) {
+    const scratch = mkdtempSync(join(tmpdir(), 'sluice-'));
+    const temporary = { TMPDIR: scratch, TMP: scratch, TEMP: scratch };
+    const descriptors = Array.from({ length: Math.max(2, ...shared) + 1 }, (_, fd) =>
+      shared.includes(fd) ? fd : 'ignore',
+    );
+    this.child = spawn(nodeBinary(), [fileURLToPath(programFile('worker')), scratch], {
+      env: { UV_THREADPOOL_SIZE: '8', ...process.env, ...temporary, TZ: 'UTC', AWS_EC2_METADATA_DISABLED: 'true' },
+      stdio: [...descriptors, 'ipc'],
+      windowsHide: true,
+    });
+    this.child.on('message', (message: WorkerMessage) => this.pending.get(message.id)?.receive(message));
+    this.ended = new Promise<Ending>((resolve) => {
+      this.child.on('error', (error) => resolve({ failure: error.message }));
+      this.child.on('close', (code, signal) => resolve({ code, signal }));
+    }).then((ending) => {
+      this.usable = false;
+      rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+      for (const task of this.pending.values()) task.interrupt(ending);
+      return ending;
+    });
+  }
+
+  get idle(): boolean {
+    return this.pending.size === 0;
+  }
+
+  prepare(task: TaskName): void {
+    this.send({ kind: 'prepare', task });
+  }
+
+  async run<N extends TaskName>(task: N, params: TaskParams<N>, options: RunOptions<N>): Promise<TaskResult<N>> {
+    const id = this.nextId++;
+    const { signal, surroundings } = options;
+    signal?.throwIfAborted();
+    let deadline: NodeJS.Timeout | undefined;
+    const abort = (): void => {
+      this.send({ kind: 'abort', id });
+      deadline = setTimeout(() => this.kill(), GRACE_MILLISECONDS);
+    };
+    signal?.addEventListener('abort', abort);
+    this.send({ kind: 'run', id, task, params, surroundings });
+    try {
+      return await this.outcome(id, options);
+    } finally {
+      this.pending.delete(id);
+      signal?.removeEventListener('abort', abort);
+      clearTimeout(deadline);
+      if (this.retiring) this.retire();
+    }
+  }
+
+  /** Closes the worker as soon as it is idle. */
+  retire(): void {
+    this.retiring = true;
+    if (this.idle) void this.close();
+  }
+
+  /** Aborts whatever is running, and waits for the end. */
+  async close(): Promise<void> {
+    this.usable = false;
+    this.send({ kind: 'exit' });
+    const deadline = setTimeout(() => this.kill(), GRACE_MILLISECONDS);
+    await this.ended;
+    clearTimeout(deadline);
+  }
+
+  private outcome<N extends TaskName>(id: number, options: RunOptions<N>): Promise<TaskResult<N>> {
+    return new Promise((resolve, reject) => {
+      let progress: Progress | undefined;
+      const receive = (message: WorkerMessage): void => {
+        switch (message.kind) {
+          case 'log':
+            options.onLog?.(message.line);
+            break;
+          case 'progress':
+            progress = message.progress;
+            options.onProgress?.(progress);
+            break;
+          case 'item':
+            progress = undefined;
+            options.onItem?.(message.item as TaskItem<N>);
+            break;
+          case 'done':
+            resolve(message.result as TaskResult<N>);
+            break;
+          case 'failed':
+            reject(SluiceError.from(message.error));
+        }
+      };
+      const interrupt = (ending: Ending): void =>
+        reject(interruption(ending, progress?.stage, options.signal?.aborted ?? false));
+      this.pending.set(id, { receive, interrupt });
+      if (!this.usable) void this.ended.then(interrupt);
+    });
+  }
+
+  private kill(): void {
+    this.usable = false;
+    this.child.kill('SIGKILL');
+  }
+
+  private send(message: HostMessage): void {
+    // A process that has died cannot be written to; its `close` event reports that.
+    this.child.send?.(message, () => {});
+  }
+}

@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { LogEntry, TaskContext } from '../../model/context.ts';
+import { reportOf } from '../../model/errors.ts';
+import type { Progress } from '../../model/result.ts';
+import { withEngine } from '../../transfer/engines.ts';
+import type { HostMessage, Surroundings, TaskEvent } from '../protocol.ts';
+import { mapStrings, Redactor } from '../redactor.ts';
+import { TASKS } from './tasks.ts';
+
+type Request = Extract<HostMessage, { kind: 'run' }>;
+
+const PROGRESS_INTERVAL = 100;
+const LONGEST_LOG_MESSAGE = 20_000;
+const NO_PROGRESS: Progress = { stage: 'connecting', rows: 0, bytes: 0 };
+
+/** Shared by the worker's tasks, since a session or an engine can outlive the task that knew its secrets. */
+const redactor = new Redactor();
+
+function concealKnownSecrets({ params, surroundings }: Request): void {
+  const { connections, storeSecrets } = surroundings.access;
+  const { PGPASSWORD, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN } = process.env;
+  const groups = [{ PGPASSWORD, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN }, storeSecrets ?? {}];
+  for (const group of [...groups, ...connections.map(({ secrets }) => secrets)]) {
+    for (const secret of Object.values(group)) redactor.conceal(secret ?? '');
+  }
+  mapStrings([params, surroundings.resources], (text) => {
+    redactor.concealAddress(text);
+    return text;
+  });
+}
+
+/** One task in the worker: it makes the context, and redacts what the task tells the host. */
+export class RunningTask {
+  readonly finished: Promise<void>;
+  private readonly controller = new AbortController();
+  private readonly folder: string;
+  private readonly send: (event: TaskEvent) => Promise<void>;
+  private progress = NO_PROGRESS;
+  private progressTimer: NodeJS.Timeout | undefined;
+
+  constructor(request: Request, scratch: string, send: (event: TaskEvent) => Promise<void>) {
+    this.folder = join(scratch, randomUUID().slice(0, 8));
+    this.send = send;
+    this.finished = this.run(request);
+  }
+
+  abort(reason?: unknown): void {
+    this.controller.abort(reason);
+  }
+
+  private async run(request: Request): Promise<void> {
+    const { signal } = this.controller;
+    const outcome = await this.perform(request).then(
+      (result): TaskEvent => ({ kind: 'done', result }),
+      (error: unknown): TaskEvent => {
+        // What an abort breaks on its way out is not the cause, unless it leaves the outcome in doubt.
+        const report = reportOf(error);
+        const cause = signal.aborted && report.code !== 'commit_unknown' ? reportOf(signal.reason) : report;
+        return { kind: 'failed', error: redactor.error(cause) };
+      },
+    );
+    clearTimeout(this.progressTimer);
+    await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    await this.send(outcome);
+  }
+
+  private async perform(request: Request): Promise<unknown> {
+    concealKnownSecrets(request);
+    const task = await TASKS[request.task]();
+    this.controller.signal.throwIfAborted();
+    await using context = withEngine(this.context(request.surroundings));
+    const outcome = task(request.params as never, context);
+    if (outcome instanceof Promise) return await outcome;
+    for await (const item of outcome) {
+      clearTimeout(this.progressTimer);
+      this.progressTimer = undefined;
+      this.progress = NO_PROGRESS;
+      await this.send({ kind: 'item', item });
+    }
+  }
+
+  private context(surroundings: Surroundings): TaskContext {
+    return {
+      ...surroundings,
+      signal: this.controller.signal,
+      log: (entry) => this.log(entry),
+      progress: (update) => this.advance(update),
+      conceal: (secret) => redactor.conceal(secret),
+      scratch: async () => {
+        await mkdir(this.folder, { recursive: true });
+        return mkdtemp(join(this.folder, 's'));
+      },
+    };
+  }
+
+  private log({ message, params, ...entry }: LogEntry): void {
+    const redacted = { message: redactor.text(message).slice(0, LONGEST_LOG_MESSAGE), params: redactor.data(params) };
+    void this.send({ kind: 'log', line: { ...entry, ...redacted, at: Date.now() } });
+  }
+
+  /** A new stage goes out at once, so that the host knows how far a job had come if it dies. */
+  private advance(update: Partial<Progress>): void {
+    const isNewStage = update.stage !== undefined && update.stage !== this.progress.stage;
+    this.progress = { ...this.progress, ...(isNewStage && { detail: undefined }), ...update };
+    if (isNewStage) this.reportProgress();
+    else this.progressTimer ??= setTimeout(() => this.reportProgress(), PROGRESS_INTERVAL);
+  }
+
+  private reportProgress(): void {
+    clearTimeout(this.progressTimer);
+    this.progressTimer = undefined;
+    const { detail } = this.progress;
+    void this.send({ kind: 'progress', progress: { ...this.progress, detail: detail && redactor.text(detail) } });
+  }
+}

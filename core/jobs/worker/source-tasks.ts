@@ -1,0 +1,40 @@
+import { previewRows } from '../../codec/print/preview.ts';
+import type { EngineContext } from '../../engine/engine.ts';
+import type { Source } from '../../formats/source.ts';
+import type { ColumnProfile, Explanation, PreviewRows, SourceDescription } from '../../model/inspection.ts';
+import type { SourceSpec } from '../../model/source-spec.ts';
+import { withSource } from '../../transfer/open-source.ts';
+
+/** The first rows, with the description's columns, whichever of them each block has. */
+export async function firstRows(source: Source, limit: number): Promise<PreviewRows> {
+  const rows: PreviewRows = [];
+  if (limit === 0) return rows;
+  for await (const block of source.blocks({ limit })) {
+    const indexes = new Map(block.columns.map(({ name }, index) => [name, index]));
+    for (const row of previewRows({ ...block, rows: Math.min(block.rows, limit - rows.length) })) {
+      rows.push(source.description.columns.map(({ name }) => row[indexes.get(name) ?? -1] ?? null));
+    }
+    if (rows.length === limit) break;
+  }
+  return rows;
+}
+
+export function preview(
+  { source, rows }: { source: SourceSpec; rows: number },
+  context: EngineContext,
+): Promise<{ description: SourceDescription; rows: PreviewRows }> {
+  return withSource(source, context, async (opening) => {
+    const opened = await opening;
+    return { description: opened.description, rows: await firstRows(opened, rows) };
+  });
+}
+
+export function profile({ source }: { source: SourceSpec }, context: EngineContext): Promise<ColumnProfile[]> {
+  return withSource(source, context, async (opening) =>
+    (await import('../../query/profile.ts')).profile(await opening, context),
+  );
+}
+
+export async function explain({ source }: { source: SourceSpec }, context: EngineContext): Promise<Explanation> {
+  return (await import('../../query/explain.ts')).explain(source, context);
+}

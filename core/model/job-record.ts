@@ -1,0 +1,38 @@
+import type { LogEntry } from './context.ts';
+import type { ErrorReport } from './errors.ts';
+import type { PreviewRows } from './inspection.ts';
+import type { JobSpec } from './job.ts';
+import type { JobResult, Progress } from './result.ts';
+
+/** One run of a job, as the queue and the history know it. */
+export interface JobRecord {
+  id: string;
+  title: string;
+  /** Without secrets. */
+  spec: JobSpec;
+  state: 'queued' | 'running' | 'done' | 'failed' | 'cancelled';
+  /** Milliseconds since 1970. */
+  startedAt: number;
+  endedAt?: number;
+  progress?: Progress;
+  result?: JobResult;
+  error?: ErrorReport;
+}
+
+export interface LogLine extends LogEntry {
+  /** Milliseconds since 1970. */
+  at: number;
+  /** Absent for work that belongs to no job, such as a preview. */
+  job?: string;
+}
+
+export interface StatementResult {
+  /** Such as `COPY 18`. */
+  tag: string;
+  columns?: string[];
+  rows?: PreviewRows;
+  /** The server's notices, and a job's remarks. */
+  notes?: string[];
+  /** Set when Sluice ran the statement as a job. */
+  job?: JobResult;
+}

@@ -1,0 +1,83 @@
+import { type AddressSecret, isPostgresUrl, replaceSecrets, variableIn } from './address.ts';
+import type { Secrets } from './connection.ts';
+import { SluiceError } from './errors.ts';
+import { type JobSpec, STORE_SECRETS } from './job.ts';
+import type { SourceSpec } from './source-spec.ts';
+
+type Rewrite = (address: string, kind: 'file' | 'database') => string;
+type Environment = Record<string, string | undefined>;
+
+function rewriteSource<S extends SourceSpec>(source: S, rewrite: Rewrite): S {
+  switch (source.kind) {
+    case 'files':
+      return { ...source, locations: source.locations.map((location) => rewrite(location, 'file')) };
+    case 'database':
+      return source.db ? { ...source, db: rewrite(source.db, 'database') } : source;
+    default: {
+      const tables = Object.entries(source.tables ?? {}).map(([name, table]) => [name, rewriteSource(table, rewrite)]);
+      return source.tables ? { ...source, tables: Object.fromEntries(tables) } : source;
+    }
+  }
+}
+
+/** The job with each of its paths and URLs rewritten. */
+export function rewriteAddresses(spec: JobSpec, rewrite: Rewrite): JobSpec {
+  const result = { ...spec, source: rewriteSource(spec.source, rewrite), target: { ...spec.target } };
+  const { target, resources } = result;
+  if (target.kind === 'files') target.location = rewrite(target.location, 'file');
+  if (target.kind === 'table' && target.db) target.db = rewrite(target.db, 'database');
+  if (target.kind === 'table' && target.rejects) target.rejects = rewrite(target.rejects, 'file');
+  if (resources?.engine) result.resources = { ...resources, engine: rewrite(resources.engine, 'database') };
+  return result;
+}
+
+/**
+ * The job as it may be stored or shown. A PostgreSQL password is dropped, since `PGPASSWORD` and `.pgpass` can
+ * supply it. Any other secret gives way to a variable, so that the job cannot run against a different URL by mistake.
+ */
+export function withoutSecrets(spec: JobSpec): JobSpec {
+  const variables = new Map<string, string>();
+  const variableFor = ({ part, text }: AddressSecret): string => {
+    const suffix = variables.size === 0 ? '' : `_${variables.size + 1}`;
+    const name = variables.get(text) ?? `SLUICE_URL_${part === 'query' ? 'QUERY' : 'PASSWORD'}${suffix}`;
+    variables.set(text, name);
+    return `\${${name}}`;
+  };
+  return rewriteAddresses(spec, (address) =>
+    replaceSecrets(address, (secret) => {
+      if (variableIn(secret.text)) return secret.text;
+      return isPostgresUrl(address) ? '' : variableFor(secret);
+    }),
+  );
+}
+
+function readVariable(name: string, environment: Environment): string {
+  const value = environment[name];
+  if (value) return value;
+  const message = `The job takes a secret from the environment variable ${name}, which is not set.`;
+  throw new SluiceError('invalid_job', message, `Set ${name}, or use a saved connection.`);
+}
+
+/** Fills in each `${NAME}` that stands for a whole address, a URL's password or a URL's query. */
+export function withVariables(spec: JobSpec, environment: Environment): JobSpec {
+  return rewriteAddresses(spec, (address) => {
+    const whole = variableIn(address);
+    if (whole) return readVariable(whole, environment);
+    return replaceSecrets(address, ({ part, text }) => {
+      const name = variableIn(text);
+      if (!name) return text;
+      const value = readVariable(name, environment);
+      return part === 'query' ? value.replace(/^\?/, '') : encodeURIComponent(value);
+    });
+  });
+}
+
+/** Store secrets under the names that statements use, as a store takes them. */
+export function storeSecretsOf(named: [name: string, secret: string][]): Secrets | undefined {
+  const fields: Record<string, string> = STORE_SECRETS;
+  return named.length > 0 ? Object.fromEntries(named.map(([name, secret]) => [fields[name], secret])) : undefined;
+}
+
+export function secretsFromVariables({ secretsFrom = {} }: JobSpec, environment: Environment): Secrets | undefined {
+  return storeSecretsOf(Object.entries(secretsFrom).map(([name, from]) => [name, readVariable(from, environment)]));
+}

@@ -1,0 +1,75 @@
+import type { Node } from 'libpg-query';
+import { SluiceError } from '../model/errors.ts';
+import type { StatementResult } from '../model/job-record.ts';
+import type { JobResult } from '../model/result.ts';
+import { copyJob } from './copy.ts';
+import { createFromFile, isFromFile } from './create-table.ts';
+import { hintForStatements } from './options.ts';
+import { refuse, type Statement } from './script.ts';
+import { concealSecrets } from './secrets.ts';
+import { checkSetting, readSettings } from './session-settings.ts';
+import { runStatementJob, type StatementContext } from './statement-job.ts';
+
+export interface Terminal {
+  /** Whether STDIN and STDOUT lead anywhere. */
+  input?: boolean;
+  output?: boolean;
+  /** The most rows of a result to keep. */
+  rows?: number;
+}
+
+function isHook(node: Node): boolean {
+  return 'LoadStmt' in node && /(^|\/)chdb_hook(\.\w+)?$/.test(node.LoadStmt.filename ?? '');
+}
+
+function jobOutcome(tag: string, job: JobResult): StatementResult {
+  return { tag: job.check ? 'CHECK' : tag, job };
+}
+
+async function onServer(statement: Statement, { session }: StatementContext, limit?: number): Promise<StatementResult> {
+  const notes: string[] = [];
+  session.onNotice = (severity, message) => notes.push(`${severity}: ${message}`);
+  try {
+    const { tag, count, fields, rows } = await session.run(statement.text(), [], limit);
+    if (rows.length === limit && count > limit) notes.push(`The first ${limit} rows are shown.`);
+    const columns = fields?.map(({ name }) => name) ?? (rows.length > 0 ? [''] : undefined);
+    return { tag, ...(columns && { columns, rows }), ...(notes.length > 0 && { notes }) };
+  } finally {
+    session.onNotice = undefined;
+  }
+}
+
+async function run(statement: Statement, context: StatementContext, terminal: Terminal): Promise<StatementResult> {
+  const { node } = statement;
+  if (isHook(node)) return { tag: 'LOAD' };
+  if ('VariableSetStmt' in node) checkSetting(node.VariableSetStmt);
+  if ('CreateStmt' in node && isFromFile(node.CreateStmt)) {
+    return jobOutcome('CREATE TABLE', await createFromFile(statement, node.CreateStmt, context));
+  }
+  if (!('CopyStmt' in node) || node.CopyStmt.is_program) return onServer(statement, context, terminal.rows);
+
+  const copy = node.CopyStmt;
+  if ((copy.filename ?? '-') === '-' && !(copy.is_from ? terminal.input : terminal.output)) {
+    refuse(`${copy.is_from ? 'STDIN' : 'STDOUT'} cannot carry rows here.`, 'Name a file or a URL.');
+  }
+  const result = await runStatementJob(copyJob(statement, copy, await readSettings(context.session)), context);
+  return jobOutcome(`COPY ${result.rows}`, result);
+}
+
+/** Runs statements in order on one session, until one fails. Those that name a file become jobs; the rest go to the server. */
+export async function* runStatements(
+  script: Statement[],
+  context: StatementContext,
+  terminal: Terminal = {},
+): AsyncGenerator<StatementResult> {
+  for (const statement of script) {
+    concealSecrets(statement, context);
+    try {
+      yield await run(statement, context, terminal);
+    } catch (error) {
+      if (!(error instanceof SluiceError)) throw error;
+      const details = { ...error.details, statementLine: statement.line };
+      throw new SluiceError(error.code, error.message, hintForStatements(error.hint), details);
+    }
+  }
+}

@@ -1,0 +1,74 @@
+import { hasSqlDetails, loadModule, type Node, parseSync, type RawStmt, type ScanToken, scanSync } from 'libpg-query';
+import { messageOf, SluiceError } from '../model/errors.ts';
+
+const LONGEST_SCRIPT = 64 << 20;
+
+/** One statement of a script. PostgreSQL's parser counts in bytes from the script's start, and so does this. */
+export class Statement {
+  readonly node: Node;
+  private readonly script: Buffer;
+  private readonly start: number;
+  private readonly end: number;
+
+  constructor(script: Buffer, { stmt, stmt_location: start = 0, stmt_len: length }: RawStmt) {
+    this.node = stmt as Node;
+    this.script = script;
+    this.start = start;
+    this.end = length ? start + length : script.length;
+  }
+
+  get line(): number {
+    return this.script.toString('latin1', 0, this.start).split('\n').length;
+  }
+
+  text(start = this.start, end = this.end): string {
+    return this.script.toString('utf8', start, end);
+  }
+
+  /** Without comments. */
+  tokens(): ScanToken[] {
+    return scanSync(this.text())
+      .tokens.filter(({ tokenName }) => !tokenName.endsWith('_COMMENT'))
+      .map((token) => ({ ...token, start: token.start + this.start, end: token.end + this.start }));
+  }
+}
+
+/** The index of the first token from `from` on that is one of `texts`, outside any brackets that open after `from`. */
+export function findOutside(tokens: ScanToken[], texts: string[], from = 0): number {
+  for (let index = from, depth = 0; index < tokens.length; index++) {
+    const text = tokens[index]!.text.toUpperCase();
+    if (depth === 0 && texts.includes(text)) return index;
+    if (text === '(') depth++;
+    if (text === ')') depth--;
+  }
+  return -1;
+}
+
+export function refuse(message: string, hint: string): never {
+  throw new SluiceError('invalid_statement', message, hint);
+}
+
+function syntaxError(error: unknown, sql: string): SluiceError {
+  const position = hasSqlDetails(error) ? (error.sqlDetails?.cursorPosition ?? 0) : 0;
+  const line = [...sql].slice(0, position).filter((character) => character === '\n').length + 1;
+  // The parser quotes the token that it stopped at. Anything but a short word or sign may be a secret.
+  const problem = messageOf(error).replace(/ at or near "(?!(\p{L}{1,12}|[^\w'"$]{1,2})"$).*/su, '');
+  const hint = "Nothing was run. Correct the statement; psql's backslash commands and inline COPY data are not SQL.";
+  return new SluiceError('invalid_statement', `Line ${line}: ${problem}.`, hint, { line });
+}
+
+export async function parseScript(sql: string): Promise<Statement[]> {
+  const script = Buffer.from(sql);
+  if (script.length > LONGEST_SCRIPT) {
+    throw new SluiceError('limit_exceeded', 'The script is larger than 64 MB.', 'Split it, or run it with psql.');
+  }
+  // The parser would take a NUL for the end, and the rest would be skipped without a word.
+  if (script.includes(0)) refuse('The script holds a NUL character.', 'Save it as UTF-8.');
+  if (sql.trim() === '') return [];
+  await loadModule();
+  try {
+    return (parseSync(sql).stmts ?? []).map((raw) => new Statement(script, raw));
+  } catch (error) {
+    throw syntaxError(error, sql);
+  }
+}

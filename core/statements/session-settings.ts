@@ -1,0 +1,44 @@
+import type { VariableSetStmt } from 'libpg-query';
+import { type Resources, resourcesSchema } from '../model/job.ts';
+import { asStatementOption, type Given, optionGroup, parseOptions } from '../model/options.ts';
+import type { Session } from '../postgres/session.ts';
+import { refuse } from './script.ts';
+
+/**
+ * PostgreSQL keeps any setting with a dot in its name, so the extension's are left on the server, where SHOW,
+ * RESET, SET LOCAL and ROLLBACK work on them as they should.
+ */
+const HOOK_OPTIONS = ['max-memory', 'max-threads', 'max-parsing-threads'];
+
+function settingOf(option: string): string {
+  return `chdb_hook.${asStatementOption(option)}`;
+}
+
+export interface SessionSettings {
+  timezone: string;
+  /** Where a table without a schema is created. */
+  schema: string | undefined;
+  resources: Resources;
+}
+
+function resourcesOf(given: Given[]): Resources {
+  return parseOptions(resourcesSchema, {}, given, optionGroup('resources', ''), settingOf);
+}
+
+/** Refuses a bad value now, as the extension would, and not at the next COPY. */
+export function checkSetting({ name = '', args = [] }: VariableSetStmt): void {
+  if (!name.startsWith('chdb_hook.')) return;
+  const option =
+    HOOK_OPTIONS.find((candidate) => settingOf(candidate) === name) ??
+    refuse(`There is no setting ${name}.`, `The settings are ${HOOK_OPTIONS.map(settingOf).join(', ')}.`);
+  const values = args.flatMap((node) => ('A_Const' in node ? [node.A_Const] : []));
+  resourcesOf(values.map(({ sval, fval, ival }) => [option, sval?.sval ?? fval?.fval ?? String(ival?.ival ?? 0)]));
+}
+
+export async function readSettings(session: Session): Promise<SessionSettings> {
+  const settings = HOOK_OPTIONS.map((option) => `current_setting('${settingOf(option)}', true)`).join(', ');
+  const { rows } = await session.run(`SELECT current_setting('TimeZone'), current_schema(), ${settings}`);
+  const [timezone, schema, ...values] = rows[0]!;
+  const given = HOOK_OPTIONS.flatMap((option, index): Given[] => (values[index] ? [[option, values[index]]] : []));
+  return { timezone: timezone ?? 'UTC', schema: schema ?? undefined, resources: resourcesOf(given) };
+}

@@ -1,0 +1,81 @@
+import { qualifiedName, quoteLiteral, quoteName } from '../mapping/sql-names.ts';
+import { SluiceError } from '../model/errors.ts';
+import type { JobSpec } from '../model/job.ts';
+import { withoutSecrets } from '../model/job-secrets.ts';
+import { ALSO_FROM, asStatementOption, optionsFor, optionsOf } from '../model/options.ts';
+import type { DatabaseSource, FileSource } from '../model/source-spec.ts';
+import { parseTableName } from '../model/table-name.ts';
+import type { TableTarget } from '../model/table-target.ts';
+
+type Pair = [name: string, value: string];
+
+/** The job's options as SQL, apart from those that the statement says in its own way. */
+function pairsOf(spec: JobSpec, said: string[]): Pair[] {
+  const options = optionsFor(spec.source.kind, spec.target.kind).filter(({ name }) => !said.includes(name));
+  return optionsOf(spec, options).map(([{ name }, text]) => [
+    asStatementOption(name),
+    /^(true|false|0|[1-9]\d{0,8})$/.test(text) ? text : quoteLiteral(text),
+  ]);
+}
+
+function optionList(lines: string[]): string {
+  return lines.length === 0 ? '' : ` (\n  ${lines.join(',\n  ')}\n)`;
+}
+
+function copyOptions(pairs: Pair[]): string {
+  return optionList(pairs.map((pair) => pair.join(' ')));
+}
+
+/** A comment at the end of a user's SQL must not swallow what follows it. */
+function closed(sql: string): string {
+  return sql.includes('--') ? `${sql}\n` : sql;
+}
+
+function spellImport(job: JobSpec, source: FileSource, target: TableTarget): string {
+  const [location = '', ...others] = source.locations;
+  const { mode = 'create', columns, where } = target;
+  const table = qualifiedName(parseTableName(target.table));
+  // These are where a statement's defaults differ from the window's.
+  const spec: JobSpec = {
+    ...job,
+    source: { recursive: true, ...source },
+    mapping: { nested: 'jsonb', ...job.mapping },
+  };
+  const also = others.map((other): Pair => [ALSO_FROM, quoteLiteral(other)]);
+  if (mode === 'create') {
+    const from: Pair = [target.structureOnly ? 'structure_from' : 'copy_from', quoteLiteral(location)];
+    const pairs = [from, ...also, ...pairsOf(spec, ['mode', 'structure-only'])];
+    // In a WITH list, a name that is a reserved word needs quotes.
+    const lines = pairs.map(
+      ([name, value]) => `${/^(null|select|limit|where|check)$/.test(name) ? quoteName(name) : name} = ${value}`,
+    );
+    return `CREATE TABLE ${table} () WITH${optionList(lines)};`;
+  }
+  const pairs = [...also, ...pairsOf(spec, ['columns', 'where', ...(mode === 'append' ? ['mode'] : [])])];
+  const list = columns ? ` (${columns.map(quoteName).join(', ')})` : '';
+  return `COPY ${table}${list} FROM ${quoteLiteral(location)}${copyOptions(pairs)}${where ? ` WHERE ${closed(where)}` : ''};`;
+}
+
+function spellExport(spec: JobSpec, { table = '', query }: DatabaseSource, location: string): string {
+  // COPY refuses views and leaves out generated columns and inheriting tables; an export does not.
+  const sql = query?.replace(/[\s;]+$/, '') ?? `SELECT * FROM ${qualifiedName(parseTableName(table))}`;
+  const overwrite = spec.target.kind === 'files' && spec.target.overwrite;
+  const pairs = [...pairsOf(spec, ['overwrite']), ...(overwrite ? [] : [['overwrite', 'false'] satisfies Pair])];
+  return `COPY (${closed(sql)}) TO ${quoteLiteral(location)}${copyOptions(pairs)};`;
+}
+
+/** The statement that does what the job does, without its secrets. */
+export function spellStatement(job: JobSpec): string {
+  const mapping = { timezone: 'UTC', ...job.mapping };
+  const spec = withoutSecrets({ ...job, mapping, name: undefined, expectedColumns: undefined });
+  const { source, target } = spec;
+  if (source.kind === 'files' && target.kind === 'table') return spellImport(spec, source, target);
+  if (source.kind === 'database' && !source.schema && target.kind === 'files') {
+    return spellExport(spec, source, target.location);
+  }
+  throw new SluiceError(
+    'unsupported',
+    'A statement moves rows between files and one table or query, which this job does not.',
+    'Copy the job as a command line instead.',
+  );
+}

@@ -1,0 +1,50 @@
+import { printChType } from '../model/ch-type-printer.ts';
+import { SluiceError } from '../model/errors.ts';
+import type { SourceDescription } from '../model/inspection.ts';
+import type { JobSpec } from '../model/job.ts';
+
+export type ExpectedColumns = NonNullable<JobSpec['expectedColumns']>;
+
+const LISTED_DIFFERENCES = 20;
+
+/** A text file has no types of its own: what Sluice infers from one day's values says nothing about the file's layout. */
+export function columnsToExpect({ columns }: SourceDescription): ExpectedColumns {
+  return columns.map(({ name, type, text }) => ({
+    name,
+    type: text ? 'text' : printChType(type.kind === 'Nullable' ? type.inner : type),
+  }));
+}
+
+function differencesOf(expected: ExpectedColumns, found: ExpectedColumns): string[] {
+  const [before, now] = [expected, found].map((columns) => new Map(columns.map(({ name, type }) => [name, type])));
+  return [
+    ...expected.filter(({ name }) => !now?.has(name)).map(({ name, type }) => `- ${name} ${type}`),
+    ...found.flatMap(({ name, type }) => {
+      const former = before?.get(name);
+      if (former === undefined) return [`+ ${name} ${type}`];
+      return former === type ? [] : [`~ ${name} ${former} -> ${type}`];
+    }),
+  ];
+}
+
+/** Whether the job fills its table by position, so that the order of the source's columns matters. */
+function isPositional({ source, target }: JobSpec): boolean {
+  return target.kind === 'table' && (target.columns !== undefined || (source.kind === 'files' && !!source.structure));
+}
+
+export function assertNoDrift(spec: JobSpec, found: ExpectedColumns): void {
+  const expected = spec.expectedColumns;
+  if (!expected) return;
+  const differences = differencesOf(expected, found);
+  const [before, now] = [expected, found].map((columns) => columns.map(({ name }) => name).join(', '));
+  if (differences.length === 0 && isPositional(spec) && before !== now) differences.push(`~ order ${before} -> ${now}`);
+  if (differences.length === 0) return;
+  const unlisted = differences.length - LISTED_DIFFERENCES;
+  const lines = [...differences.slice(0, LISTED_DIFFERENCES), ...(unlisted > 0 ? [`and ${unlisted} more`] : [])];
+  throw new SluiceError(
+    'source_changed',
+    ["The source's columns have changed since the job was saved:", ...lines].join('\n  '),
+    'If the change is right, save the job again, or run it with --accept-drift.',
+    { differences },
+  );
+}

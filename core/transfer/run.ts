@@ -1,0 +1,66 @@
+import { findClickHouse } from '../clickhouse/login.ts';
+import type { Source } from '../formats/source.ts';
+import type { JobSpec } from '../model/job.ts';
+import type { JobResult } from '../model/result.ts';
+import type { DatabaseSource, SourceSpec } from '../model/source-spec.ts';
+import type { TransferContext } from './context.ts';
+import { assertNoDrift, columnsToExpect, type ExpectedColumns } from './drift.ts';
+import { withResources } from './engines.ts';
+import { withSource } from './open-source.ts';
+
+async function postgresColumns(source: DatabaseSource, context: TransferContext): Promise<ExpectedColumns> {
+  const [{ connect }, { describeQuery, findRelation, noSuchTable }] = await Promise.all([
+    import('../postgres/connect.ts'),
+    import('../postgres/catalog.ts'),
+  ]);
+  await using own = context.session ? undefined : await connect(source.db, context);
+  const session = context.session ?? own!;
+  const { table = '', query } = source;
+  const columns = query ? await describeQuery(session, query) : (await findRelation(session, table))?.columns;
+  if (!columns) throw noSuchTable(table);
+  return columns.map(({ name, type }) => ({ name, type: type.sql }));
+}
+
+function inPostgres(source: SourceSpec, { access }: TransferContext): DatabaseSource | undefined {
+  return source.kind === 'database' && !findClickHouse(source.db, access) ? source : undefined;
+}
+
+/** The source's columns as they are now, for a job that is being saved. A whole schema has none. */
+export function currentColumns(
+  { source, resources }: JobSpec,
+  given: TransferContext,
+): Promise<ExpectedColumns | undefined> {
+  return withResources(given, resources, async (context) => {
+    const table = inPostgres(source, context);
+    if (table) return table.schema === undefined ? postgresColumns(table, context) : undefined;
+    return withSource(source, context, async (opening) => columnsToExpect((await opening).description));
+  });
+}
+
+async function transfer(spec: JobSpec, source: Promise<Source>, context: TransferContext): Promise<JobResult> {
+  if (spec.target.kind === 'table') return (await import('./import/run.ts')).runImport(spec, source, context);
+  return (await import('./export/files.ts')).writeFiles(await source, spec, context);
+}
+
+async function dispatch(spec: JobSpec, context: TransferContext): Promise<JobResult> {
+  const { source, target } = spec;
+  const table = inPostgres(source, context);
+  if (table && spec.expectedColumns) assertNoDrift(spec, await postgresColumns(table, context));
+  if (table && target.kind === 'files') return (await import('./export/run.ts')).runExport(spec, context);
+  return withSource(source, context, (opening) => {
+    const checked = opening.then((opened) => {
+      if (!table) assertNoDrift(spec, columnsToExpect(opened.description));
+      return opened;
+    });
+    // The transfer may fail before it looks at its source.
+    checked.catch(() => {});
+    return transfer(spec, checked, context);
+  });
+}
+
+/** The one pipeline behind the window, the command line and statements. */
+export async function runJob(spec: JobSpec, context: TransferContext): Promise<JobResult> {
+  const started = performance.now();
+  const result = await withResources(context, spec.resources, (own) => dispatch(spec, own));
+  return { ...result, seconds: Math.round(performance.now() - started) / 1000 };
+}

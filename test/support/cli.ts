@@ -1,0 +1,45 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { programFile } from '../../core/model/programs.ts';
+import { freshFolder } from './folder.ts';
+
+const home = freshFolder();
+const inherited = Object.entries(process.env).filter(([name]) => !/^(PG|AWS_|AIRFLOW_)/.test(name));
+
+/**
+ * Starts the command line from its sources. Each test file has a `SLUICE_HOME` of its own, unless `env` names another.
+ * `finished` gives the exit `code`, `stdout`, `stderr`, the `bytes` of standard output, and `json` if it was asked for.
+ */
+export function startSluice(args, { env = {}, input = '', cwd = home.root } = {}) {
+  const child = spawn(process.execPath, [fileURLToPath(programFile('sluice')), ...args], {
+    cwd,
+    env: {
+      ...Object.fromEntries(inherited),
+      AWS_EC2_METADATA_DISABLED: 'true',
+      NODE_COMPILE_CACHE: join(tmpdir(), `sluice-test-compile-cache-${process.getuid?.()}`),
+      SLUICE_HOME: home.path('home'),
+      ...env,
+    },
+  });
+  const chunks = [];
+  let stderr = '';
+  child.stdout.on('data', (chunk) => chunks.push(chunk));
+  child.stderr.setEncoding('utf8').on('data', (text) => {
+    stderr += text;
+  });
+  child.stdin.on('error', () => {}).end(input);
+  const finished = once(child, 'close').then(([code]) => {
+    const bytes = Buffer.concat(chunks);
+    const stdout = bytes.toString();
+    return { code, bytes, stdout, stderr, json: args.includes('--json') && stdout ? JSON.parse(stdout) : undefined };
+  });
+  return { child, finished };
+}
+
+/** Runs the command line to its end. */
+export function sluice(args, options?) {
+  return startSluice(args, options).finished;
+}
