@@ -4,7 +4,7 @@ import type { PgType } from '../../model/pg-type.ts';
 import { type Loss, ValueFault } from '../cell.ts';
 import type { Vector } from '../vector.ts';
 import { isJsonString, jsonTraits } from './json-cell.ts';
-import { ADMITTED, CIRCUMSTANCES, MARKS, Trait } from './traits.ts';
+import { admittedTraits, MARKS, ORDERS, Trait, unsettledTraits } from './traits.ts';
 
 export interface TextWriterOptions {
   typing?: TextTyping;
@@ -22,17 +22,6 @@ export const DECIMAL_MARK_FIX = { kind: 'option', option: 'decimal-mark', answer
 /** Words that often stand for NULL, and are never taken for it unasked. */
 export const MISSING_VALUE = /^(?:\\N|null|none|nil|n\/?a|#n\/a|-+)$/i;
 
-const ORDERS = Trait.dayFirst | Trait.monthFirst | Trait.eitherOrder;
-const COMMA_MARKED = Trait.byComma | Trait.dotted;
-
-/** The traits of cells that contradict how the column is spelled, or that could be read in two ways. */
-function unsettled({ dateOrder, decimalMark, traits = 0 }: Partial<TextTyping> = {}): number {
-  const orders = { dmy: Trait.monthFirst, mdy: Trait.dayFirst, ymd: ORDERS, open: Trait.eitherOrder };
-  const doubted = traits & (Trait.pointInDoubt | COMMA_MARKED) ? Trait.onePoint : 0;
-  const marks = { '.': COMMA_MARKED, ',': Trait.byPoint, open: COMMA_MARKED | Trait.oneComma | doubted };
-  return orders[dateOrder ?? 'open'] | marks[decimalMark ?? 'open'];
-}
-
 /** Decides from its traits whether a cell may go into a column. */
 export class Gate {
   private readonly target: BaseType;
@@ -47,15 +36,10 @@ export class Gate {
   constructor(target: BaseType, { typing, inferred }: TextWriterOptions, unread = 0) {
     this.target = target;
     this.typing = typing;
-    this.inferred = inferred && Object.hasOwn(ADMITTED, target.name);
-    this.unsettled = unsettled(typing);
-    let admitted: number = this.inferred ? ADMITTED[target.name as keyof typeof ADMITTED] | CIRCUMSTANCES : ~Trait.text;
-    if (this.inferred && target.name === 'int8') {
-      admitted &= typing?.decimalMark === ',' ? ~Trait.oneComma : ~Trait.onePoint;
-    }
-    // An order that only late cells show may not be the whole file's.
-    if (this.inferred && !typing?.dateOrder) admitted &= ~ORDERS;
-    this.refused = ~admitted | this.unsettled | unread;
+    const admitted = inferred && typing ? admittedTraits(target.name, typing) : undefined;
+    this.inferred = admitted !== undefined;
+    this.unsettled = unsettledTraits(typing ?? {});
+    this.refused = ~(admitted ?? ~Trait.text) | this.unsettled | unread;
     this.json = typing?.json === true && (this.inferred || (this.unsettled & (Trait.onePoint | Trait.byPoint)) !== 0);
   }
 

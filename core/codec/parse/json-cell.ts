@@ -1,7 +1,7 @@
 import type { TextTyping } from '../../model/column.ts';
 import type { Vector } from '../vector.ts';
 import { isJsonDocument } from './json-scanner.ts';
-import { Trait } from './traits.ts';
+import { MARKS, Trait } from './traits.ts';
 
 /**
  * A JSON reader strips a string of its quotes, and says what each cell was in the byte before it.
@@ -21,11 +21,11 @@ export function isJsonString(vector: Vector, row: number, typing: TextTyping): b
   return !isJsonDocument(vector.bytes, start, vector.ends[row]!);
 }
 
-const NOT_FROM_STRINGS =
-  Trait.boolean | Trait.integer | Trait.fraction | Trait.exponent | Trait.onePoint | Trait.oneComma | Trait.document;
+const NOT_FROM_STRINGS = Trait.boolean | Trait.integer | Trait.fraction | Trait.exponent | MARKS;
 
 /** Amends the traits of a spelling by what JSON says of the value: `"7"` is text, and `1.234` is a fraction. */
 export function jsonTraits(traits: number, isString: boolean): number {
+  if (isString && traits & Trait.document) return Trait.jsonString | Trait.text;
   if (isString) return Trait.jsonString | (traits === 0 || traits & NOT_FROM_STRINGS ? traits | Trait.code : traits);
   const unsure = Trait.onePoint | Trait.doubtful;
   return Trait.jsonValue | (traits & unsure ? (traits & ~unsure) | Trait.fraction | Trait.byPoint : traits);

@@ -119,7 +119,7 @@ export class Moment {
     if (!date) {
       if (!this.scanClock(text)) return Trait.text;
       if (this.finer || this.hasOffset) return Trait.time | Trait.code;
-      return /^\d:\d\d$/.test(text) ? Trait.doubtful : Trait.time;
+      return /^\d:\d\d$/.test(text) ? Trait.shortClock : Trait.time;
     }
     this.days = date.days;
     this.shortYear = date.shortYear;

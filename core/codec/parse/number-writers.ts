@@ -22,9 +22,7 @@ import {
 import { type BaseType, Gate, type TextWriterOptions } from './gate.ts';
 import { nearestDouble, nearestFloat, POWERS_OF_TEN, survivesDouble } from './nearest-float.ts';
 import { BILLION, Numeral } from './numeral.ts';
-import { Trait } from './traits.ts';
-
-const SPECIAL = Trait.nan | Trait.infinite;
+import { SPECIALS, Trait } from './traits.ts';
 
 /** A Numeral that knows its column's decimal mark and what the column refuses. */
 class NumberReader extends Numeral {
@@ -66,7 +64,7 @@ function writeInteger(out: ByteSink, bits: number, value: number): void {
 }
 
 export function integerWriter(bits: 16 | 32 | 64, target: BaseType, options: TextWriterOptions): CellWriter {
-  const number = new NumberReader(target, options, SPECIAL);
+  const number = new NumberReader(target, options, SPECIALS);
   const largest = Math.min(2 ** (bits - 1) - 1, Number.MAX_SAFE_INTEGER);
 
   const writeUnusual = (traits: number, out: ByteSink): void => {
@@ -142,7 +140,7 @@ export function numericWriter(target: BaseType, options: TextWriterOptions): Cel
   return (vector, row, out) => {
     const traits = number.read(vector, row);
     if (traits === 0) writeNull(out);
-    else if (!(traits & SPECIAL)) writeFinite(out);
+    else if (!(traits & SPECIALS)) writeFinite(out);
     else if (traits & Trait.nan) writeSpecialNumeric(out, NUMERIC_SIGN.nan);
     else writeSpecialNumeric(out, number.negative ? NUMERIC_SIGN.minusInfinity : NUMERIC_SIGN.infinity);
   };

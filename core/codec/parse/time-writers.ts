@@ -13,7 +13,7 @@ import { type BaseType, Gate, type TextWriterOptions } from './gate.ts';
 import { Moment } from './moment.ts';
 import { Trait } from './traits.ts';
 
-const TIME_ALONE = Trait.time | Trait.doubtful;
+const TIME_ALONE = Trait.time | Trait.shortClock;
 
 /** A Moment that knows its column's date order and what the column refuses. */
 class MomentReader extends Moment {

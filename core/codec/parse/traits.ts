@@ -1,3 +1,5 @@
+import type { TextTyping } from '../../model/column.ts';
+
 /**
  * What a cell's spelling shows, as bits. A blank cell has none, and a column has those of all its
  * cells. Inference and the writers judge cells by the same bits, so they cannot disagree.
@@ -7,7 +9,7 @@ export const Trait = {
   text: 1 << 0,
   /** A type that the user chose reads it, but inference leaves it text: `007`, `+15551234567`. */
   code: 1 << 1,
-  /** As likely a code as not, unless the rest of its column says otherwise: `12E3`, `555 123`, `3:16`. */
+  /** As likely a code as not, unless the rest of its column says otherwise: `12E3`, `555 123`. */
   doubtful: 1 << 2,
   boolean: 1 << 3,
   uuid: 1 << 4,
@@ -40,32 +42,57 @@ export const Trait = {
   monthFirst: 1 << 23,
   /** `03/04/2024`. */
   eitherOrder: 1 << 24,
+  /** `3:16`, which may be a time, a score or a verse. */
+  shortClock: 1 << 25,
 
   /** A JSON object or array. */
-  document: 1 << 25,
+  document: 1 << 26,
   /** A document with an escape that `jsonb` refuses, such as `\u0000`. */
-  beyondJsonb: 1 << 26,
-  jsonString: 1 << 27,
+  beyondJsonb: 1 << 27,
+  jsonString: 1 << 28,
   /** A JSON value other than a string. */
-  jsonValue: 1 << 28,
+  jsonValue: 1 << 29,
 } as const;
 
-export const MARKS = Trait.byPoint | Trait.byComma | Trait.dotted | Trait.onePoint | Trait.oneComma;
-const REAL = Trait.integer | Trait.fraction | Trait.exponent | Trait.nan | Trait.infinite | Trait.doubtful | MARKS;
-const DAY = Trait.date | Trait.dayFirst | Trait.monthFirst | Trait.eitherOrder | Trait.infinite;
-
+export const NEEDS_COMMA = Trait.byComma | Trait.dotted;
+export const MARKS = NEEDS_COMMA | Trait.byPoint | Trait.onePoint | Trait.oneComma;
+export const ORDERS = Trait.dayFirst | Trait.monthFirst | Trait.eitherOrder;
+export const SPECIALS = Trait.nan | Trait.infinite;
 /** Traits that say where a cell came from, and so rule out no type. */
 export const CIRCUMSTANCES = Trait.jsonString | Trait.jsonValue | Trait.pointInDoubt;
 
+const REAL = Trait.integer | Trait.fraction | Trait.exponent | Trait.doubtful | SPECIALS | MARKS;
+
 /** The traits that each inferred type admits, by its name in `pg_type`. */
-export const ADMITTED = {
-  bool: Trait.boolean,
-  uuid: Trait.uuid,
-  int8: Trait.integer | Trait.beyondDouble | MARKS,
-  float8: REAL,
-  numeric: REAL | Trait.beyondBigint | Trait.beyondDouble,
-  date: DAY,
-  timestamp: DAY | Trait.timestamp,
-  timestamptz: (DAY & ~Trait.date) | Trait.zoned,
-  time: Trait.time | Trait.doubtful,
-} as const;
+const ADMITTED = new Map<string, number>(
+  Object.entries({
+    bool: Trait.boolean,
+    uuid: Trait.uuid,
+    int8: Trait.integer | Trait.beyondDouble | MARKS,
+    float8: REAL,
+    numeric: REAL | Trait.beyondBigint | Trait.beyondDouble,
+    date: Trait.date | Trait.infinite | ORDERS,
+    timestamp: Trait.date | Trait.timestamp | Trait.infinite | ORDERS,
+    timestamptz: Trait.zoned | Trait.infinite | ORDERS,
+    time: Trait.time | Trait.shortClock,
+  }),
+);
+
+/** How a column spells dates and numbers. */
+export type Spelling = Pick<TextTyping, 'dateOrder' | 'decimalMark' | 'traits'>;
+
+/** The traits that the cells of an inferred column may have. Undefined for a type that inference never picks. */
+export function admittedTraits(typeName: string, { dateOrder, decimalMark }: Spelling): number | undefined {
+  const admitted = ADMITTED.get(typeName);
+  if (admitted === undefined) return undefined;
+  const fraction = decimalMark === ',' ? Trait.oneComma : Trait.onePoint;
+  return (admitted | CIRCUMSTANCES) & ~(typeName === 'int8' ? fraction : 0) & ~(dateOrder ? 0 : ORDERS);
+}
+
+/** The traits of cells that contradict the column's spelling, or that it leaves with two meanings. */
+export function unsettledTraits({ dateOrder, decimalMark, traits = 0 }: Spelling): number {
+  const orders = { dmy: Trait.monthFirst, mdy: Trait.dayFirst, ymd: ORDERS, open: Trait.eitherOrder };
+  const doubted = traits & (Trait.pointInDoubt | NEEDS_COMMA) ? Trait.onePoint : 0;
+  const marks = { '.': NEEDS_COMMA, ',': Trait.byPoint, open: NEEDS_COMMA | Trait.oneComma | doubted };
+  return orders[dateOrder ?? 'open'] | marks[decimalMark ?? 'open'];
+}

@@ -1,0 +1,135 @@
+import { CR, LF } from '../../../codec/parse/ascii.ts';
+import type { ChType } from '../../../model/ch-type.ts';
+import { parseChType } from '../../../model/ch-type-parser.ts';
+import { SluiceError } from '../../../model/errors.ts';
+import type { Dialect } from '../../../model/file-options.ts';
+import { findFormat } from '../../../model/formats.ts';
+import type { FileRequest } from '../../source.ts';
+import { columnNames, isBlank, isTyped } from '../header.ts';
+import { notInEncoding, type TextInput } from '../input.ts';
+import { MAX_COLUMNS, tooManyColumns } from '../limits.ts';
+import { describeStart, givenDialect } from '../table-start.ts';
+import { backslashesIn, escapesInDoubt } from './escapes.ts';
+import { detectNulls } from './nulls.ts';
+import { detectPunctuation } from './punctuation.ts';
+import type { DelimitedRow, Place } from './sample.ts';
+import type { Punctuation } from './splitter.ts';
+import { unclosedQuote } from './tokenizer.ts';
+
+const SEP_LINE = /^"?sep=(.)"?[,;]*(?:[\r\n]|$)/i;
+
+/** How to read a delimited file. The place is that of its first row of data. */
+export interface Layout extends Place {
+  dialect: Dialect & Punctuation & { null: string[] };
+  names: string[];
+  declared: ChType[] | undefined;
+  /** How many empty cells a row may have after its last column. */
+  spare: number;
+  /** Numbers too are in quotes, so quotes say nothing of a cell. */
+  quotesAll: boolean;
+  /** The file has tabs, and no backslash so far by which to tell whether it has escapes. */
+  escapesUnknown: boolean;
+  notes: string[];
+}
+
+function assertUsable({ delimiter = '', quote = '' }: Dialect): void {
+  const clashes = quote !== '' && (delimiter.includes(quote) || !/^[!-[\]-~]$/.test(quote));
+  if (!clashes && !/[\r\n\\]/.test(delimiter)) return;
+  throw new SluiceError(
+    'invalid_option',
+    'The delimiter and the quote must differ, and neither may be a line end or a backslash.',
+    'Give --delimiter the characters themselves, and --quote one ASCII character or none.',
+  );
+}
+
+/** Undefined if the window ends first. */
+function afterLines({ bytes, end, done }: TextInput, count: number): Place | undefined {
+  let start = 0;
+  let line = 1;
+  for (; line <= count && start < end; start++) {
+    if (bytes[start] === LF || (bytes[start] === CR && bytes[start + 1] !== LF)) line++;
+  }
+  return start < end || done ? { start, line } : undefined;
+}
+
+/** A format named TSV is ClickHouse's, with escapes. A file called `.tsv` has them only if it shows so. */
+function withEscapes(input: TextInput, { format, spec }: FileRequest, given: Dialect): Dialect {
+  if (format.startsWith('TSVRaw')) return { quote: '', escape: 'none', null: ['\\N'], delimiter: '\t', ...given };
+  const tabbed = given.delimiter === '\t' || (given.delimiter === undefined && format.startsWith('TSV'));
+  if (!tabbed) return given;
+  const named = format.startsWith('TSV') && findFormat(spec.format) !== undefined;
+  const backslashes = given.escape === undefined && !given.quote ? backslashesIn(input, 0) : 'plain';
+  if (backslashes === 'either' && !named) throw escapesInDoubt(input.url);
+  const escaped = given.escape === 'backslash' || backslashes === 'escapes' || (named && backslashes !== 'plain');
+  return escaped ? { quote: '', null: ['\\N'], delimiter: '\t', ...given, escape: 'backslash' } : given;
+}
+
+/** The columns, without those at the end that come of a separator after the last cell of every row. */
+function widthOf(rows: DelimitedRow[], header: boolean, expected = Number.POSITIVE_INFINITY): number {
+  let width = rows[0]?.width ?? 0;
+  const least = header ? 1 : expected;
+  while (width > least && rows.every((row) => isBlank(row.cells[width - 1]))) width--;
+  return width;
+}
+
+function assertHeader(file: string, row: DelimitedRow, encoding: string | undefined): void {
+  if (!row.validUtf8 || row.cells.some((cell) => cell.includes('\0'))) throw notInEncoding(file, encoding);
+  if (row.problem) throw unclosedQuote(file, row.line);
+}
+
+/** Works out the layout from the file's first window. Undefined if that holds too little. */
+export function detectLayout(input: TextInput, request: FileRequest, lastTry: boolean): Layout | undefined {
+  const sep = SEP_LINE.exec(input.bytes.toString('utf8', 0, Math.min(input.end, 256)))?.[1];
+  const asked = { ...(sep && { delimiter: sep }), ...givenDialect(request) };
+  assertUsable(asked);
+  const from = afterLines(input, Math.max(asked.skipRows ?? 0, sep ? 1 : 0));
+  if (!from) return undefined;
+  const usual = request.format.startsWith('TSV') ? '\t' : ',';
+  let given = withEscapes(input, request, asked);
+  let reading = detectPunctuation({ input, from, given, usual });
+  if (reading.punctuation.delimiter === '\t' && usual !== '\t' && given.delimiter === undefined) {
+    given = withEscapes(input, request, { ...asked, delimiter: '\t' });
+    reading = detectPunctuation({ input, from, given, usual });
+  }
+  const { punctuation, start } = reading;
+  const rows = reading.rows.slice(start.index);
+  if (rows.length < 3 && !input.done && !lastTry) return undefined;
+
+  const [first] = rows;
+  if (first && first.width > MAX_COLUMNS) throw tooManyColumns(input.url, first.line);
+  const notes = describeStart(input.url, reading.rows, start, given);
+  const head = start.verdict === 'data' ? undefined : first;
+  if (head) assertHeader(input.url, head, given.encoding);
+  const types = head && request.format.endsWith('AndTypes') ? rows[1] : undefined;
+  const body = rows.slice(types ? 2 : head ? 1 : 0);
+  const place = (types ?? head)?.next ?? from;
+  const width = first ? widthOf(rows, head !== undefined, given.names?.length) : (given.names?.length ?? 0);
+  const trailing = body.length > 1 && body.every((row) => row.width > width && isBlank(row.cells[width]));
+  const quotesAll =
+    body.some((row) => row.cells.some((cell) => !isBlank(cell) && isTyped(cell))) &&
+    body.every((row) => !row.quoted.slice(0, width).includes(false));
+  // Spreadsheets pad with empty rows, and quote no more than they must. A program that writes such a row means it.
+  const byProgram = head ? !head.quoted.includes(false) && !quotesAll : given.names !== undefined;
+  const { names: _, ...shown } = given;
+  return {
+    ...place,
+    dialect: {
+      ...shown,
+      ...punctuation,
+      header: head !== undefined,
+      skipRows: start.index > 0 ? first!.line - 1 : from.line - 1,
+      emptyRows: given.emptyRows ?? (byProgram || (punctuation.quote === '' && given.null) ? 'keep' : 'skip'),
+      null: given.null ?? detectNulls(input, place, punctuation),
+    },
+    names: columnNames(width, head?.cells),
+    declared: types?.cells.map(parseChType),
+    spare: Math.max((first?.width ?? 0) - width, trailing ? 1 : 0),
+    quotesAll,
+    escapesUnknown:
+      punctuation.delimiter === '\t' &&
+      given.escape === undefined &&
+      !given.quote &&
+      backslashesIn(input, 0) === 'absent',
+    notes,
+  };
+}

@@ -1,0 +1,117 @@
+import { hasAt, isSpace } from '../../../codec/parse/ascii.ts';
+import { SluiceError } from '../../../model/errors.ts';
+import type { Grid, Tokenizer } from '../grid.ts';
+import type { TextInput } from '../input.ts';
+import { MAX_ROW_BYTES } from '../limits.ts';
+import { confirmPlainBackslashes } from './escapes.ts';
+import type { Layout } from './layout.ts';
+import { ESCAPED, INCOMPLETE, QUOTED, Splitter } from './splitter.ts';
+import { type Unescape, unescaper } from './unescape.ts';
+
+const QUOTE_HINT = `If quotes are plain text in this file, use --quote ''; if it writes them as \\", use --escape backslash.`;
+const WIDTH_HINT = 'Mend the row, check --delimiter and --skip-rows, or set such rows aside with --rejects.';
+
+export function unclosedQuote(file: string, line: number): SluiceError {
+  const message = `${file}, line ${line}: a quote opens here and does not close at the end of a cell.`;
+  return new SluiceError('malformed_row', message, `Close the quote. ${QUOTE_HINT}`, { file, line });
+}
+
+function cells(count: number): string {
+  return count === 1 ? '1 cell' : `${count} cells`;
+}
+
+export class DelimitedTokenizer implements Tokenizer {
+  readonly names: string[];
+  position: number;
+  line: number;
+  /** Rows of nothing but separators that were passed over. */
+  skipped = 0;
+  private escapesUnknown: boolean;
+  private readonly layout: Layout;
+  private readonly splitter: Splitter;
+  private readonly unescape: Unescape;
+  private readonly nullSpellings: Buffer[];
+  /** Bit `n` is set if a spelling of NULL has `n` bytes, modulo 32. */
+  private readonly nullSizes: number;
+
+  constructor(layout: Layout) {
+    this.layout = layout;
+    this.escapesUnknown = layout.escapesUnknown;
+    this.names = layout.names;
+    this.position = layout.start;
+    this.line = layout.line;
+    this.splitter = new Splitter(layout.dialect);
+    this.unescape = unescaper(layout.dialect);
+    this.nullSpellings = layout.dialect.null.map((spelling) => Buffer.from(spelling));
+    this.nullSizes = this.nullSpellings.reduce((sizes, spelling) => sizes | (1 << spelling.length), 0);
+  }
+
+  fill(input: TextInput, grid: Grid): boolean {
+    const { splitter } = this;
+    if (this.escapesUnknown) this.escapesUnknown = !confirmPlainBackslashes(input, this.position);
+    while (this.position < input.end) {
+      if (grid.records === grid.capacity) return false;
+      const next = splitter.split(input, this.position);
+      const settled = next !== INCOMPLETE || input.end - this.position > MAX_ROW_BYTES;
+      if (splitter.problem === 'unclosed' && settled)
+        throw unclosedQuote(input.url, this.line + splitter.breaksBeforeQuote);
+      if (next === INCOMPLETE) break;
+      this.take(input.bytes, grid);
+      this.position = next;
+      this.line += splitter.breaks + 1;
+    }
+    return true;
+  }
+
+  private take(bytes: Buffer, grid: Grid): void {
+    const { splitter, layout } = this;
+    const { count } = splitter;
+    const width = this.names.length;
+    if (splitter.problem) {
+      this.refuse(bytes, grid, 'text follows the quote that closes a cell', QUOTE_HINT);
+    } else if (width > 1 && (count !== width || layout.dialect.emptyRows === 'skip') && this.isBlankFrom(bytes, 0)) {
+      if (count > 1) this.skipped++;
+    } else if (count === width || (count > width && count <= width + layout.spare && this.isBlankFrom(bytes, width))) {
+      this.store(bytes, grid);
+    } else {
+      this.refuse(bytes, grid, `the row has ${cells(count)}, not ${width}`, WIDTH_HINT);
+    }
+  }
+
+  private refuse(bytes: Buffer, grid: Grid, problem: string, hint: string): void {
+    grid.addMalformed(this.line, bytes.toString('utf8', this.position, this.splitter.textEnd), problem, hint);
+  }
+
+  /** Whether the record's cells from `first` on hold nothing but space. Empty quotes count only where all cells have quotes. */
+  private isBlankFrom(bytes: Buffer, first: number): boolean {
+    const { starts, ends, flags, count } = this.splitter;
+    for (let cell = first; cell < Math.min(count, starts.length); cell++) {
+      if (flags[cell] !== 0 && !this.layout.quotesAll) return false;
+      for (let at = starts[cell]!; at < ends[cell]!; at++) if (!isSpace(bytes[at]!)) return false;
+    }
+    return true;
+  }
+
+  private store(bytes: Buffer, grid: Grid): void {
+    const { starts, ends, flags } = this.splitter;
+    const { nullSizes } = this;
+    const width = this.names.length;
+    for (let cell = 0, place = grid.rows; cell < width; cell++, place += grid.capacity) {
+      const start = starts[cell]!;
+      const end = ends[cell]!;
+      const flag = flags[cell]!;
+      if (nullSizes & (1 << (end - start)) && this.isNull(bytes, start, end, flag)) continue;
+      grid.nulls[place] = 0;
+      grid.starts[place] = start;
+      grid.ends[place] = flag & ESCAPED ? this.unescape(bytes, start, end, (flag & QUOTED) !== 0) : end;
+    }
+    grid.addRow(this.line);
+  }
+
+  private isNull(bytes: Buffer, start: number, end: number, flag: number): boolean {
+    if (flag & QUOTED && (start === end || !this.layout.quotesAll)) return false;
+    for (const spelling of this.nullSpellings)
+      if (spelling.length === end - start && hasAt(bytes, start, spelling)) return true;
+    return false;
+  }
+}

@@ -1,0 +1,100 @@
+import type { Block, MalformedRow } from '../../codec/block.ts';
+import { Vector } from '../../codec/vector.ts';
+import type { ErrorDetails } from '../../model/errors.ts';
+import type { TextInput } from './input.ts';
+import { MAX_ROW_BYTES, rowTooLarge } from './limits.ts';
+
+const MAX_CELLS = 1 << 17;
+/** Not a power of two, which would put every column's cell of a row in the same cache set. */
+const MAX_ROWS = 16_000;
+const MIN_ROWS = 200;
+
+/** A block whose columns have names but no types yet. */
+export type TextBlock = Omit<Block, 'columns'> & { names: string[] };
+
+export function rowsPerBlock(width: number): number {
+  return Math.max(MIN_ROWS, Math.min(MAX_ROWS, Math.floor(MAX_CELLS / (width + 1))));
+}
+
+/** Gathers one block's cells as places in a window. Cell `row` of `column` is at `column * capacity + row`. */
+export class Grid {
+  readonly names: string[];
+  readonly capacity: number;
+  readonly starts: Uint32Array;
+  readonly ends: Uint32Array;
+  readonly nulls: Uint8Array;
+  rows = 0;
+  private readonly lines: Float64Array;
+  private readonly rowNumbers: Float64Array;
+  private readonly malformed: MalformedRow[] = [];
+  private readonly input: TextInput;
+  private readonly firstRow: number;
+
+  constructor(input: TextInput, names: string[], firstRow: number) {
+    this.input = input;
+    this.names = names;
+    this.firstRow = firstRow;
+    this.capacity = Math.min(rowsPerBlock(names.length), input.end + 1);
+    this.starts = new Uint32Array(names.length * this.capacity);
+    this.ends = new Uint32Array(names.length * this.capacity);
+    this.nulls = new Uint8Array(names.length * this.capacity).fill(1);
+    this.lines = new Float64Array(this.capacity);
+    this.rowNumbers = new Float64Array(this.capacity);
+  }
+
+  /** The records so far, malformed ones too. */
+  get records(): number {
+    return this.rows + this.malformed.length;
+  }
+
+  /** Keeps the row whose cells were just set. */
+  addRow(line: number): void {
+    this.lines[this.rows] = line;
+    this.rowNumbers[this.rows] = this.firstRow + this.records;
+    this.rows++;
+  }
+
+  addMalformed(line: number, text: string, problem: string, hint: string): void {
+    const details: ErrorDetails = { file: this.input.url, row: this.firstRow + this.records, line };
+    const message = `${details.file}, line ${line} (row ${details.row}): ${problem}.`;
+    this.malformed.push({ error: { code: 'malformed_row', message, hint, details }, text });
+  }
+
+  toBlock(): TextBlock {
+    const { rows, names, firstRow, input, malformed } = this;
+    const vectors = names.map((_, column) => {
+      const [from, to] = [column * this.capacity, column * this.capacity + rows];
+      const [starts, ends] = [this.starts.subarray(from, to), this.ends.subarray(from, to)];
+      return new Vector(rows, { bytes: input.bytes, starts, ends, nulls: this.nulls.subarray(from, to) });
+    });
+    const origin = { file: input.url, firstRow, lines: this.lines.subarray(0, rows), bytes: input.takeStoredBytes() };
+    if (malformed.length === 0) return { names, vectors, rows, origin };
+    return { names, vectors, rows, malformed, origin: { ...origin, rowNumbers: this.rowNumbers.subarray(0, rows) } };
+  }
+}
+
+/** Splits a window into records. */
+export interface Tokenizer {
+  /** The columns as far as they are known. A new array once they change. */
+  readonly names: string[];
+  /** Where in the window the next record begins, and on which line of the file. */
+  position: number;
+  readonly line: number;
+  /** Adds records to the grid, and says whether it stopped for want of input. */
+  fill(input: TextInput, grid: Grid): boolean;
+}
+
+export async function* tokenize(input: TextInput, tokenizer: Tokenizer): AsyncGenerator<TextBlock> {
+  await input.reach(tokenizer.position);
+  for (let firstRow = 1; ; ) {
+    const grid = new Grid(input, tokenizer.names, firstRow);
+    const starved = tokenizer.fill(input, grid);
+    firstRow += grid.records;
+    if (grid.records > 0) yield grid.toBlock();
+    if (!starved) continue;
+    if (input.done) return;
+    if (input.end - tokenizer.position > MAX_ROW_BYTES) throw rowTooLarge(input.url, tokenizer.line);
+    await input.advance(tokenizer.position);
+    tokenizer.position = 0;
+  }
+}

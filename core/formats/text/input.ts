@@ -1,0 +1,124 @@
+import { hasAt, LF } from '../../codec/parse/ascii.ts';
+import type { EngineContext } from '../../engine/engine.ts';
+import { codeOf, SluiceError } from '../../model/errors.ts';
+import { decompress } from '../compression.ts';
+import type { FileRequest } from '../source.ts';
+import { MAX_ROW_BYTES, rowTooLarge } from './limits.ts';
+
+const WINDOW_BYTES = 1 << 19;
+const BYTE_ORDER_MARK = Buffer.from('\ufeff');
+
+export function notInEncoding(file: string, encoding = 'UTF-8'): SluiceError {
+  const answers = ['windows-1252', 'utf-16le', 'utf-16be', 'shift_jis', 'gbk', 'euc-kr', 'windows-1251'];
+  return new SluiceError(
+    'invalid_encoding',
+    `${file} is not ${encoding} text.`,
+    'Name its encoding with --encoding, such as windows-1252 or utf-16le, or its format with --format.',
+    { file, fixes: [{ kind: 'option', option: 'encoding', answers }] },
+  );
+}
+
+function decoderFor(encoding: string): TextDecoder {
+  try {
+    return new TextDecoder(encoding, { fatal: true });
+  } catch {
+    throw new SluiceError(
+      'invalid_option',
+      `There is no encoding called "${encoding}".`,
+      'Give --encoding a name such as windows-1252, utf-16le or shift_jis.',
+    );
+  }
+}
+
+async function* toUtf8(chunks: AsyncIterable<Buffer>, encoding: string, file: string): AsyncGenerator<Buffer> {
+  const decoder = decoderFor(encoding);
+  if (decoder.encoding === 'utf-8') return yield* chunks;
+  try {
+    for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+    yield Buffer.from(decoder.decode());
+  } catch (error) {
+    throw codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA' ? notInEncoding(file, encoding) : error;
+  }
+}
+
+/**
+ * One pass over a text file as UTF-8, through a window that moves forward. Each window is a buffer of
+ * its own, so blocks may point into it and cells may be unescaped in place.
+ */
+export class TextInput {
+  readonly url: string;
+  /** `bytes[end]` is a line feed that is not the file's, at which a scan stops without checking bounds. */
+  bytes: Buffer = Buffer.of(LF);
+  end = 0;
+  /** The window reaches the end of the file. */
+  done = false;
+  private storedBytes = 0;
+  private started = false;
+  private readonly chunks: AsyncGenerator<Buffer>;
+  private readonly signal: AbortSignal;
+
+  constructor({ file, compression, spec }: FileRequest, context: EngineContext) {
+    const counted = { ...file, stream: () => this.counting(file.stream()) };
+    this.url = file.url;
+    this.signal = context.signal;
+    this.chunks = toUtf8(decompress(counted, compression, context), spec.dialect?.encoding ?? 'utf-8', file.url);
+  }
+
+  /** Drops what is before `from` and reads on. What is kept at least doubles, so a long row is scanned few times. */
+  async advance(from: number): Promise<void> {
+    const parts = [this.bytes.subarray(from, this.end)];
+    let size = this.end - from;
+    for (const wanted = Math.max(WINDOW_BYTES, size * 2); size < wanted && !this.done; ) {
+      this.signal.throwIfAborted();
+      const next = await this.chunks.next();
+      if (next.done) this.done = true;
+      else size += parts[parts.push(next.value) - 1]!.length;
+    }
+    const bytes = Buffer.concat([...parts, Buffer.of(LF)]);
+    this.bytes = !this.started && hasAt(bytes, 0, BYTE_ORDER_MARK) ? bytes.subarray(BYTE_ORDER_MARK.length) : bytes;
+    this.end = this.bytes.length - 1;
+    this.started = true;
+  }
+
+  /** Reads until the window holds the first `size` bytes of the text. */
+  async reach(size: number): Promise<void> {
+    while (this.end <= size && !this.done) await this.advance(0);
+  }
+
+  /** How many of the stored file's bytes were read since the last call. */
+  takeStoredBytes(): number {
+    const count = this.storedBytes;
+    this.storedBytes = 0;
+    return count;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.chunks.return(undefined);
+  }
+
+  private async *counting(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) {
+      this.storedBytes += chunk.length;
+      yield chunk;
+    }
+  }
+}
+
+/** Shows `study` ever more of the file's start, until it gives an answer. */
+export async function fromHead<T>(
+  request: FileRequest,
+  context: EngineContext,
+  study: (input: TextInput, lastTry: boolean) => T | undefined,
+): Promise<T> {
+  await using input = new TextInput(request, context);
+  for (;;) {
+    await input.advance(0);
+    const [first, second] = input.bytes;
+    // No text starts so in UTF-8, and it would be split into nonsense before any cell's encoding was checked.
+    if (first === 0 || second === 0 || first! >= 0xfe) throw notInEncoding(input.url, request.spec.dialect?.encoding);
+    const lastTry = input.done || input.end > MAX_ROW_BYTES;
+    const answer = study(input, lastTry);
+    if (answer !== undefined) return answer;
+    if (lastTry) throw rowTooLarge(input.url, 1);
+  }
+}

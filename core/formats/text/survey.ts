@@ -1,0 +1,133 @@
+import { cellTraits } from '../../codec/parse/cell-traits.ts';
+import { MISSING_VALUE } from '../../codec/parse/gate.ts';
+import { jsonTraits, STRING_MARK } from '../../codec/parse/json-cell.ts';
+import { CIRCUMSTANCES, MARKS, ORDERS, type Spelling, Trait } from '../../codec/parse/traits.ts';
+import type { Vector } from '../../codec/vector.ts';
+import type { TextTyping } from '../../model/column.ts';
+import type { Dialect } from '../../model/file-options.ts';
+import type { TextBlock } from './grid.ts';
+import { typingOf } from './typing.ts';
+
+const UNTYPED = Trait.text | Trait.code;
+const SHOWN_BYTES = 40;
+/** After this many cells that no type reads, the rest of a column can show nothing of use. */
+const PLAINLY_TEXT = 1000;
+
+export interface SurveyOptions {
+  dialect: Dialect;
+  json?: boolean;
+  /** What the format itself says of each column. */
+  traits?: number[];
+}
+
+/** What the cells of one column have shown so far. */
+class ColumnSurvey {
+  /** Of all cells but those in `missing`. */
+  traits: number;
+  /** The words for a missing value that occur, each with the line of its first use. */
+  readonly missing = new Map<string, number>();
+  /** The first other cell that keeps the column text. */
+  odd: { text: string; line: number } | undefined;
+  private textCells = 0;
+  private typedCells = 0;
+
+  constructor(traits = 0) {
+    this.traits = traits;
+  }
+
+  add(vector: Vector, lines: Float64Array, json: boolean): void {
+    const { bytes, starts, ends } = vector;
+    for (let row = 0; row < vector.length; row++) {
+      if (vector.isNull(row)) continue;
+      const start = starts[row]!;
+      const isString = json && bytes[start - 1] === STRING_MARK;
+      if (this.textCells > PLAINLY_TEXT && isString === json) continue;
+      const spelled = cellTraits(bytes, start, ends[row]!);
+      const traits = json ? jsonTraits(spelled, isString) : spelled;
+      if (traits & UNTYPED && !this.odd && this.isMissing(vector, row, lines[row]!)) continue;
+      if (traits & Trait.text) this.textCells++;
+      else if (traits !== 0) this.typedCells++;
+      this.traits |= traits;
+    }
+  }
+
+  /** Notes a word for a missing value, or else the cell as the odd one. */
+  private isMissing(vector: Vector, row: number, line: number): boolean {
+    const start = vector.starts[row]!;
+    const text = vector.bytes.toString('utf8', start, Math.min(vector.ends[row]!, start + SHOWN_BYTES));
+    if (!MISSING_VALUE.test(text)) this.odd = { text, line };
+    else if (!this.missing.has(text)) this.missing.set(text, line);
+    return !this.odd;
+  }
+
+  typing(given: Spelling, assumed: Spelling, doubt: number): TextTyping {
+    const traits = this.traits | doubt;
+    const relevant = (about: number): boolean => (traits & about) !== 0 || !(traits & ~CIRCUMSTANCES & ~Trait.integer);
+    const typing = typingOf(traits, given, {
+      dateOrder: relevant(ORDERS | Trait.date) ? assumed.dateOrder : undefined,
+      decimalMark: relevant(MARKS) ? assumed.decimalMark : undefined,
+    });
+    if (this.missing.size > 0) return this.withMissing(typing);
+    if (typing.inferred !== 'text' || typing.reason || !this.odd || this.typedCells <= this.textCells) return typing;
+    const quoted = JSON.stringify(this.odd.text);
+    return { ...typing, reason: `No narrower type keeps ${quoted}, on line ${this.odd.line}, as it is written.` };
+  }
+
+  private withMissing(typing: TextTyping): TextTyping {
+    const traits = (typing.traits ?? 0) | Trait.text;
+    if (typing.inferred.startsWith('json') && traits & Trait.jsonValue) return { ...typing, traits };
+    if (typing.inferred === 'text') return { ...typing, traits, question: undefined, reason: undefined };
+    const [word, line] = [...this.missing][0]!;
+    const message = `Line ${line} has "${word}". If that stands for NULL, set --null to get ${typing.inferred}.`;
+    const question = { option: 'null', answers: [...this.missing.keys()], message };
+    return { ...typing, inferred: 'text', traits, reason: message, question };
+  }
+}
+
+function only<T>(values: (T | undefined)[]): T | undefined {
+  const found = new Set(values.filter((value) => value !== undefined));
+  return found.size === 1 ? [...found][0] : undefined;
+}
+
+/** Learns a file's column types from its blocks. */
+export class Survey {
+  names: string[];
+  rows = 0;
+  private readonly columns: ColumnSurvey[] = [];
+  private readonly options: SurveyOptions;
+
+  constructor(names: string[], options: SurveyOptions) {
+    this.names = names;
+    this.options = options;
+  }
+
+  add({ names, vectors, rows, origin }: TextBlock): void {
+    this.names = names;
+    this.rows += rows;
+    for (const [index, vector] of vectors.entries()) {
+      this.column(index).add(vector, origin!.lines!, this.options.json ?? false);
+    }
+  }
+
+  /** A column that leaves its spelling open takes that of the others, if they agree. */
+  typings(): TextTyping[] {
+    const { dialect, json } = this.options;
+    const columns = this.names.map((_, index) => this.column(index));
+    const typed = columns.map((column) => typingOf(column.traits, {})).filter(({ inferred }) => inferred !== 'text');
+    const marks = typed.map((typing) => typing.decimalMark);
+    // Semicolons go with decimal commas. Without them, a column of `1,5` is too little to make `52.123` a thousand.
+    const semicolons = dialect.delimiter?.startsWith(';') ?? false;
+    const doubt = semicolons || marks.includes(',') ? Trait.pointInDoubt : 0;
+    const dateOrder = only(typed.map((typing) => typing.dateOrder));
+    return columns.map((column) => {
+      const mark = semicolons || !(column.traits & Trait.onePoint) || only(marks) === '.' ? only(marks) : undefined;
+      const typing = column.typing(dialect, { dateOrder, decimalMark: mark }, doubt);
+      return json ? { ...typing, json } : typing;
+    });
+  }
+
+  private column(index: number): ColumnSurvey {
+    this.columns[index] ??= new ColumnSurvey(this.options.traits?.[index]);
+    return this.columns[index];
+  }
+}

@@ -1,0 +1,64 @@
+import { SECONDS_PER_DAY } from '../../../codec/wire/calendar.ts';
+import type { DecimalMark } from '../../../model/column.ts';
+import { type Cell, Digits, type Workbook } from './workbook.ts';
+
+const DAY = SECONDS_PER_DAY * 1000;
+/** Excel counts a 29 February 1900 that never was, so earlier serial numbers are a day out. */
+const PHANTOM_LEAP_DAY = 60;
+/** In a workbook that shows elapsed time, a serial number below this is a duration rather than a day of 1900. */
+const LONGEST_DURATION = 1000;
+const FIRST_SURE_DATE = Date.UTC(1908, 0, 1);
+
+export type CellText = string | null;
+
+/** A spreadsheet's number is a double, saved with 17 digits: `1.1` as `1.1000000000000001`. Integers keep every digit. */
+function numberText({ text }: Digits, mark: DecimalMark): string {
+  const value = Number(text);
+  return /^-?\d+$/.test(text) || !Number.isFinite(value) ? text : String(value).replace('.', mark);
+}
+
+function clockText(milliseconds: number): string {
+  const hours = String(Math.floor(milliseconds / 3_600_000)).padStart(2, '0');
+  return hours + new Date(milliseconds).toISOString().slice(13, 23).replace('.000', '');
+}
+
+/** `date` is the library's reading, which is cut to the millisecond below. */
+function dateText(date: Date, serial: number | undefined, durations: boolean): string {
+  if (serial !== undefined && serial >= 0 && serial < (durations ? LONGEST_DURATION : 1)) {
+    return clockText(Math.round(serial * DAY));
+  }
+  let time = date.getTime();
+  if (serial !== undefined) {
+    const sinceMidnight = Math.round((serial - Math.floor(serial)) * DAY);
+    time = Math.round((time - sinceMidnight) / DAY) * DAY + sinceMidnight;
+    if (serial >= 1 && serial < PHANTOM_LEAP_DAY && date.getUTCFullYear() <= 1900) time += DAY;
+  }
+  if (!(Math.abs(time) < 8.64e15)) return String(serial);
+  return new Date(time)
+    .toISOString()
+    .replace(/T00:00:00\.000Z$|(?:\.000)?Z$/, '')
+    .replace('T', ' ');
+}
+
+function needsSerial(cell: Cell): boolean {
+  return cell instanceof Date && (cell.getTime() % DAY !== 0 || cell.getTime() < FIRST_SURE_DATE);
+}
+
+/** A sheet's cells as a text file would spell them. */
+export async function sheetText(
+  workbook: Workbook,
+  sheet: string,
+  cells: Cell[][],
+  mark: DecimalMark,
+): Promise<CellText[][]> {
+  const serials = cells.some((row) => row.some(needsSerial)) ? await workbook.serials(sheet) : undefined;
+  const durations = workbook.hasDurations;
+  return cells.map((row, line) =>
+    row.map((cell, column) => {
+      if (cell instanceof Digits) return numberText(cell, mark);
+      if (!(cell instanceof Date)) return cell === null ? null : String(cell);
+      const serial = serials?.[line]?.[column];
+      return dateText(cell, serial instanceof Digits ? Number(serial.text) : undefined, durations);
+    }),
+  );
+}
