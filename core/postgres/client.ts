@@ -13,8 +13,8 @@ export async function openClient(
 ): Promise<pg.Client> {
   signal.throwIfAborted();
   const socket = new Socket();
-  const dial = socket.connect.bind(socket, endpoint);
-  socket.connect = () => dial();
+  const dial = socket.connect.bind(socket);
+  socket.connect = () => dial(endpoint);
   const client = new pg.Client({
     ...config,
     stream: () => socket,

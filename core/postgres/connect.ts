@@ -5,6 +5,7 @@ import { assertAllowed } from '../stores/endpoints.ts';
 import { type Address, resolveAddress } from './address.ts';
 import { openClient, sendCancel } from './client.ts';
 import { connectionError } from './errors.ts';
+import { sweepHiddenTables } from './hidden-tables.ts';
 import { passwordFor } from './password.ts';
 import { Session } from './session.ts';
 import { type Encryption, encryptions } from './tls.ts';
@@ -86,5 +87,7 @@ export async function connect(db: string | undefined, context: TaskContext): Pro
   if (db === PLAYGROUND) return (await import('./playground/connect.ts')).connectToPlayground(context);
   const address = resolveAddress(db, context.access);
   if (address.secrets.password) context.conceal(address.secrets.password);
-  return connectTo(address, encryptions(address), context);
+  const session = await connectTo(address, encryptions(address), context);
+  await sweepHiddenTables(session);
+  return session;
 }

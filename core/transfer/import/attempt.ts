@@ -1,0 +1,80 @@
+import { codeOf } from '../../model/errors.ts';
+import type { JobResult } from '../../model/result.ts';
+import { isRowError } from './copy-batches.ts';
+import { Feed, openEncoder } from './feed.ts';
+import { chooseLanes, loadHidden } from './hidden-table.ts';
+import { type Load, loadedNames, type Tally } from './load.ts';
+import { updatableColumns } from './merge.ts';
+import { loadInOneTransaction } from './one-transaction.ts';
+import { Rejects } from './rejects.ts';
+
+/** Up to this many rows are worth loading a second time, only to name the row of an error that came without one. */
+const MOST_ROWS_TO_RETRACE = 1_000_000;
+
+/** What a plain COPY into the table cannot do. */
+function needsStage({ target, destination: { existing }, spec }: Load): boolean {
+  const { mode, where, rejects, keepDuplicate } = target;
+  if (mode === 'upsert' || where !== undefined || rejects || keepDuplicate) return true;
+  if (!existing) return false;
+  // A query may read the very table that it replaces.
+  const mayReadTarget = mode === 'replace' && spec.source.kind !== 'files';
+  return existing.rowSecurity || existing.hasRules || existing.kind === 'view' || Boolean(spec.verify) || mayReadTarget;
+}
+
+function remarks(load: Load, { verified }: Tally): string[] {
+  const loaded = loadedNames(load.plan);
+  const updated = [...load.key, ...updatableColumns(load, loaded)];
+  const kept = load.target.mode === 'upsert' ? loaded.filter((name) => !updated.includes(name)) : [];
+  return [
+    ...kept.map((name) => `"${name}" is GENERATED ALWAYS, so the rows that existed keep their values of it.`),
+    ...(load.spec.verify && !verified
+      ? ['The rows arrived unchanged, but those that a trigger or rule took could not be compared.']
+      : []),
+  ];
+}
+
+function report(load: Load, feed: Feed, tally: Tally): JobResult {
+  const { inserted, updated, skipped, filtered, lanes = 1 } = tally;
+  const changed = feed.encoder.changed();
+  for (const [name, count] of Object.entries(tally.changed ?? {})) changed[name] = (changed[name] ?? 0) + count;
+  load.notes.push(...remarks(load, tally));
+  return {
+    rows: inserted + updated,
+    read: feed.read,
+    inserted,
+    updated,
+    skipped,
+    filtered,
+    rejected: feed.rejects?.count ?? 0,
+    rejectsFile: load.target.rejects,
+    changed: Object.keys(changed).length > 0 ? changed : undefined,
+    verified: load.spec.verify ? tally.verified : undefined,
+    bytes: load.source.description.bytes,
+    lanes,
+  };
+}
+
+/** Loads the source by the plan, all or nothing. */
+export async function attemptLoad(load: Load, forceStage = false): Promise<JobResult> {
+  const { target, context, plan } = load;
+  const unnumbered = await openEncoder(load, plan, false);
+  const staged = forceStage || needsStage(load) || unnumbered.columns.some((column) => column.cast || column.guard);
+  await using rejects = target.rejects ? await Rejects.open(target.rejects, load) : undefined;
+  const feed = new Feed(load, staged ? await openEncoder(load, plan, true) : unnumbered, rejects);
+  const lanes = staged ? 1 : chooseLanes(load);
+  context.progress({ stage: 'copying', lanes });
+  try {
+    return report(
+      load,
+      feed,
+      await (lanes > 1 ? loadHidden(load, feed, lanes) : loadInOneTransaction(load, feed, staged)),
+    );
+  } catch (error) {
+    // Foreign keys are checked, and a new key is built, after the last row; the stage can tell which one it was.
+    if (staged || !isRowError(error) || error.details?.row !== undefined || feed.read > MOST_ROWS_TO_RETRACE)
+      throw error;
+    return attemptLoad(load, true).catch((second) => {
+      throw codeOf(second) === error.code || context.signal.aborted ? second : error;
+    });
+  }
+}

@@ -1,0 +1,109 @@
+import { clipName, MAX_NAME_BYTES, qualifiedName, quoteLiteral } from '../../mapping/sql-names.ts';
+import { SluiceError } from '../../model/errors.ts';
+import type { PgRelation, ServerFacts } from '../../model/pg-type.ts';
+import { parseTableName, spellTableName } from '../../model/table-name.ts';
+import type { TableTarget } from '../../model/table-target.ts';
+import { FACTS_LOOKUP, noSuchTable, relationLookup } from '../../postgres/catalog.ts';
+import { type Lookup, lookUp, lookup } from '../../postgres/lookup.ts';
+import type { Session } from '../../postgres/session.ts';
+import { type TableTraits, traitsLookup } from '../../postgres/table-traits.ts';
+
+export type ExistingTable = PgRelation & TableTraits;
+
+/** What the database offers this role. */
+interface Room {
+  freeConnections: number;
+  /** Whether a publication would pick up a hidden table. */
+  publishesNewTables: boolean;
+  readOnly: boolean;
+  mayUseTemporary: boolean;
+  /** Those that exist of the named schema and the default one, in that order. */
+  schemas: { name: string; mayCreate: boolean }[];
+}
+
+/** The table that a job fills, and all that the catalog says about it. */
+export interface Destination {
+  schema: string;
+  name: string;
+  /** The qualified name, as SQL. */
+  sql: string;
+  existing?: ExistingTable;
+  server: ServerFacts;
+  room: Room;
+}
+
+const OLDEST_VERSION = 140000;
+const LOOKS_LIKE_SCHEMA = /^[\p{L}\p{N}_$]+\.|^"/u;
+
+function roomLookup(schema = ''): Lookup<Room> {
+  const spare = (limit: string, sharing: string): string =>
+    `${limit} - (SELECT count(*) FROM pg_stat_activity WHERE ${sharing})`;
+  const sql = `SELECT to_json(room) FROM (SELECT
+    least(${spare("current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int", 'datid IS NOT NULL')},
+      ${spare('(SELECT nullif(rolconnlimit, -1) FROM pg_roles WHERE rolname = session_user)', 'usename = session_user')}) AS "freeConnections",
+    EXISTS (SELECT FROM pg_publication WHERE puballtables)
+      OR EXISTS (SELECT FROM pg_depend WHERE classid = to_regclass('pg_catalog.pg_publication_namespace')) AS "publishesNewTables",
+    current_setting('transaction_read_only')::bool AS "readOnly",
+    has_database_privilege(current_database(), 'TEMPORARY') AS "mayUseTemporary",
+    ARRAY(SELECT json_build_object('name', nspname, 'mayCreate', has_schema_privilege(oid, 'CREATE')) FROM pg_namespace
+      WHERE nspname::text IN (${quoteLiteral(schema)}, current_schema()) ORDER BY nspname = current_schema()) AS schemas) room`;
+  return lookup(sql, (room: Room) => room);
+}
+
+/** Before a dot stands a schema, unless there is no such schema and the text does not look like one's name. */
+function placeNewTable(table: string, { schemas }: Room): { schema: string; name: string } {
+  const parsed = parseTableName(table);
+  const named = schemas.find(({ name }) => name === parsed.schema);
+  if (!named && parsed.schema !== undefined && LOOKS_LIKE_SCHEMA.test(table)) {
+    const hint = `Create the schema first. If the dot is part of the table's name, write --table '${spellTableName({ name: table })}'.`;
+    throw new SluiceError('not_found', `The schema "${parsed.schema}" does not exist.`, hint);
+  }
+  const schema = named ?? schemas[0];
+  const name = named || parsed.schema === undefined ? parsed.name : table;
+  if (!schema)
+    throw new SluiceError('not_found', 'The search path has no schema for a new table.', 'Write --table schema.table.');
+  if (!schema.mayCreate) {
+    const hint = `Write --table schema.table for another schema, or have CREATE ON SCHEMA ${schema.name} granted.`;
+    throw new SluiceError(
+      'permission_denied',
+      `The role lacks the CREATE privilege on the schema ${schema.name}.`,
+      hint,
+    );
+  }
+  if (clipName(name) !== name) {
+    throw new SluiceError(
+      'limit_exceeded',
+      `The name "${name}" is longer than ${MAX_NAME_BYTES} bytes.`,
+      'Give --table a shorter one.',
+    );
+  }
+  return { schema: schema.name, name };
+}
+
+/** Takes one round trip. */
+export async function findDestination(session: Session, { table, mode = 'create' }: TableTarget): Promise<Destination> {
+  const [server, room, relation, traits] = await lookUp(
+    session,
+    FACTS_LOOKUP,
+    roomLookup(parseTableName(table).schema),
+    relationLookup(table),
+    traitsLookup(table),
+  );
+  if (server.version < OLDEST_VERSION) {
+    throw new SluiceError(
+      'unsupported',
+      'The server is older than PostgreSQL 14.',
+      'Sluice needs PostgreSQL 14 or later.',
+    );
+  }
+  const existing = relation && traits ? { ...relation, ...traits } : undefined;
+  if (existing && mode === 'create') {
+    const fixes = [{ kind: 'option' as const, option: 'mode', answers: ['append', 'replace', 'upsert'] }];
+    const hint = 'Choose another name, or use --mode append, replace or upsert.';
+    throw new SluiceError('target_exists', `The table ${spellTableName(existing)} already exists.`, hint, { fixes });
+  }
+  if (!existing && mode !== 'create')
+    throw noSuchTable(table, `--mode ${mode} fills an existing table; --mode create makes one.`);
+  const { schema, name } = existing ?? placeNewTable(table, room);
+  return { schema, name, sql: qualifiedName({ schema, name }), existing, server, room };
+}

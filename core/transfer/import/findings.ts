@@ -1,0 +1,61 @@
+import type { ErrorReport, Fix } from '../../model/errors.ts';
+import type { Finding } from '../../model/result.ts';
+
+export const EXAMPLES = 5;
+const NUMBERS = /^(smallint|integer|bigint|numeric)/;
+
+/** Of two types that each hold some of the values, one that holds all. */
+function widerOf(a: string, b: string): string {
+  if (a === b) return a;
+  return NUMBERS.test(a) && NUMBERS.test(b) ? 'numeric' : 'text';
+}
+
+function addFix(fixes: Fix[], fix: Fix): void {
+  const known = fixes.find((other) => other.kind === fix.kind);
+  if (!known) fixes.push({ ...fix });
+  else if (known.kind === 'type' && fix.kind === 'type') known.type = widerOf(known.type, fix.type);
+}
+
+/** What Check has found, gathered by column and kind of fault. */
+export class Findings {
+  private readonly found = new Map<string, Finding>();
+  private readonly fitting = new Map<Finding, string>();
+
+  /** Something that is wrong with the job, whatever its rows. */
+  addProblem({ code, message, hint, details }: ErrorReport): void {
+    const finding = {
+      column: details?.column,
+      code,
+      message: `${message} ${hint}`,
+      count: 1,
+      examples: [],
+      fixes: details?.fixes ?? [],
+    };
+    this.found.set(message, finding);
+  }
+
+  add({ code, message, details = {} }: ErrorReport, count = 1): void {
+    const { column, file, row = 0, line, value = '', problem, fixes = [], fitting } = details;
+    const key = `${code} ${column ?? ''}`;
+    const finding = this.found.get(key) ?? {
+      column,
+      code,
+      message: problem ? `A value ${problem}.` : message,
+      count: 0,
+      examples: [],
+      fixes: [],
+    };
+    this.found.set(key, finding);
+    finding.count += count;
+    if (finding.examples.length < EXAMPLES) finding.examples.push({ file, row, line, value });
+    for (const fix of fixes) addFix(finding.fixes, fix);
+    if (typeof fitting === 'string') this.fitting.set(finding, widerOf(this.fitting.get(finding) ?? fitting, fitting));
+  }
+
+  list(): Finding[] {
+    return [...this.found.values()].map((finding) => {
+      const type = this.fitting.get(finding);
+      return type ? { ...finding, message: `${finding.message} The type ${type} would hold such values.` } : finding;
+    });
+  }
+}

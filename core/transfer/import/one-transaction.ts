@@ -1,0 +1,69 @@
+import { createTableStatement, createTypeStatements } from '../../mapping/ddl.ts';
+import { lockTable } from '../../postgres/locks.ts';
+import { beginLoad, buildIndexes, conclude } from './conclusion.ts';
+import { copyBatches, plannedColumns } from './copy-batches.ts';
+import type { ExistingTable } from './destination.ts';
+import type { Feed } from './feed.ts';
+import { type Load, NO_ROWS, type Tally } from './load.ts';
+import { mayTruncate } from './preflight.ts';
+import { loadStaged } from './staged-path.ts';
+import { verifyArrival } from './verify.ts';
+
+async function empty({ session, destination, context, notes }: Load, table: ExistingTable): Promise<void> {
+  if (table.children.length > 0)
+    notes.push(`The rows of ${table.children.join(', ')}, which inherit from the table, were replaced too.`);
+  if (!mayTruncate(table)) {
+    await session.script([`DELETE FROM ${destination.sql}`]);
+    return;
+  }
+  const detail = `Readers of ${table.name} will wait until the job ends.`;
+  context.log({ level: 'warn', origin: 'job', message: detail });
+  context.progress({ detail });
+  await lockTable(session, table, 'ACCESS EXCLUSIVE');
+  context.progress({ stage: 'copying', detail });
+  await session.script([`TRUNCATE ${destination.sql}`]);
+}
+
+/** Takes the table's lock, where a wait can be shown and bounded, and empties a table that is replaced. */
+async function prepareTable(load: Load): Promise<void> {
+  const { existing } = load.destination;
+  if (!existing) return;
+  if (load.target.mode === 'replace') return empty(load, existing);
+  if (existing.kind === 'foreign' || !existing.tablePrivileges.includes('INSERT')) return;
+  await lockTable(load.session, existing, 'ROW EXCLUSIVE');
+  load.context.progress({ stage: 'copying', detail: undefined });
+}
+
+/** FREEZE is for a plain table that this very transaction created or truncated. */
+function mayFreeze({ destination: { existing }, target }: Load): boolean {
+  if (!existing) return target.accessMethod === undefined;
+  return (
+    target.mode === 'replace' && mayTruncate(existing) && existing.kind === 'table' && existing.accessMethod === 'heap'
+  );
+}
+
+async function loadDirect(load: Load, feed: Feed, freeze: boolean): Promise<Tally> {
+  const table = { ...load.destination, columns: plannedColumns(load.plan), freeze };
+  await prepareTable(load);
+  const inserted = await copyBatches(load.session, table, feed.batches(), feed.ledger);
+  return { ...NO_ROWS, inserted, verified: await verifyArrival(load, feed, table) };
+}
+
+/** Creates or fills the table on one connection, in one transaction. */
+export async function loadInOneTransaction(load: Load, feed: Feed, staged: boolean): Promise<Tally> {
+  const { destination, plan, target, session, key } = load;
+  const { existing, sql } = destination;
+  const creating = existing ? [] : [...createTypeStatements(plan), createTableStatement(plan, sql, target)];
+  await using transaction = await beginLoad(load, creating);
+  // Deferred constraints are checked row by row where a row can be set aside, and otherwise while Cancel still works.
+  const checkNow = async (): Promise<unknown> =>
+    existing?.hasDeferred && !transaction.nested && session.script(['SET CONSTRAINTS ALL IMMEDIATE']);
+  if (feed.rejects) await checkNow();
+  const tally = staged
+    ? await loadStaged(load, feed, () => prepareTable(load))
+    : await loadDirect(load, feed, mayFreeze(load) && !transaction.nested);
+  await checkNow();
+  if (!existing) await buildIndexes(load, key);
+  await conclude(load, feed, tally, transaction);
+  return tally;
+}

@@ -1,0 +1,32 @@
+import type { Block } from '../../codec/block.ts';
+import type { Column } from '../../model/column.ts';
+import type { Load } from './load.ts';
+
+/** Thrown when a block has a column that the sample lacked, and that the table may want. */
+export class LateColumn extends Error {}
+
+/** The source's blocks, with progress reported. */
+export async function* readBlocks({ source, plan, destination, context, target, spec }: Load): AsyncGenerator<Block> {
+  const { description } = source;
+  const planned = new Set(plan.columns.map((column) => column.source.name));
+  const watchful = source.survey !== undefined && (!destination.existing || plan.missing.length > 0 || spec.check);
+  // A reject is written with all of its values, and a late column must be seen.
+  const columns =
+    target.rejects || source.survey
+      ? undefined
+      : plan.columns.filter((column) => column.include).map((column) => column.source.name);
+  let known: Column[] | undefined;
+  let rows = 0;
+  let bytes = 0;
+  context.progress({ rows, bytes, totalRows: description.rows, totalBytes: description.bytes });
+  for await (const block of source.blocks({ columns })) {
+    context.signal.throwIfAborted();
+    if (watchful && block.columns !== known && block.columns.some(({ name }) => !planned.has(name)))
+      throw new LateColumn();
+    known = block.columns;
+    rows += block.rows;
+    bytes += block.origin?.bytes ?? 0;
+    context.progress({ rows, bytes });
+    yield block;
+  }
+}

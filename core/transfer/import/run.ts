@@ -1,0 +1,101 @@
+import type { Source } from '../../formats/source.ts';
+import { planImport } from '../../mapping/plan-import.ts';
+import { reportOf, SluiceError } from '../../model/errors.ts';
+import type { JobSpec } from '../../model/job.ts';
+import type { ColumnChoice } from '../../model/mapping-spec.ts';
+import type { ImportPlan } from '../../model/plan.ts';
+import type { JobResult } from '../../model/result.ts';
+import { spellTableName } from '../../model/table-name.ts';
+import type { TableTarget } from '../../model/table-target.ts';
+import { connect, PLAYGROUND } from '../../postgres/connect.ts';
+import type { Session } from '../../postgres/session.ts';
+import type { TransferContext } from '../context.ts';
+import { attemptLoad } from './attempt.ts';
+import { checkLoad } from './check.ts';
+import { findDestination } from './destination.ts';
+import type { Load } from './load.ts';
+import { assertOptionsFitMode, assertPossible, resolveKey } from './preflight.ts';
+import { callsForSurvey, describeWidening, widerType } from './widening.ts';
+
+type Job = Pick<Load, 'spec' | 'target' | 'destination' | 'key' | 'context'> & { session(): Promise<Session> };
+
+function plan({ spec, target, destination }: Job, source: Source, widened: ColumnChoice[]): ImportPlan {
+  const { server, existing } = destination;
+  const mapping = { ...spec.mapping, columns: [...(spec.mapping?.columns ?? []), ...widened] };
+  return planImport({
+    source: source.description,
+    target: { ...target, table: spellTableName(destination) },
+    mapping,
+    existing,
+    server,
+  });
+}
+
+async function survey(source: Source, context: TransferContext): Promise<Source> {
+  context.progress({ stage: 'surveying', rows: 0, bytes: 0, detail: undefined });
+  return { ...(await source.survey!()), survey: undefined };
+}
+
+/** Plans and loads, and does so again from the start whenever a late value or column shows the plan to be too narrow. */
+async function loadUntilItFits(job: Job, opened: Source): Promise<JobResult> {
+  const { spec, target, context } = job;
+  const widened: ColumnChoice[] = [];
+  let source = target.structureOnly && opened.survey ? await survey(opened, context) : opened;
+  let first: ImportPlan | undefined;
+  for (;;) {
+    const load: Load = { ...job, source, plan: plan(job, source, widened), session: await job.session(), notes: [] };
+    first ??= load.plan;
+    if (load.plan.problems[0] && !spec.check) throw SluiceError.from(load.plan.problems[0]);
+    assertPossible(load);
+    try {
+      const result = await (spec.check ? checkLoad(load) : attemptLoad(load));
+      const widening = describeWidening(first, load.plan);
+      const notes = [...new Set([...(source.description.notes ?? []), ...widening.notes!, ...load.notes])];
+      return {
+        ...result,
+        ...widening,
+        table: spellTableName(job.destination),
+        notes: notes.length > 0 ? notes : undefined,
+      };
+    } catch (error) {
+      const wider = widerType(reportOf(error), load.plan);
+      if (source.survey && callsForSurvey(error, load.plan)) source = await survey(source, context);
+      else if (wider) widened.push(wider);
+      else throw error;
+    }
+  }
+}
+
+/** The playground has one backend, which cannot read for one session while it writes for another. */
+function assertNotFromPlayground({ source }: JobSpec, target: TableTarget): void {
+  if (target.db !== PLAYGROUND || source.kind !== 'database' || source.db !== PLAYGROUND) return;
+  throw new SluiceError(
+    'unsupported',
+    'The playground cannot be both the source and the target of a job.',
+    'Use CREATE TABLE … AS or INSERT … SELECT in the console.',
+  );
+}
+
+/** Loads a source into a PostgreSQL table. It connects and reads the catalog while the source opens. */
+export async function runImport(spec: JobSpec, opening: Promise<Source>, context: TransferContext): Promise<JobResult> {
+  const target = spec.target as TableTarget;
+  assertOptionsFitMode(target);
+  assertNotFromPlayground(spec, target);
+  const startEngine = (source: Source): unknown => source.usesEngine && context.engine();
+  opening.then(startEngine).catch(() => {});
+
+  context.progress({ stage: 'connecting' });
+  await using opened = new AsyncDisposableStack();
+  let current = context.session ?? opened.use(await connect(target.db, context));
+  const destination = await findDestination(current, target);
+  // The server may end a session that is idle while a slow source opens or is surveyed.
+  async function session(): Promise<Session> {
+    if (current.closed && !context.session) current = opened.use(await current.server.connect(context));
+    return current;
+  }
+  context.progress({ stage: 'planning' });
+  return loadUntilItFits(
+    { spec, target, destination, key: resolveKey(target, destination), context, session },
+    await opening,
+  );
+}

@@ -1,0 +1,49 @@
+import { type ErrorReport, SluiceError } from '../../model/errors.ts';
+import type { ImportColumn, ImportPlan } from '../../model/plan.ts';
+import type { JobResult } from '../../model/result.ts';
+import type { Load } from './load.ts';
+import { LateColumn } from './reading.ts';
+
+function inferredColumnOf({ details }: ErrorReport, plan: ImportPlan): ImportColumn | undefined {
+  return plan.columns.find((column) => column.inferred && column.source.name === details?.column);
+}
+
+/** Whether the error may come of a plan that rested on a sample, so that reading everything first could avoid it. */
+export function callsForSurvey(error: unknown, plan: ImportPlan): boolean {
+  return error instanceof SluiceError ? suggestsSurvey(error, plan) : error instanceof LateColumn;
+}
+
+function suggestsSurvey(error: ErrorReport, plan: ImportPlan): boolean {
+  if (error.code === 'ambiguous') return error.details?.row !== undefined;
+  const ofValue = ['value_does_not_fit', 'value_would_change', 'unsupported_type'].includes(error.code);
+  return ofValue && inferredColumnOf(error, plan) !== undefined;
+}
+
+/** The type that an inferred column should have had, as a value that it refuses shows. */
+export function widerType(error: ErrorReport, plan: ImportPlan): { source: string; type: string } | undefined {
+  const column = inferredColumnOf(error, plan);
+  const type = error.details?.betterType;
+  return column && typeof type === 'string' && type !== column.type?.sql
+    ? { source: column.source.name, type }
+    : undefined;
+}
+
+/** A value that a better plan would take is neither a reject nor a finding. */
+export function raiseIfPlanTooNarrow(faults: ErrorReport[], { source, plan }: Load): void {
+  for (const fault of faults) {
+    if ((source.survey && suggestsSurvey(fault, plan)) || widerType(fault, plan)) throw SluiceError.from(fault);
+  }
+}
+
+export function describeWidening(first: ImportPlan, last: ImportPlan): Pick<JobResult, 'widened' | 'notes'> {
+  const before = new Map(first.columns.map((column) => [column.source.name, column.type?.sql]));
+  const widened: NonNullable<JobResult['widened']> = [];
+  const notes: string[] = [];
+  for (const { source, name, type, include } of last.columns) {
+    if (!include || !type) continue;
+    const from = before.get(source.name);
+    if (from === undefined) notes.push(`The column "${name}" first appears late in the source.`);
+    else if (from !== type.sql) widened.push({ column: name, from, to: type.sql });
+  }
+  return { widened: widened.length > 0 ? widened : undefined, notes };
+}
