@@ -1,0 +1,60 @@
+import { type ReactNode, useState } from 'react';
+import { distinctNames } from '../../core/mapping/sql-names.ts';
+import type { FileSource } from '../../core/model/source-spec.ts';
+import { spellTableName } from '../../core/model/table-name.ts';
+import { request } from '../bridge/bridge.ts';
+import { PLAYGROUND, useDatabaseNames } from '../connections/connections-store.ts';
+import { follow } from '../jobs/jobs-store.ts';
+import { counted } from '../text/quantities.ts';
+import { closeDialog, Dialog, DialogActions } from '../ui/dialog.tsx';
+import { Form, SelectField, TextField } from '../ui/form.tsx';
+import { optionsOf } from '../ui/inputs.tsx';
+import { ErrorNote } from '../ui/states.tsx';
+import { useTask } from '../ui/use-task.ts';
+import { nameOfSource } from '../workspace/default-targets.ts';
+
+const MODES = [
+  ['create', 'Create each table'],
+  ['append', 'Append to each table'],
+] as const;
+
+const NAMES_SHOWN = 12;
+
+export function BatchImportDialog({ locations, connection }: { locations: string[]; connection?: string }): ReactNode {
+  const [db, setDb] = useState(PLAYGROUND);
+  const [schema, setSchema] = useState<string>();
+  const [mode, setMode] = useState<(typeof MODES)[number][0]>('create');
+  const [queueing, start] = useTask<void>();
+  const sources = locations.map((location): FileSource => ({ kind: 'files', locations: [location], connection }));
+  const tables = distinctNames(sources.map(nameOfSource)).map((name) => spellTableName({ schema, name }));
+
+  async function queue(): Promise<void> {
+    for (const [index, source] of sources.entries()) {
+      follow(
+        await request('jobs.start', {
+          spec: { version: 1, source, target: { kind: 'table', db, table: tables[index]!, mode } },
+        }),
+      );
+    }
+    closeDialog();
+  }
+
+  return (
+    <Dialog
+      title="Import each as a table"
+      footer={<DialogActions submit={`Queue ${counted(tables.length, 'job')}`} busy={queueing.loading} />}
+      onSubmit={() => start(queue())}
+    >
+      <Form>
+        <SelectField label="Database" options={optionsOf(useDatabaseNames())} value={db} onChange={setDb} />
+        <TextField label="Schema" placeholder="The default" value={schema} onChange={setSchema} />
+        <SelectField wide label="Mode" options={MODES} value={mode} onChange={setMode} />
+      </Form>
+      <p className="mono muted">
+        {tables.slice(0, NAMES_SHOWN).join(', ')}
+        {tables.length > NAMES_SHOWN && ` and ${tables.length - NAMES_SHOWN} more`}
+      </p>
+      {queueing.error && <ErrorNote error={queueing.error} />}
+    </Dialog>
+  );
+}

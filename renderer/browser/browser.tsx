@@ -1,0 +1,151 @@
+import clsx from 'clsx';
+import { Asterisk, ChevronRight, FolderOpen, RotateCw, SearchX } from 'lucide-react';
+import { Fragment, type ReactNode, useEffect, useMemo, useState } from 'react';
+import type { Entry, Listing } from '../../core/model/listing.ts';
+import { refresh, useRequest } from '../bridge/use-request.ts';
+import { ConnectionRemedy } from '../connections/connection-remedy.tsx';
+import type { Place } from '../shell/view-store.ts';
+import { inFolder } from '../text/locations.ts';
+import { matches } from '../text/matching.ts';
+import { counted, dotted, formatBytes } from '../text/quantities.ts';
+import { Button, IconButton } from '../ui/button.tsx';
+import { SearchBox, TextInput } from '../ui/inputs.tsx';
+import { Empty, Failure, Loading, Spinner } from '../ui/states.tsx';
+import styles from './browser.module.css';
+import { EntryList } from './entry-list.tsx';
+import { useListing } from './use-listing.ts';
+
+interface BrowserProps {
+  place: Place;
+  onNavigate(place: Place): void;
+  /** Absent when the browser is for picking a folder. */
+  onOpen?(locations: string[]): void;
+  /** Further buttons for the selected entries. */
+  actions?(selected: string[]): ReactNode;
+}
+
+function Breadcrumbs({ crumbs, onOpen }: { crumbs: Listing['breadcrumbs']; onOpen(url: string): void }): ReactNode {
+  return (
+    <nav aria-label="Folders above" className={clsx('row grow', styles.crumbs)}>
+      {crumbs.map(({ name, url }, depth) => (
+        <Fragment key={url}>
+          {depth > 0 && <ChevronRight className="muted" />}
+          <Button tone="quiet" onClick={() => onOpen(url)}>
+            <span className="clip">{name}</span>
+          </Button>
+        </Fragment>
+      ))}
+    </nav>
+  );
+}
+
+/** Give it a `key` for each place: its filter, wildcard and selection belong to one folder. */
+export function Browser({ place, onNavigate, onOpen, actions }: BrowserProps): ReactNode {
+  const [search, setSearch] = useState('');
+  const [pattern, setPattern] = useState('');
+  const [urls, setUrls] = useState(new Set<string>());
+  const listing = useListing(place);
+  const { breadcrumbs = [{ name: place.location, url: place.location }], loadMore } = listing;
+  const folder = breadcrumbs.at(-1)?.url ?? place.location;
+  const wildcard = pattern && inFolder(folder, pattern);
+  const matched = useRequest('files.match', wildcard ? { ...place, location: wildcard } : undefined);
+  const { loading, error } = wildcard ? matched : listing;
+  const all = wildcard ? matched.value?.entries : listing.entries;
+  const entries = useMemo(
+    () => all?.filter(({ name }) => matches(search, name) && (search !== '' || !name.startsWith('.'))) ?? [],
+    [all, search],
+  );
+
+  // A filter that matches nothing so far must look through the remaining pages.
+  useEffect(() => {
+    if (entries.length === 0 && !wildcard) loadMore?.();
+  }, [entries.length, wildcard, loadMore]);
+
+  const navigate = (location: string): void => onNavigate({ ...place, location });
+  const open = ({ kind, url }: Entry): void => (kind === 'file' ? onOpen?.([url]) : navigate(url));
+
+  function content(): ReactNode {
+    if (error && !(wildcard && error.code === 'not_found')) {
+      return (
+        <Failure error={error}>
+          <ConnectionRemedy error={error} name={place.connection} />
+          <Button onClick={() => refresh('files')}>Try again</Button>
+        </Failure>
+      );
+    }
+    if (entries.length > 0) {
+      return (
+        <EntryList
+          entries={entries}
+          selection={onOpen && !wildcard ? { urls, onChange: setUrls } : undefined}
+          onOpen={open}
+          onNearEnd={wildcard ? undefined : loadMore}
+        />
+      );
+    }
+    if (loading) return <Loading>Listing…</Loading>;
+    if (wildcard)
+      return (
+        <Empty
+          icon={Asterisk}
+          title="Nothing matches"
+          hint="Wildcards are *, ?, {a,b}, {1..9}, and ** for any depth."
+        />
+      );
+    return search ? (
+      <Empty icon={SearchX} title="No name matches" hint="Change or clear the filter." />
+    ) : (
+      <Empty
+        icon={FolderOpen}
+        title="This folder is empty"
+        hint="Go up a level, or pick another place in the sidebar."
+      />
+    );
+  }
+
+  const chosen = wildcard
+    ? { label: `Open ${counted(matched.value?.count ?? 0, 'file')}`, locations: matched.value?.count ? [wildcard] : [] }
+    : urls.size > 0
+      ? { label: `Open ${counted(urls.size, 'item')}`, locations: [...urls] }
+      : { label: 'Open this folder', locations: entries.length > 0 ? [folder] : [] };
+  const summary = matched.value
+    ? dotted(counted(matched.value.count, 'file'), formatBytes(matched.value.bytes))
+    : counted(entries.length, 'item') + (loadMore && !wildcard ? ' so far' : '');
+
+  return (
+    <div className="pane">
+      <div className="toolbar" style={{ paddingLeft: 7 }}>
+        <Breadcrumbs crumbs={breadcrumbs} onOpen={navigate} />
+        {loading && entries.length > 0 && <Spinner label="Listing" />}
+        <SearchBox label="Filter names" value={search} onChange={setSearch} />
+        <IconButton label="List again" icon={RotateCw} onClick={() => refresh('files')} />
+      </div>
+      {content()}
+      {onOpen && (
+        <div className={clsx('row', styles.footer)}>
+          <span className="muted">Wildcard</span>
+          <TextInput
+            aria-label="Wildcard"
+            className="mono grow"
+            style={{ maxWidth: 420 }}
+            commit="pause"
+            placeholder="2024-*/**.parquet"
+            value={pattern}
+            onChange={setPattern}
+          />
+          <span className="grow muted small clip" role="status">
+            {!loading && !error && summary}
+          </span>
+          {!wildcard && urls.size > 1 && actions?.([...urls])}
+          <Button
+            tone={wildcard || urls.size > 0 ? 'primary' : 'plain'}
+            disabled={chosen.locations.length === 0}
+            onClick={() => onOpen(chosen.locations)}
+          >
+            {chosen.label}
+          </Button>
+        </div>
+      )}
+    </div>
+  );
+}

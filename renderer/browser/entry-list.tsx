@@ -1,0 +1,75 @@
+import clsx from 'clsx';
+import { Cloud, File, FileText, Folder } from 'lucide-react';
+import { type ReactNode, useRef } from 'react';
+import { findFormat } from '../../core/model/formats.ts';
+import type { Entry } from '../../core/model/listing.ts';
+import { formatBytes, formatMoment } from '../text/quantities.ts';
+import { Checkbox } from '../ui/inputs.tsx';
+import { VirtualList } from '../ui/virtual-list.tsx';
+import styles from './browser.module.css';
+
+interface EntryListProps {
+  entries: Entry[];
+  /** Absent where nothing can be selected. */
+  selection?: { urls: Set<string>; onChange(urls: Set<string>): void };
+  onOpen(entry: Entry): void;
+  onNearEnd?(): void;
+}
+
+function EntryIcon({ kind, name }: Entry): ReactNode {
+  if (kind !== 'file') return kind === 'bucket' ? <Cloud className="accent" /> : <Folder className="accent" />;
+  return findFormat(undefined, name) ? <FileText /> : <File className="muted" />;
+}
+
+export function EntryList({ entries, selection, onOpen, onNearEnd }: EntryListProps): ReactNode {
+  const anchor = useRef(0);
+
+  function mark(from: number, to: number, selected: boolean): void {
+    const range = new Set(entries.slice(Math.min(from, to), Math.max(from, to) + 1).map(({ url }) => url));
+    selection?.onChange(selected ? selection.urls.union(range) : selection.urls.difference(range));
+    anchor.current = to;
+  }
+
+  return (
+    <>
+      <div className={clsx('row', styles.heading)}>
+        {selection && (
+          <Checkbox
+            aria-label="Select all"
+            checked={selection.urls.size >= entries.length}
+            onChange={(on) => mark(entries.length - 1, 0, on)}
+          />
+        )}
+        <span className={styles.columns}>
+          <span>Name</span>
+          <span>Size</span>
+          <span>Modified</span>
+        </span>
+      </div>
+      <VirtualList label="Entries" items={entries} rowHeight={28} onNearEnd={onNearEnd}>
+        {(entry, index) => (
+          <div className={clsx('row', styles.entry)}>
+            {selection && (
+              <input
+                type="checkbox"
+                aria-label={`Select ${entry.name}`}
+                checked={selection.urls.has(entry.url)}
+                onChange={({ target, nativeEvent }) =>
+                  mark((nativeEvent as MouseEvent).shiftKey ? anchor.current : index, index, target.checked)
+                }
+              />
+            )}
+            <button type="button" className={styles.columns} onClick={() => onOpen(entry)}>
+              <span className="row">
+                <EntryIcon {...entry} />
+                <span className="clip">{entry.name}</span>
+              </span>
+              <span>{entry.bytes !== undefined && formatBytes(entry.bytes)}</span>
+              <span>{entry.modified !== undefined && formatMoment(entry.modified)}</span>
+            </button>
+          </div>
+        )}
+      </VirtualList>
+    </>
+  );
+}

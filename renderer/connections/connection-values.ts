@@ -1,0 +1,30 @@
+import type { Connection, Secrets } from '../../core/model/connection.ts';
+import { KINDS } from './connection-kinds.ts';
+
+/** The editor's fields by key, secrets among them. */
+export type Values = Record<string, unknown>;
+
+export function valuesOf(connection: Connection): Values {
+  const ssh = connection.kind === 'postgres' ? connection.ssh : undefined;
+  return {
+    ...connection,
+    ...Object.fromEntries(Object.entries(ssh ?? {}).map(([key, value]) => [`ssh.${key}`, value])),
+  };
+}
+
+/** Takes only the fields of this kind, so a secret typed for another kind goes nowhere. The host validates the rest. */
+export function connectionOf(kind: Connection['kind'], values: Values): { connection: Connection; secrets: Secrets } {
+  const { fields, sections } = KINDS[kind];
+  const connection: Values = { kind, name: values.name ?? values.database ?? values.host ?? KINDS[kind].label };
+  const ssh: Values = {};
+  const secrets: Values = {};
+  for (const { key, input } of [...fields, ...Object.values(sections).flat()]) {
+    if (values[key] === undefined) continue;
+    if (input === 'secret') secrets[key] = values[key];
+    else if (key.startsWith('ssh.')) ssh[key.slice('ssh.'.length)] = values[key];
+    else connection[key] = values[key];
+  }
+  if (Object.keys(ssh).length > 0) connection.ssh = ssh;
+  if (kind === 'clickhouse') connection.host ??= 'localhost';
+  return { connection: connection as Connection, secrets };
+}

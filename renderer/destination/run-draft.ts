@@ -1,0 +1,75 @@
+import { codeOf } from '../../core/model/errors.ts';
+import type { FileTarget } from '../../core/model/file-target.ts';
+import type { JobSpec } from '../../core/model/job.ts';
+import type { TableTarget } from '../../core/model/table-target.ts';
+import { request } from '../bridge/bridge.ts';
+import { isClickHouse } from '../connections/connections-store.ts';
+import { follow } from '../jobs/jobs-store.ts';
+import { counted, dotted, formatBytes } from '../text/quantities.ts';
+import { confirmThen, type Warning } from '../ui/confirm.tsx';
+import { attempt } from '../ui/toast.tsx';
+import { currentSpec, showTab, useDraft } from '../workspace/draft-store.ts';
+
+async function rowsAtRisk({ db, table, mode }: TableTarget): Promise<Warning | undefined> {
+  if (mode !== 'replace') return undefined;
+  const warning = { title: `Replace ${table}?`, verb: 'Replace' };
+  const safety = 'They stay as they are if the job fails.';
+  if (db === undefined || isClickHouse(db))
+    return { ...warning, message: `The rows of ${table} will be deleted. ${safety}` };
+  const existing = await request('database.table', { db, table });
+  if (!existing) return undefined;
+  const { schema, name, estimatedRows, bytes } = existing;
+  const size = dotted(
+    Boolean(estimatedRows) && `about ${counted(estimatedRows ?? 0, 'row')}`,
+    bytes !== undefined && formatBytes(bytes),
+  );
+  return {
+    ...warning,
+    message: `All rows of ${schema}.${name} in ${db}${size && ` (${size})`} will be deleted. ${safety}`,
+  };
+}
+
+async function filesAtRisk({ location, connection }: FileTarget): Promise<Warning | undefined> {
+  if (/^https?:/i.test(location)) return undefined;
+  // A role may be allowed to write but not to list. The job itself then refuses a target that exists.
+  const found = await request('files.match', { location, connection }).catch((error: unknown) => {
+    if (codeOf(error) === 'not_found' || codeOf(error) === 'access_denied') return undefined;
+    throw error;
+  });
+  if (!found?.count) return undefined;
+  const size = dotted(found.count > 1 && counted(found.count, 'file'), formatBytes(found.bytes));
+  return {
+    title: 'Overwrite what is there?',
+    message: `${location} exists (${size}) and will be replaced. It stays as it is if the job fails.`,
+    verb: 'Overwrite',
+  };
+}
+
+/** Starts a job, asking first if it would destroy anything. `start` is told whether the user agreed to that. */
+export async function startCarefully(
+  { target, check }: JobSpec,
+  start: (agreed: boolean) => Promise<unknown>,
+): Promise<void> {
+  const warning = check ? undefined : await (target.kind === 'table' ? rowsAtRisk(target) : filesAtRisk(target));
+  if (warning) confirmThen(warning, () => start(true));
+  else await start(false);
+}
+
+export function withOverwrite(spec: JobSpec, agreed: boolean): JobSpec {
+  return agreed && spec.target.kind === 'files' ? { ...spec, target: { ...spec.target, overwrite: true } } : spec;
+}
+
+async function startDraft(spec: JobSpec): Promise<void> {
+  const { id } = follow(await request('jobs.start', { spec }));
+  useDraft.setState(({ runs }) => ({ runs: [{ id, spec }, ...runs] }));
+}
+
+export function runDraft(): Promise<void> {
+  const { check: _, ...spec } = currentSpec();
+  return startCarefully(spec, (agreed) => startDraft(withOverwrite(spec, agreed)));
+}
+
+export function checkDraft(): void {
+  showTab('mapping');
+  attempt(startDraft({ ...currentSpec(), check: true }));
+}

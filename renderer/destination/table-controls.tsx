@@ -1,0 +1,54 @@
+import clsx from 'clsx';
+import { type ReactNode, useId } from 'react';
+import { replaceSecrets } from '../../core/model/address.ts';
+import type { LoadMode, TableTarget } from '../../core/model/table-target.ts';
+import { useRequest } from '../bridge/use-request.ts';
+import { useDatabaseNames } from '../connections/connections-store.ts';
+import { type Option, optionsOf, Segments, Select, TextInput } from '../ui/inputs.tsx';
+import { editTarget } from '../workspace/draft-store.ts';
+import styles from '../workspace/workspace.module.css';
+
+const MOST_SEGMENTS = 3;
+const MOST_SUGGESTIONS = 500;
+
+const MODES: Option<LoadMode>[] = [
+  ['create', 'Create'],
+  ['append', 'Append'],
+  ['replace', 'Replace'],
+  ['upsert', 'Upsert'],
+];
+
+function DatabaseChoice({ db }: { db: string | undefined }): ReactNode {
+  const options = optionsOf(useDatabaseNames());
+  const isSaved = options.some(([name]) => name === db);
+  const choose = (name: string | undefined): void => editTarget({ db: name });
+  if (db && isSaved && options.length <= MOST_SEGMENTS) {
+    return <Segments aria-label="Database" options={options} value={db} onChange={choose} />;
+  }
+  const unsaved: Option<string | undefined>[] = isSaved ? [] : [[db, replaceSecrets(db ?? 'PG* variables', () => '')]];
+  return <Select aria-label="Database" options={[...options, ...unsaved]} value={db} onChange={choose} />;
+}
+
+export function TableControls({ target: { db, table, mode = 'create' } }: { target: TableTarget }): ReactNode {
+  const suggestions = useId();
+  const objects = useRequest('database.objects', db && mode !== 'create' ? { db } : undefined);
+  return (
+    <>
+      <DatabaseChoice db={db} />
+      <TextInput
+        aria-label="Table"
+        className={clsx('mono', styles.table)}
+        list={suggestions}
+        commit="pause"
+        value={table}
+        onChange={(name) => name.trim() && editTarget({ table: name.trim() })}
+      />
+      <datalist id={suggestions}>
+        {objects.value?.slice(0, MOST_SUGGESTIONS).map((object) => (
+          <option key={object.table} value={object.table} />
+        ))}
+      </datalist>
+      <Select aria-label="Mode" options={MODES} value={mode} onChange={(next) => editTarget({ mode: next })} />
+    </>
+  );
+}

@@ -1,0 +1,50 @@
+import type { JobSpec } from '../../core/model/job.ts';
+import type { JobRecord } from '../../core/model/job-record.ts';
+import { bridge, request } from '../bridge/bridge.ts';
+import { startCarefully, withOverwrite } from '../destination/run-draft.ts';
+import { browse, show } from '../shell/view-store.ts';
+import { folderOf, isUrl } from '../text/locations.ts';
+import { attempt, copyText } from '../ui/toast.tsx';
+import { openDraft, useDraft } from '../workspace/draft-store.ts';
+import { follow, loadJobs } from './jobs-store.ts';
+
+export function runJob(spec: JobSpec): void {
+  attempt(startCarefully(spec, (agreed) => request('jobs.start', { spec: withOverwrite(spec, agreed) }).then(follow)));
+}
+
+/** Only the host can give a past job its secrets back, so the spec goes anew only if it must now overwrite. */
+export function runAgain({ id, spec }: JobRecord): void {
+  const again = (agreed: boolean): Promise<JobRecord> =>
+    agreed && spec.target.kind === 'files' && !spec.target.overwrite
+      ? request('jobs.start', { spec: withOverwrite(spec, true) })
+      : request('jobs.again', { id });
+  attempt(startCarefully(spec, (agreed) => again(agreed).then(follow)));
+}
+
+export function cancelJob({ id }: JobRecord): void {
+  attempt(request('jobs.cancel', { id }));
+}
+
+export function clearHistory(): Promise<void> {
+  return request('jobs.clear', {}).then(loadJobs);
+}
+
+/** Brings a job into the workspace, unless the draft that it came from is still there. */
+export function editJob({ id, spec }: JobRecord): void {
+  if (useDraft.getState().runs.some((run) => run.id === id)) {
+    show({ kind: 'workspace' });
+    return;
+  }
+  const { check: _, ...job } = spec;
+  openDraft(job, 'mapping');
+  useDraft.setState({ runs: [{ id, spec }] });
+}
+
+export function copyJob(spec: JobSpec, as: 'command' | 'statement'): void {
+  attempt(request('jobs.spell', { spec, as }).then((text) => copyText(text, `the ${as}`)));
+}
+
+export function showFile(location: string, connection?: string): void {
+  if (bridge.desktop && !isUrl(location)) attempt(bridge.desktop.showFile(location));
+  else browse({ location: folderOf(location) || '.', connection });
+}

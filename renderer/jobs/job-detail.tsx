@@ -1,0 +1,105 @@
+import clsx from 'clsx';
+import type { ReactNode } from 'react';
+import type { ErrorReport } from '../../core/model/errors.ts';
+import type { JobRecord } from '../../core/model/job-record.ts';
+import { ConnectionRemedy } from '../connections/connection-remedy.tsx';
+import { formatMoment } from '../text/quantities.ts';
+import { Button } from '../ui/button.tsx';
+import { Scroller } from '../ui/scroller.tsx';
+import { ErrorNote } from '../ui/states.tsx';
+import { spotlightColumn } from '../workspace/draft-store.ts';
+import { Remedies } from '../workspace/remedies.tsx';
+import { editJob } from './job-actions.ts';
+import { JobButtons } from './job-buttons.tsx';
+import { type Figures, progressFigures, remarksOf, resultFigures } from './job-figures.ts';
+import styles from './jobs.module.css';
+import { useJobs } from './jobs-store.ts';
+import { StateIcon } from './state-icon.tsx';
+import { type Sample, shareDone } from './throughput.ts';
+import { ThroughputChart } from './throughput-chart.tsx';
+
+function FigureList({ figures, samples }: { figures: Figures; samples: Sample[] }): ReactNode {
+  return (
+    <div className={styles.body}>
+      <dl className={styles.figures}>
+        {Object.entries(figures).map(
+          ([label, value]) =>
+            value && (
+              <div key={label}>
+                <dt>{label}</dt>
+                <dd>{value}</dd>
+              </div>
+            ),
+        )}
+      </dl>
+      <ThroughputChart samples={samples} />
+    </div>
+  );
+}
+
+function Running({
+  job: { progress = { stage: 'connecting', rows: 0, bytes: 0 } },
+  samples,
+}: {
+  job: JobRecord;
+  samples: Sample[];
+}): ReactNode {
+  const share = shareDone(progress);
+  const percent = share ? Math.floor(share * 100) : undefined;
+  return (
+    <>
+      <div role="progressbar" aria-label="Progress" aria-valuenow={percent} className={styles.progress}>
+        <div style={{ width: percent === undefined ? undefined : `${percent}%` }} />
+      </div>
+      <FigureList figures={progressFigures(progress, samples)} samples={samples} />
+      {progress.detail && <p className="muted small">{progress.detail}</p>}
+    </>
+  );
+}
+
+function Failed({ job, error }: { job: JobRecord; error: ErrorReport }): ReactNode {
+  const { column, fixes } = error.details ?? {};
+  const { source, target } = job.spec;
+  function showColumn(name: string): void {
+    editJob(job);
+    spotlightColumn(name);
+  }
+  return (
+    <ErrorNote error={error}>
+      <Remedies fixes={fixes} before={() => editJob(job)} />
+      {column !== undefined && <Button onClick={() => showColumn(column)}>Show column</Button>}
+      <ConnectionRemedy
+        error={error}
+        name={target.kind === 'table' ? target.db : source.kind === 'database' ? source.db : undefined}
+      />
+    </ErrorNote>
+  );
+}
+
+export function JobDetail({ job }: { job: JobRecord }): ReactNode {
+  const samples = useJobs((jobs) => jobs.samples[job.id]) ?? [];
+  const { state, result, error } = job;
+  return (
+    <Scroller label="Job" className={clsx('stack', styles.detail)}>
+      <div className="row">
+        <StateIcon job={job} />
+        <h2 className="clip" title={job.title}>
+          {job.title}
+        </h2>
+        <span className="grow clip muted small">{formatMoment(job.startedAt)}</span>
+        <JobButtons job={job} />
+      </div>
+      {state === 'queued' && <p className="muted">Waiting for the jobs ahead of it.</p>}
+      {state === 'running' && <Running job={job} samples={samples} />}
+      {state === 'cancelled' && <p className="muted">Cancelled. The target is as it was.</p>}
+      {state === 'failed' && error && <Failed job={job} error={error} />}
+      {result && <FigureList figures={resultFigures(result)} samples={samples} />}
+      {result &&
+        remarksOf(result).map((remark) => (
+          <p key={remark} className="muted small">
+            {remark}
+          </p>
+        ))}
+    </Scroller>
+  );
+}

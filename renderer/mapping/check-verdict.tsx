@@ -1,0 +1,45 @@
+import clsx from 'clsx';
+import { CircleAlert, CircleCheck, Info } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { counted } from '../text/quantities.ts';
+import { Button } from '../ui/button.tsx';
+import { spotlightColumn } from '../workspace/draft-store.ts';
+import { FindingNote } from './finding-note.tsx';
+import styles from './mapping.module.css';
+import type { CheckOutcome } from './use-check.ts';
+
+const MOST_LINKS = 6;
+
+export function CheckVerdict({ rows, findings, untested, outdated }: CheckOutcome): ReactNode {
+  const columns = [...new Set(findings.flatMap(({ column }) => column ?? []))];
+  const clean = outdated
+    ? 'The job has changed since the check. Check again to be sure.'
+    : `Check read ${counted(rows, 'row')}, and every value fits.`;
+  return (
+    <div className={clsx('stack', styles.verdict)} role="status">
+      <p className="row">
+        {findings.length > 0 ? (
+          <CircleAlert className="danger" />
+        ) : outdated ? (
+          <Info className="muted" />
+        ) : (
+          <CircleCheck className="good" />
+        )}
+        {findings.length > 0
+          ? `Check read ${counted(rows, 'row')} and found ${counted(findings.length, 'problem')}`
+          : clean}
+        {columns.slice(0, MOST_LINKS).map((column) => (
+          <Button key={column} tone="link" onClick={() => spotlightColumn(column)}>
+            {column}
+          </Button>
+        ))}
+        <span className="grow clip muted" title={untested.join('\n')}>
+          {untested.length > 0 && `Not tested: ${untested.join('; ')}`}
+        </span>
+      </p>
+      {findings.map(
+        (finding) => finding.column === undefined && <FindingNote key={finding.message} finding={finding} />,
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,25 @@
+import clsx from 'clsx';
+import { CircleAlert } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { Finding } from '../../core/model/result.ts';
+import { counted, formatCount } from '../text/quantities.ts';
+import { Remedies } from '../workspace/remedies.tsx';
+import styles from './mapping.module.css';
+
+const EXAMPLES = 3;
+const LONGEST_EXAMPLE = 60;
+
+export function FindingNote({ finding: { message, count, examples, fixes } }: { finding: Finding }): ReactNode {
+  const shown = examples
+    .slice(0, EXAMPLES)
+    .map(({ row, value }) => `row ${formatCount(row)}: ${value.slice(0, LONGEST_EXAMPLE)}`);
+  return (
+    <div className={clsx('row', styles.finding)}>
+      <CircleAlert className="danger" />
+      <p className="grow">
+        <strong>{counted(count, 'row')}.</strong> {message} <code className="muted">{shown.join(' · ')}</code>
+      </p>
+      <Remedies fixes={fixes} />
+    </div>
+  );
+}

@@ -1,0 +1,77 @@
+import { planDdl } from '../../core/mapping/ddl.ts';
+import { type DefaultRules, defaultType } from '../../core/mapping/default-type.ts';
+import { documentedChType } from '../../core/mapping/pg-to-ch.ts';
+import { JSONB } from '../../core/mapping/pg-types.ts';
+import { type ImportRequest, planImport } from '../../core/mapping/plan-import.ts';
+import { qualifiedName } from '../../core/mapping/sql-names.ts';
+import { typeChoices } from '../../core/mapping/type-choices.ts';
+import type { ChType } from '../../core/model/ch-type.ts';
+import type { ErrorReport } from '../../core/model/errors.ts';
+import type { PgRelation } from '../../core/model/pg-type.ts';
+import type { ImportColumn } from '../../core/model/plan.ts';
+import { parseTableName } from '../../core/model/table-name.ts';
+import type { TableTarget } from '../../core/model/table-target.ts';
+import type { Contents } from '../workspace/use-contents.ts';
+import type { Mapping, MappingRow } from './mapping.ts';
+
+function modeProblems({ table, mode = 'create' }: TableTarget, found: PgRelation | null, key: string[]): ErrorReport[] {
+  const otherModes = (...answers: string[]): ErrorReport['details'] => ({
+    fixes: [{ kind: 'option', option: 'mode', answers }],
+  });
+  if (found && mode === 'create') {
+    const message = `${found.schema}.${found.name} exists. Pick another name, or:`;
+    return [{ code: 'target_exists', message, hint: '', details: otherModes('append', 'replace', 'upsert') }];
+  }
+  if (!found && mode !== 'create') {
+    return [{ code: 'not_found', message: `There is no table ${table} yet.`, hint: '', details: otherModes('create') }];
+  }
+  if (mode !== 'upsert' || key.length > 0) return [];
+  return [
+    { code: 'invalid_option', message: 'An upsert needs a key.', hint: 'Tick its columns under Key in the mapping.' },
+  ];
+}
+
+function structureTypeOf({ source, type, inferred }: ImportColumn): ChType {
+  return type && (source.text || !inferred) ? documentedChType(type) : source.type;
+}
+
+export function importMapping(
+  request: Omit<ImportRequest, 'existing'>,
+  found: PgRelation | null,
+  { headings }: Contents,
+): Mapping {
+  const { target, mapping, server } = request;
+  const { mode = 'create' } = target;
+  const existing = found && mode !== 'create' ? found : undefined;
+  const plan = planImport({ ...request, existing });
+  const key = target.key ?? existing?.primaryKey ?? [];
+  const rules: DefaultRules = { nested: 'jsonb', serverTypes: server.types, composite: () => JSONB };
+
+  const rows = plan.columns.map(
+    ({ source, type, match, ...column }, index): MappingRow => ({
+      ...column,
+      index,
+      source: source.name,
+      sourceType: headings[index]!.type,
+      type: type?.sql,
+      key: match !== 'extra' && key.includes(column.name),
+      extra: match === 'extra',
+    }),
+  );
+  const common = {
+    rows,
+    problems: [...modeProblems(target, found, key), ...plan.problems],
+    key: mode === 'create' || mode === 'upsert' ? key : undefined,
+    structureType: ({ index }: MappingRow): ChType => structureTypeOf(plan.columns[index]!),
+  };
+  if (existing)
+    return { ...common, existing: { columns: existing.columns.map(({ name }) => name), missing: plan.missing } };
+  return {
+    ...common,
+    ddl: () => planDdl(plan, qualifiedName(parseTableName(target.table)), target),
+    types: {
+      choices: ({ index }) => typeChoices(plan.columns[index]!.source, server, mapping),
+      fromStructure: (type) => defaultType(type, rules, []).type.sql,
+    },
+  };
+}

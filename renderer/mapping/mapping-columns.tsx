@@ -1,0 +1,201 @@
+import {
+  columnFilteringFeature,
+  columnVisibilityFeature,
+  createColumnHelper,
+  createFilteredRowModel,
+  globalFilteringFeature,
+  metaHelper,
+  tableFeatures,
+} from '@tanstack/react-table';
+import clsx from 'clsx';
+import { ArrowRight } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { PreviewRows } from '../../core/model/inspection.ts';
+import { CellText } from '../grid/cell-text.tsx';
+import { showTypeReference } from '../reference/type-reference.tsx';
+import { Checkbox, optionsOf, Select, TextInput } from '../ui/inputs.tsx';
+import { FitLabel, fitText } from './fit-label.tsx';
+import styles from './mapping.module.css';
+import type { Mapping, MappingRow } from './mapping.ts';
+import { changeColumn, changeColumns, setKey } from './mapping-edits.ts';
+import { TypePicker } from './type-picker.tsx';
+
+const SAMPLES = 3;
+
+interface Shared {
+  mapping: Mapping;
+  samples: PreviewRows;
+}
+
+export const features = tableFeatures({
+  columnFilteringFeature,
+  globalFilteringFeature,
+  columnVisibilityFeature,
+  filteredRowModel: createFilteredRowModel(),
+  tableMeta: metaHelper<Shared>(),
+  columnMeta: metaHelper<{ width: string }>(),
+});
+
+type CellProps = Shared & { row: MappingRow };
+
+function IncludeAll({ rows }: { rows: MappingRow[] }): ReactNode {
+  return (
+    <Checkbox
+      aria-label="Include all"
+      checked={rows.every(({ include }) => include)}
+      onChange={(on) => changeColumns(rows, () => ({ include: on && undefined }))}
+    />
+  );
+}
+
+function Include({ row }: CellProps): ReactNode {
+  return (
+    <Checkbox
+      aria-label={`Include ${row.source}`}
+      checked={row.include}
+      onChange={(on) => changeColumn(row, { include: on && undefined })}
+    />
+  );
+}
+
+function Source({ row }: CellProps): ReactNode {
+  return (
+    <code className="clip" title={row.source}>
+      {row.source}
+    </code>
+  );
+}
+
+function SourceType({ row: { sourceType } }: CellProps): ReactNode {
+  return (
+    <button
+      type="button"
+      tabIndex={-1}
+      className={clsx('mono muted clip', styles.sourceType)}
+      title={sourceType}
+      onClick={() => showTypeReference(sourceType)}
+    >
+      {sourceType}
+    </button>
+  );
+}
+
+function Samples({ row, samples }: CellProps): ReactNode {
+  const values = [...new Set(samples.map((cells) => cells[row.index] ?? null))].slice(0, SAMPLES);
+  return (
+    <>
+      <code className={clsx('grow muted clip', styles.samples)}>
+        {values.map((value) => (
+          <span key={JSON.stringify(value)}>
+            <CellText value={value === '' ? '""' : value} />
+          </span>
+        ))}
+      </code>
+      <ArrowRight className="muted" />
+    </>
+  );
+}
+
+function Name({ row, mapping: { existing } }: CellProps): ReactNode {
+  const label = `Name for ${row.source}`;
+  if (!existing) {
+    return (
+      <TextInput
+        aria-label={label}
+        className={clsx('mono', styles.editable)}
+        commit="leave"
+        disabled={!row.include}
+        value={row.name}
+        onChange={(name) => changeColumn(row, { name: name.trim() || undefined })}
+      />
+    );
+  }
+  return (
+    <span className="grow" style={{ display: 'grid' }}>
+      <Select<string | undefined>
+        aria-label={label}
+        options={[[undefined, 'No column'], ...optionsOf(existing.columns)]}
+        value={row.extra ? undefined : row.name}
+        onChange={(name) => changeColumn(row, { name, include: name === undefined ? false : undefined })}
+      />
+    </span>
+  );
+}
+
+function Type({ row, mapping: { types } }: CellProps): ReactNode {
+  if (!types || !row.include || !row.type)
+    return (
+      <code className="clip" title={row.type}>
+        {row.type}
+      </code>
+    );
+  return (
+    <TypePicker
+      label={`Type for ${row.source}`}
+      about={row.sourceType}
+      value={row.type}
+      choices={() => types.choices(row)}
+      onChange={(type) => changeColumn(row, { type })}
+    />
+  );
+}
+
+function Nullable({ row, mapping }: CellProps): ReactNode {
+  const fixed = !mapping.types || !row.include || row.key;
+  return (
+    !row.extra && (
+      <Checkbox
+        aria-label={`Allow NULL in ${row.source}`}
+        disabled={fixed}
+        checked={row.nullable}
+        onChange={(nullable) => changeColumn(row, { nullable })}
+      />
+    )
+  );
+}
+
+function Key({ row, mapping }: CellProps): ReactNode {
+  return (
+    !row.extra && (
+      <Checkbox
+        aria-label={`Key ${row.source}`}
+        disabled={!row.include && !row.key}
+        checked={row.key}
+        onChange={(on) => setKey(mapping, row, on)}
+      />
+    )
+  );
+}
+
+const helper = createColumnHelper<typeof features, MappingRow>();
+
+/** `text` is what the filter box searches. */
+function column(
+  id: string,
+  header: string,
+  width: string,
+  Cell: (props: CellProps) => ReactNode,
+  text: (row: MappingRow) => string = () => '',
+) {
+  return helper.accessor(text, {
+    id,
+    header:
+      id === 'include'
+        ? ({ table }) => <IncludeAll rows={table.getRowModel().rows.map((row) => row.original)} />
+        : header,
+    meta: { width },
+    cell: ({ row, table }) => <Cell row={row.original} {...(table.options.meta as Shared)} />,
+  });
+}
+
+export const columns = helper.columns([
+  column('include', '', '14px', Include),
+  column('source', 'Source', 'minmax(0, 10fr)', Source, (row) => row.source),
+  column('sourceType', 'Source type', 'minmax(0, 9fr)', SourceType, (row) => row.sourceType),
+  column('samples', 'Values', 'minmax(0, 14fr)', Samples),
+  column('name', 'Target', 'minmax(0, 10fr)', Name, (row) => row.name),
+  column('type', 'Target type', 'minmax(0, 11fr)', Type, (row) => row.type ?? ''),
+  column('nullable', 'Null', '28px', Nullable),
+  column('key', 'Key', '28px', Key),
+  column('fit', 'Fit', '112px', FitLabel, fitText),
+]);

@@ -1,0 +1,81 @@
+import { bareType, type ChField, isNullable, nullable } from '../../core/model/ch-type.ts';
+import { parseStructure } from '../../core/model/ch-type-parser.ts';
+import { printChType, printStructure } from '../../core/model/ch-type-printer.ts';
+import { SluiceError } from '../../core/model/errors.ts';
+import type { ColumnChoice } from '../../core/model/mapping-spec.ts';
+import { edit, editTarget } from '../workspace/draft-store.ts';
+import { withChoices, withKeyRenamed } from '../workspace/edits.ts';
+import type { Mapping, MappingRow } from './mapping.ts';
+
+type Change = Omit<ColumnChoice, 'source'>;
+
+/** Changes any number of columns as one step of the undo history. */
+export function changeColumns(rows: MappingRow[], changeOf: (row: MappingRow) => Change): void {
+  const choices = rows.map((row) => ({ source: row.source, ...changeOf(row) }));
+  const renamed = new Map<string, string>();
+  for (const [index, choice] of choices.entries()) {
+    if ('name' in choice) renamed.set(rows[index]!.name, choice.name ?? choice.source);
+  }
+  edit((spec) => withKeyRenamed(withChoices(spec, choices), renamed));
+}
+
+export function changeColumn(row: MappingRow, change: Change): void {
+  changeColumns([row], () => change);
+}
+
+export function setKey({ key = [] }: Mapping, { name }: MappingRow, isKey: boolean): void {
+  const next = isKey ? [...key, name] : key.filter((other) => other !== name);
+  editTarget({ key: next.length > 0 ? next : undefined });
+}
+
+export function resetMapping(): void {
+  edit(({ mapping, target, ...spec }) => ({
+    ...spec,
+    target: target.kind === 'table' ? { ...target, key: undefined } : { ...target, structure: undefined },
+    mapping: { timezone: mapping?.timezone, encodingCheck: mapping?.encodingCheck },
+  }));
+}
+
+export function structureOf({ rows, structureType }: Mapping): string {
+  const fields = rows
+    .filter(({ include }) => include)
+    .map((row): ChField => {
+      const type = bareType(structureType(row));
+      return { name: row.name, type: row.nullable ? nullable(type) : type };
+    });
+  return printStructure(fields);
+}
+
+/** A field belongs to the column of its name. Fields with new names go, in order, to the columns that lost theirs. */
+function matchFields(rows: MappingRow[], fields: ChField[]): Map<MappingRow, ChField> {
+  const unclaimed = new Map(fields.map((field) => [field.name, field]));
+  const matched = new Map<MappingRow, ChField>();
+  for (const row of rows) {
+    const field = unclaimed.get(row.name);
+    if (field && unclaimed.delete(row.name)) matched.set(row, field);
+  }
+  const nameless = rows.filter((row) => row.include && !matched.has(row));
+  const [stray] = unclaimed.keys();
+  if (stray !== undefined && unclaimed.size !== nameless.length) {
+    const hint = 'Rename columns and leave columns out in separate edits.';
+    throw new SluiceError('invalid_structure', `It is not clear which column "${stray}" is.`, hint);
+  }
+  for (const [index, field] of [...unclaimed.values()].entries()) matched.set(nameless[index]!, field);
+  return matched;
+}
+
+/** Turns an edited `structure` into choices for just the columns that it changes. */
+export function applyStructure({ rows, structureType, types }: Mapping, text: string): void {
+  const fields = matchFields(rows, parseStructure(text));
+  changeColumns(rows, (row) => {
+    const field = fields.get(row);
+    if (!field) return { include: false };
+    const retyped = printChType(bareType(field.type)) !== printChType(bareType(structureType(row)));
+    return {
+      include: undefined,
+      ...(field.name !== row.name && { name: field.name }),
+      ...(retyped && { type: types?.fromStructure(field.type) }),
+      ...(isNullable(field.type) !== row.nullable && { nullable: !row.nullable }),
+    };
+  });
+}

@@ -1,0 +1,43 @@
+import type { TypeChoice } from '../../core/mapping/type-choices.ts';
+import type { ChType } from '../../core/model/ch-type.ts';
+import type { ErrorReport } from '../../core/model/errors.ts';
+import type { PgColumn } from '../../core/model/pg-type.ts';
+import type { Fit } from '../../core/model/plan.ts';
+
+/** One source column as the editor shows it, whichever way the job goes. */
+export interface MappingRow {
+  /** The column's position in the source. */
+  index: number;
+  source: string;
+  sourceType: string;
+  include: boolean;
+  name: string;
+  /** Absent for a column that the existing table lacks or that no type can hold. */
+  type?: string;
+  nullable: boolean;
+  key: boolean;
+  fit: Fit;
+  reason?: string;
+  allowLoss: boolean;
+  /** The existing table has no column for it. */
+  extra?: boolean;
+}
+
+/** A plan of either direction, with what the editor may do to it. */
+export interface Mapping {
+  rows: MappingRow[];
+  problems: ErrorReport[];
+  /** The key's columns, where the job has a key to choose. */
+  key?: string[];
+  /** Set when the target is a table that exists. */
+  existing?: { columns: string[]; missing: PgColumn[] };
+  ddl?(): string;
+  /** The column's type in the `structure`. */
+  structureType(row: MappingRow): ChType;
+  /** Absent where the target or the source settles the types. */
+  types?: {
+    choices(row: MappingRow): TypeChoice[];
+    /** The type to choose for a column that the `structure` gives this type. */
+    fromStructure(type: ChType): string;
+  };
+}

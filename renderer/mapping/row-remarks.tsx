@@ -1,0 +1,45 @@
+import type { ReactNode } from 'react';
+import type { TextTyping } from '../../core/model/column.ts';
+import type { Finding } from '../../core/model/result.ts';
+import { Checkbox } from '../ui/inputs.tsx';
+import { Remedies } from '../workspace/remedies.tsx';
+import { FindingNote } from './finding-note.tsx';
+import styles from './mapping.module.css';
+import type { MappingRow } from './mapping.ts';
+import { changeColumn } from './mapping-edits.ts';
+
+interface RowRemarksProps {
+  row: MappingRow;
+  question: TextTyping['question'];
+  findings: Finding[];
+}
+
+/** The lines under a column: why it fits as it does, and what Check found in it. */
+export function RowRemarks({ row, question, findings }: RowRemarksProps): ReactNode {
+  if (!row.include) return null;
+  const lossy = row.fit === 'loses-precision' || (row.allowLoss && row.fit !== 'exact');
+  return (
+    <>
+      {(row.reason || lossy) && findings.length === 0 && (
+        <td className={styles.remark}>
+          <span className="muted">{row.reason}</span>
+          {question && <Remedies fixes={[{ kind: 'option', ...question }]} />}
+          {lossy && (
+            <Checkbox
+              className={styles.acceptance}
+              checked={row.allowLoss}
+              onChange={(on) => changeColumn(row, { allowLoss: on })}
+            >
+              Accept the loss
+            </Checkbox>
+          )}
+        </td>
+      )}
+      {findings.map((finding) => (
+        <td key={finding.code + finding.message} className={styles.remark}>
+          <FindingNote finding={finding} />
+        </td>
+      ))}
+    </>
+  );
+}

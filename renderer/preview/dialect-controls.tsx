@@ -1,0 +1,103 @@
+import { SlidersHorizontal } from 'lucide-react';
+import { type ComponentProps, type ReactNode, useId } from 'react';
+import { findFormat } from '../../core/model/formats.ts';
+import type { SourceDescription } from '../../core/model/inspection.ts';
+import type { FileSource } from '../../core/model/source-spec.ts';
+import { Button } from '../ui/button.tsx';
+import { Form } from '../ui/form.tsx';
+import { optionsOf } from '../ui/inputs.tsx';
+import { Popover } from '../ui/menu.tsx';
+import {
+  ALL_COMPRESSIONS,
+  DATE_ORDERS,
+  DECIMAL_MARKS,
+  DELIMITERS,
+  ENCODINGS,
+  QUOTES,
+  READ_FORMATS,
+  YES_NO,
+} from '../workspace/option-choices.ts';
+import { OptionField, OptionInput } from '../workspace/option-control.tsx';
+import styles from './preview.module.css';
+
+function Inline({ width, ...props }: ComponentProps<typeof OptionInput> & { width: number }): ReactNode {
+  const id = useId();
+  return (
+    <span className={styles.inline} style={{ gridTemplateColumns: `auto ${width}px` }}>
+      <label htmlFor={id}>{props.label}</label>
+      <OptionInput id={id} {...props} />
+    </span>
+  );
+}
+
+/** They stay on screen when the file cannot be read, since they are how the user mends that. */
+export function DialectControls({
+  source,
+  description,
+}: {
+  source: FileSource;
+  description?: SourceDescription;
+}): ReactNode {
+  const detected = { source: description };
+  const format = findFormat(source.format ?? description?.format, source.locations[0]);
+  const reader = format?.reader;
+  const isText = reader === 'delimited' || reader === 'json' || reader === 'xlsx';
+  const trigger = (
+    <Button tone="quiet" icon={SlidersHorizontal}>
+      More
+    </Button>
+  );
+  return (
+    <>
+      <Inline name="format" label="Format" width={132} choices={READ_FORMATS} detected={detected} />
+      {reader === 'xlsx' && (
+        <Inline
+          name="sheet"
+          label="Sheet"
+          width={150}
+          choices={optionsOf(description?.sheets ?? [])}
+          detected={detected}
+        />
+      )}
+      {reader === 'delimited' && (
+        <Inline name="delimiter" label="Delimiter" width={136} choices={DELIMITERS} detected={detected} />
+      )}
+      {(reader === 'delimited' || reader === 'xlsx') && (
+        <Inline name="header" label="Header" width={98} choices={YES_NO} detected={detected} />
+      )}
+      {(reader === 'delimited' || reader === 'json') && (
+        <Inline name="encoding" label="Encoding" width={120} choices={ENCODINGS} detected={detected} />
+      )}
+      <Popover label="Reading options" trigger={trigger}>
+        <Form>
+          {reader === 'delimited' && (
+            <>
+              <OptionField name="quote" label="Quote" choices={QUOTES} detected={detected} />
+              <OptionField name="escape" label="Escape" detected={detected} />
+              <OptionField name="delimiter" label="Another delimiter" />
+            </>
+          )}
+          {reader === 'json' && (
+            <>
+              <OptionField name="records-key" label="Key of the records" detected={detected} />
+              <OptionField name="paths" label="Paths as columns" usual="event.meta.x" />
+            </>
+          )}
+          {isText && (
+            <>
+              {reader !== 'json' && <OptionField name="skip-rows" label="Skip rows" usual="0" detected={detected} />}
+              <OptionField name="null" label="Spellings of NULL" usual="NA, NULL" />
+              <OptionField name="date-order" label="Date order" choices={DATE_ORDERS} detected={detected} />
+              <OptionField name="decimal-mark" label="Decimal mark" choices={DECIMAL_MARKS} detected={detected} />
+            </>
+          )}
+          {reader === 'lake' && <OptionField name="snapshot" label="Snapshot" usual="The current one" />}
+          <OptionField name="compression" label="Compression" choices={ALL_COMPRESSIONS} detected={detected} />
+          <OptionField name="file-column" label="Column for the file name" usual="None" />
+          <OptionField name="timeout" label="Store timeout (ms)" usual="30000" />
+          <OptionField wide name="structure" label="Read with this structure" usual="id Int64, name String" />
+        </Form>
+      </Popover>
+    </>
+  );
+}

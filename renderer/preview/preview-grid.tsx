@@ -1,0 +1,43 @@
+import { type ReactNode, useState } from 'react';
+import type { SourceSpec } from '../../core/model/source-spec.ts';
+import { type Answer, useRequest } from '../bridge/use-request.ts';
+import { DataGrid } from '../grid/data-grid.tsx';
+import { counted } from '../text/quantities.ts';
+import { Button } from '../ui/button.tsx';
+import { type Contents, PREVIEW_ROWS } from '../workspace/use-contents.ts';
+import { WhenRead } from '../workspace/when-read.tsx';
+import styles from './preview.module.css';
+
+export interface PreviewProps {
+  source: SourceSpec;
+  contents: Answer<Contents>;
+}
+
+export function PreviewGrid({ source, contents }: PreviewProps): ReactNode {
+  // Profiling reads every row, so it waits to be asked, and is asked anew for each version of the source.
+  const [profiled, setProfiled] = useState<SourceSpec>();
+  const profiles = useRequest('source.profile', profiled === source ? { source } : undefined);
+  const total = profiles.value?.[0]?.rows;
+  return (
+    <WhenRead contents={contents}>
+      {({ headings, rows, description }) => (
+        <>
+          <DataGrid label="Preview" headings={headings} rows={rows} profiles={profiles.value} />
+          <div className={styles.status}>
+            {rows.length < PREVIEW_ROWS ? counted(rows.length, 'row') : `First ${counted(rows.length, 'row')}`}
+            <span className="grow clip" title={description?.notes?.join('\n')}>
+              {description?.notes?.join(' ')}
+            </span>
+            {profiles.error && <span className="danger clip">{profiles.error.message}</span>}
+            {total !== undefined && `Histograms cover all ${counted(total, 'row')}`}
+            {total === undefined && rows.length >= PREVIEW_ROWS && (
+              <Button tone="link" busy={profiles.loading} onClick={() => setProfiled(source)}>
+                Profile all rows
+              </Button>
+            )}
+          </div>
+        </>
+      )}
+    </WhenRead>
+  );
+}

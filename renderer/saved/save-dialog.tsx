@@ -1,0 +1,40 @@
+import { type ReactNode, useState } from 'react';
+import type { JobSpec } from '../../core/model/job.ts';
+import { request } from '../bridge/bridge.ts';
+import { refresh, useRequest } from '../bridge/use-request.ts';
+import { closeDialog, Dialog, DialogActions } from '../ui/dialog.tsx';
+import { Form, TextField } from '../ui/form.tsx';
+import { ErrorNote } from '../ui/states.tsx';
+import { toast } from '../ui/toast.tsx';
+import { useTask } from '../ui/use-task.ts';
+import { nameOfSource } from '../workspace/default-targets.ts';
+
+export function SaveDialog({ spec }: { spec: JobSpec }): ReactNode {
+  const [name, setName] = useState(spec.name ?? nameOfSource(spec.source));
+  const [saving, start] = useTask<void>();
+  const taken = useRequest('saved.list', {}).value?.some((saved) => saved.name === name);
+
+  async function save(): Promise<void> {
+    await request('saved.save', { name, spec: { ...spec, name } });
+    refresh('saved');
+    closeDialog();
+    toast(`Saved ${name}`);
+  }
+
+  const hint = taken
+    ? 'A saved job has this name, and will be replaced.'
+    : 'A saved job is a small JSON file without secrets. "sluice run" runs it.';
+  return (
+    <Dialog
+      title="Save job"
+      width={440}
+      footer={<DialogActions submit={taken ? 'Replace' : 'Save'} busy={saving.loading} />}
+      onSubmit={() => start(save())}
+    >
+      <Form>
+        <TextField wide required label="Name" hint={hint} value={name} onChange={(text = '') => setName(text)} />
+      </Form>
+      {saving.error && <ErrorNote error={saving.error} />}
+    </Dialog>
+  );
+}

@@ -1,0 +1,42 @@
+import { create } from 'zustand';
+import type { Replies } from '../../core/api/contract.ts';
+import { replaceSecrets } from '../../core/model/address.ts';
+import type { Settings } from '../../core/model/settings.ts';
+import { request } from '../bridge/bridge.ts';
+import { attempt } from '../ui/toast.tsx';
+
+const RECENT_PLACES = 8;
+
+export const useSettings = create<Settings>(() => ({}));
+
+/** What the host says of itself. It is loaded before anything renders. */
+export const useAppInfo = create(() => ({}) as Replies['app.info']);
+
+useSettings.subscribe(({ theme = 'system' }) => {
+  document.documentElement.dataset.theme = theme;
+});
+
+export async function loadSettings(): Promise<void> {
+  const [settings, info] = await Promise.all([request('settings.get', {}), request('app.info', {})]);
+  useSettings.setState(settings);
+  useAppInfo.setState(info);
+}
+
+/** Takes effect at once, for what is not worth waiting for: the theme, pane sizes, recent places. */
+export function remember(change: Settings): void {
+  useSettings.setState(change);
+  attempt(request('settings.update', change));
+}
+
+export function rememberPlace(location: string): void {
+  // Settings are stored in clear text.
+  if (replaceSecrets(location, () => '') !== location) return;
+  const others = (useSettings.getState().recent ?? []).filter((place) => place !== location);
+  remember({ recent: [location, ...others].slice(0, RECENT_PLACES) });
+}
+
+export function switchTheme(): void {
+  const { theme = 'system' } = useSettings.getState();
+  const dark = theme === 'system' ? matchMedia('(prefers-color-scheme: dark)').matches : theme === 'dark';
+  remember({ theme: dark ? 'light' : 'dark' });
+}

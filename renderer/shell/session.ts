@@ -1,0 +1,28 @@
+import type { StudioEvent } from '../../core/api/contract.ts';
+import { bridge } from '../bridge/bridge.ts';
+import { listenForShortcuts, runCommand } from '../commands/registry.ts';
+import { registerStandingCommands } from '../commands/standing-commands.tsx';
+import { loadConnections } from '../connections/connections-store.ts';
+import { loadJobs, receiveJob } from '../jobs/jobs-store.ts';
+import { receiveLines } from '../log/log-store.ts';
+import { loadSettings } from '../settings/settings-store.ts';
+import { attempt } from '../ui/toast.tsx';
+import { openFiles } from '../workspace/open.ts';
+
+function receive(event: StudioEvent): void {
+  if (event.kind === 'job') receiveJob(event.job);
+  else if (event.kind === 'log') receiveLines(event.lines);
+  else if (event.kind === 'command') runCommand(event.command);
+  else openFiles([event.path]);
+}
+
+/** Loads what the first frame needs. A damaged list of connections or jobs does not keep the window from opening. */
+export async function startSession(): Promise<void> {
+  const settings = loadSettings();
+  const lists = [loadConnections(), loadJobs()];
+  lists.forEach(attempt);
+  registerStandingCommands();
+  listenForShortcuts();
+  bridge.listen((event) => void settings.then(() => receive(event)));
+  await Promise.all([settings, Promise.allSettled(lists)]);
+}

@@ -1,0 +1,20 @@
+import { create } from 'zustand';
+
+export interface Place {
+  location: string;
+  /** The saved store connection through which it was reached. */
+  connection?: string;
+}
+
+/** What the main pane shows. */
+export type View = { kind: 'start' | 'workspace' | 'console' } | { kind: 'browser'; place: Place };
+
+export const useView = create<{ view: View }>(() => ({ view: { kind: 'start' } }));
+
+export function show(view: View): void {
+  useView.setState({ view });
+}
+
+export function browse(place: Place): void {
+  show({ kind: 'browser', place });
+}

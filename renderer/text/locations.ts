@@ -1,0 +1,22 @@
+export function isUrl(location: string): boolean {
+  return /^[a-z][a-z\d+]+:\/\//i.test(location) && !location.startsWith('file:');
+}
+
+export function hasWildcard(location: string): boolean {
+  return /[*{]/.test(location) || (location.includes('?') && !/^https?:/i.test(location));
+}
+
+/** The last segment of a path or URL, without a URL's query. */
+export function baseName(location: string): string {
+  const path = /^https?:/i.test(location) ? location.replace(/\?.*/, '') : location;
+  return path.split(/[\\/]/).findLast(Boolean) ?? path;
+}
+
+export function folderOf(location: string): string {
+  return location.replace(/[^\\/]+[\\/]?$/, '');
+}
+
+export function inFolder(folder: string, name: string): string {
+  if (/[\\/]$/.test(folder)) return folder + name;
+  return folder + (/^[a-z]:\\/i.test(folder) ? '\\' : '/') + name;
+}

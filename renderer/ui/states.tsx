@@ -1,0 +1,93 @@
+import clsx from 'clsx';
+import { CircleAlert, LoaderCircle, type LucideIcon } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { ErrorReport } from '../../core/model/errors.ts';
+import { dotted, formatCount } from '../text/quantities.ts';
+import styles from './states.module.css';
+
+interface EmptyProps {
+  icon: LucideIcon;
+  title: string;
+  hint: string;
+  children?: ReactNode;
+}
+
+export function Empty({ icon: Icon, title, hint, children }: EmptyProps): ReactNode {
+  return (
+    <div className={styles.centre}>
+      <span className={styles.emblem}>
+        <Icon />
+      </span>
+      <h2>{title}</h2>
+      <p className="muted">{hint}</p>
+      <div className={styles.actions}>{children}</div>
+    </div>
+  );
+}
+
+export function Spinner({ label }: { label: string }): ReactNode {
+  return <LoaderCircle role="img" aria-label={label} className={clsx('spin', 'muted')} />;
+}
+
+export function Loading({ children }: { children: string }): ReactNode {
+  return (
+    <div className={styles.centre} role="status">
+      <p className={clsx('row', styles.loading)}>
+        <LoaderCircle className="spin" /> {children}
+      </p>
+    </div>
+  );
+}
+
+interface ErrorProps {
+  error: ErrorReport;
+  /** Buttons that answer the error. */
+  children?: ReactNode;
+  aside?: ReactNode;
+}
+
+export function ErrorNote({ error: { code, message, hint, details }, children, aside }: ErrorProps): ReactNode {
+  const { row, line, query } = details ?? {};
+  return (
+    <div className={styles.note} role="alert">
+      <CircleAlert className="danger" />
+      <div className="grow">
+        <strong>{message}</strong>
+        <p>
+          {hint}{' '}
+          <code className="muted">
+            {dotted(
+              code,
+              row !== undefined && `row ${formatCount(row)}`,
+              line !== undefined && `line ${formatCount(line)}`,
+            )}
+          </code>
+        </p>
+        {query && <pre>{query}</pre>}
+        <div className={styles.actions}>{children}</div>
+      </div>
+      {aside}
+    </div>
+  );
+}
+
+/** An error that takes the place of a whole pane. */
+export function Failure(props: ErrorProps): ReactNode {
+  return (
+    <div className={styles.centre}>
+      <div className={styles.failure}>
+        <ErrorNote {...props} />
+      </div>
+    </div>
+  );
+}
+
+export function Tag({
+  tone = 'muted',
+  children,
+}: {
+  tone?: 'muted' | 'accent' | 'good' | 'caution' | 'danger';
+  children: ReactNode;
+}): ReactNode {
+  return <span className={clsx(styles.tag, tone)}>{children}</span>;
+}

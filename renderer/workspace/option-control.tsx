@@ -1,0 +1,95 @@
+import type { ReactNode } from 'react';
+import { NAMES, splitOutside } from '../../core/model/option-values.ts';
+import { type JobOption, optionsOf } from '../../core/model/options.ts';
+import { CheckField, Field } from '../ui/form.tsx';
+import { type Option, optionsOf as plainOptions, Select, TextInput } from '../ui/inputs.tsx';
+import { attempt } from '../ui/toast.tsx';
+import { edit, useSpec } from './draft-store.ts';
+import { findOption, withOption } from './edits.ts';
+
+interface OptionProps {
+  /** As on the command line. An option that this kind of job lacks renders nothing. */
+  name: string;
+  label: string;
+  choices?: readonly Option<string>[];
+  /** What applies while the option is unset. */
+  usual?: string;
+  /** Part of a job, holding what reading the source detected. */
+  detected?: unknown;
+  wide?: boolean;
+}
+
+/** How an option that the command line repeats fits into one field. */
+const REPEATED: Record<string, { join(texts: string[]): string; split(text: string): string[] }> = {
+  null: { join: (texts) => NAMES.write(texts).join(), split: (text) => NAMES.read(text, undefined) },
+  index: { join: (texts) => texts.join('; '), split: (text) => splitOutside(text, ';') },
+};
+
+function textOf(data: unknown, option: JobOption): string | undefined {
+  const texts = optionsOf(data, [option]).map(([, text]) => text);
+  return texts.length === 0 ? undefined : (REPEATED[option.name]?.join(texts) ?? texts.join(', '));
+}
+
+function setOption(option: JobOption, text: string | undefined): void {
+  const texts = (): string[] => (text === undefined ? [] : (REPEATED[option.name]?.split(text) ?? [text]));
+  attempt(Promise.try(edit, (spec) => withOption(spec, option, texts())));
+}
+
+function listedChoices({ value: { argument } }: JobOption): Option<string>[] | undefined {
+  return argument?.includes('|') ? plainOptions(argument.slice(1, -1).split('|')) : undefined;
+}
+
+export function OptionInput({ name, label, choices, usual, detected, id }: OptionProps & { id?: string }): ReactNode {
+  const spec = useSpec();
+  const option = findOption(spec, name);
+  if (!option) return null;
+  const value = textOf(spec, option);
+  const found = value === undefined ? textOf(detected, option) : undefined;
+  const offered = choices ?? listedChoices(option);
+  if (!offered) {
+    return (
+      <TextInput
+        id={id}
+        aria-label={label}
+        title={option.summary}
+        commit="leave"
+        placeholder={found ?? usual}
+        value={value}
+        onChange={(text) => setOption(option, text || undefined)}
+      />
+    );
+  }
+  const foundLabel = offered.find(([each]) => each === found)?.[1] ?? found;
+  const unset: Option<undefined> = [undefined, foundLabel ? `${foundLabel} (auto)` : (usual ?? 'Auto')];
+  return (
+    <Select<string | undefined>
+      id={id}
+      aria-label={label}
+      options={[unset, ...offered]}
+      value={value}
+      onChange={(text) => setOption(option, text)}
+    />
+  );
+}
+
+/** The control for one of a job's options, read and written as the command line does it. */
+export function OptionField(props: OptionProps): ReactNode {
+  const spec = useSpec();
+  const option = findOption(spec, props.name);
+  if (!option) return null;
+  if (option.value.argument === undefined && !props.choices) {
+    return (
+      <CheckField
+        checked={textOf(spec, option) === 'true'}
+        onChange={(on) => setOption(option, on ? 'true' : undefined)}
+      >
+        {props.label}
+      </CheckField>
+    );
+  }
+  return (
+    <Field label={props.label} wide={props.wide}>
+      {(id) => <OptionInput id={id} {...props} />}
+    </Field>
+  );
+}

@@ -1,0 +1,74 @@
+import { Braces, FileText, Table2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { replaceSecrets } from '../../core/model/address.ts';
+import type { SourceDescription } from '../../core/model/inspection.ts';
+import type { SourceSpec } from '../../core/model/source-spec.ts';
+import type { Answer } from '../bridge/use-request.ts';
+import { browse } from '../shell/view-store.ts';
+import { baseName, folderOf } from '../text/locations.ts';
+import { counted, dotted, formatBytes } from '../text/quantities.ts';
+import { Spinner } from '../ui/states.tsx';
+import type { Contents } from './use-contents.ts';
+import styles from './workspace.module.css';
+
+function summaryOf({ format, compression, files, bytes, rows }: SourceDescription): string {
+  return dotted(
+    files.length > 0 && format,
+    compression !== 'none' && compression,
+    files.length > 1 && counted(files.length, 'file'),
+    bytes !== undefined && formatBytes(bytes),
+    rows !== undefined && counted(rows, 'row'),
+  );
+}
+
+function Identity({ source }: { source: SourceSpec }): ReactNode {
+  if (source.kind !== 'files') {
+    const isTable = source.kind === 'database' && source.table !== undefined;
+    return (
+      <>
+        {isTable ? <Table2 className="accent" /> : <Braces className="accent" />}
+        <h1 className="clip">{isTable ? source.table : 'Query'}</h1>
+        <span className="clip muted small">
+          {source.kind === 'database'
+            ? replaceSecrets(source.db ?? '', () => '')
+            : Object.keys(source.tables ?? {}).join(', ')}
+        </span>
+      </>
+    );
+  }
+  const [first = '', ...others] = source.locations;
+  const folder = folderOf(replaceSecrets(first, () => '').replace(/[*{].*/, '*'));
+  return (
+    <>
+      <FileText className="accent" />
+      <h1 className="clip">
+        {baseName(first)}
+        {others.length > 0 && ` and ${others.length} more`}
+      </h1>
+      {folder && (
+        <button
+          type="button"
+          className="clip muted small"
+          title={`Browse ${folder}`}
+          onClick={() => browse({ location: folder, connection: source.connection })}
+        >
+          {folder}
+        </button>
+      )}
+    </>
+  );
+}
+
+export function SourceHeader({ source, contents }: { source: SourceSpec; contents: Answer<Contents> }): ReactNode {
+  const { value, loading } = contents;
+  return (
+    <div className={styles.header}>
+      <Identity source={source} />
+      <span className="grow" />
+      {loading && value && <Spinner label="Reading" />}
+      <span className="muted small">
+        {value && dotted(value.description && summaryOf(value.description), counted(value.headings.length, 'column'))}
+      </span>
+    </div>
+  );
+}

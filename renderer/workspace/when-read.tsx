@@ -1,0 +1,36 @@
+import { RotateCw } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { type Answer, refresh } from '../bridge/use-request.ts';
+import { ConnectionRemedy } from '../connections/connection-remedy.tsx';
+import { Button } from '../ui/button.tsx';
+import { Failure, Loading } from '../ui/states.tsx';
+import { useSpec } from './draft-store.ts';
+import { Remedies } from './remedies.tsx';
+import type { Contents } from './use-contents.ts';
+
+export function readAgain(): void {
+  for (const method of ['source.preview', 'database.preview']) refresh(method);
+}
+
+interface WhenReadProps {
+  contents: Answer<Contents>;
+  children(contents: Contents): ReactNode;
+}
+
+/** Stands in for a tab's content while the source is being read, or if it cannot be. */
+export function WhenRead({ contents: { value, error }, children }: WhenReadProps): ReactNode {
+  const { source } = useSpec();
+  if (value) return children(value);
+  if (!error) return <Loading>Reading the first rows…</Loading>;
+  return (
+    <Failure error={error}>
+      <Remedies fixes={error.details?.fixes} />
+      {source.kind !== 'query' && (
+        <ConnectionRemedy error={error} name={source.kind === 'files' ? source.connection : source.db} />
+      )}
+      <Button icon={RotateCw} onClick={readAgain}>
+        Try again
+      </Button>
+    </Failure>
+  );
+}

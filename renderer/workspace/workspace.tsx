@@ -1,0 +1,88 @@
+import { Redo2, RotateCw, Undo2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useStore } from 'zustand';
+import { useCommand } from '../commands/registry.ts';
+import { DestinationBar } from '../destination/destination-bar.tsx';
+import { MappingTab } from '../mapping/mapping-tab.tsx';
+import { useMapping } from '../mapping/use-mapping.ts';
+import { MetadataTab } from '../metadata/metadata-tab.tsx';
+import { PreviewTab } from '../preview/preview-tab.tsx';
+import { QueryTab } from '../query/query-tab.tsx';
+import { ShapeTab } from '../query/shape-tab.tsx';
+import { IconButton } from '../ui/button.tsx';
+import { Tag } from '../ui/states.tsx';
+import { type Tab, Tabs } from '../ui/tabs.tsx';
+import { showTab, useDraft, useSpec, type WorkspaceTab } from './draft-store.ts';
+import { SourceHeader } from './source-header.tsx';
+import { useContents } from './use-contents.ts';
+import { readAgain, WhenRead } from './when-read.tsx';
+
+function UndoButtons(): ReactNode {
+  const { undo, redo, pastStates, futureStates } = useStore(useDraft.temporal);
+  useCommand('mapping.undo', () => undo(), pastStates.length > 0);
+  useCommand('mapping.redo', () => redo(), futureStates.length > 0);
+  return (
+    <span>
+      <IconButton label="Undo" icon={Undo2} disabled={pastStates.length === 0} onClick={() => undo()} />
+      <IconButton label="Redo" icon={Redo2} disabled={futureStates.length === 0} onClick={() => redo()} />
+      <IconButton label="Read the source again" icon={RotateCw} onClick={readAgain} />
+    </span>
+  );
+}
+
+export function Workspace(): ReactNode {
+  const spec = useSpec();
+  const tab = useDraft((draft) => draft.tab);
+  const contents = useContents(spec);
+  const mapping = useMapping(spec, contents.value);
+  const { source } = spec;
+  useCommand('view.preview', () => showTab('preview'));
+  useCommand('view.mapping', () => showTab('mapping'));
+  useCommand('view.metadata', () => showTab('metadata'), source.kind === 'files');
+  useCommand('view.query', () => showTab('query'));
+
+  const doubts = mapping.value?.rows.filter(({ include, fit }) => include && fit !== 'exact').length ?? 0;
+  const steps =
+    source.kind === 'files' ? Object.values(source.shape ?? {}).filter((step) => step !== undefined).length : 0;
+  const fileTabs: Tab<WorkspaceTab>[] =
+    source.kind !== 'files'
+      ? []
+      : [
+          {
+            id: 'metadata',
+            label: 'Metadata',
+            content: (
+              <WhenRead contents={contents}>
+                {({ description }) => description && <MetadataTab description={description} />}
+              </WhenRead>
+            ),
+          },
+          {
+            id: 'shape',
+            label: 'Shape',
+            badge: steps > 0 && <Tag tone="accent">{steps}</Tag>,
+            content: <ShapeTab source={source} contents={contents} />,
+          },
+        ];
+  const tabs: Tab<WorkspaceTab>[] = [
+    { id: 'preview', label: 'Preview', content: <PreviewTab source={source} contents={contents} /> },
+    {
+      id: 'mapping',
+      label: 'Mapping',
+      badge: doubts > 0 && <Tag tone="caution">{doubts}</Tag>,
+      content: <WhenRead contents={contents}>{(read) => <MappingTab mapping={mapping} contents={read} />}</WhenRead>,
+    },
+    ...fileTabs,
+    { id: 'query', label: 'Query', content: <QueryTab source={source} contents={contents} /> },
+  ];
+
+  return (
+    <div className="pane">
+      <SourceHeader source={source} contents={contents} />
+      <Tabs label="Source" tabs={tabs} value={tab} onChange={showTab}>
+        <UndoButtons />
+      </Tabs>
+      <DestinationBar contents={contents} mapping={mapping} />
+    </div>
+  );
+}
