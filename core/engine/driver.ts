@@ -1,5 +1,4 @@
 import type { Block } from '../codec/block.ts';
-import { readNative } from '../codec/native/read.ts';
 import type { TaskContext } from '../model/context.ts';
 import type { Engine, EngineQuery, EngineSettings, EngineTable } from './engine.ts';
 import { engineError } from './errors.ts';
@@ -10,8 +9,7 @@ import { bindTables, type Statement, type TableCall } from './statement.ts';
 export interface Run extends AsyncDisposable {
   /** `fail` takes an error of the table's own source, which the engine might mistake for the end of its data. */
   attach(table: EngineTable, fail: (error: unknown) => void): Promise<TableCall>;
-  /** The result as Native bytes. */
-  stream(statement: Statement): AsyncIterable<Uint8Array>;
+  stream(statement: Statement): AsyncIterable<Block>;
   execute(statement: Statement): Promise<void>;
 }
 
@@ -41,7 +39,7 @@ async function* runQuery(
   context.log({ level: 'debug', origin: 'chdb', message: bound.sql, params: bound.shown });
   const started = performance.now();
   try {
-    if (streaming) yield* readNative(run.stream(statement));
+    if (streaming) yield* run.stream(statement);
     else await run.execute(statement);
   } catch (error) {
     failures.push(engineError(error, query, bound));

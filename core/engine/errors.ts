@@ -10,11 +10,7 @@ const CAUSES: [pattern: RegExp, code: ErrorCode, hint: string][] = [
   ],
   [/No space left on device|NOT_ENOUGH_SPACE/, 'disk_full', 'Free some space and run the job again.'],
   [/UNKNOWN_FORMAT|FORMAT_IS_NOT_SUITABLE/, 'unsupported', 'Choose another --format, or another --engine.'],
-  [
-    /AUTHENTICATION_FAILED|REQUIRED_PASSWORD|WRONG_PASSWORD|UNKNOWN_USER/,
-    'authentication_failed',
-    "Check the connection's user and password.",
-  ],
+  [/\((ACCESS_DENIED|READONLY)\)/, 'permission_denied', 'Use a ClickHouse user who may do this.'],
   [/\(UNKNOWN_(TABLE|DATABASE)\)/, 'not_found', 'Check the name.'],
 ];
 
@@ -30,7 +26,11 @@ function tidy(message: string, secrets: string[]): string {
   return secrets.reduce((text, secret) => (secret ? text.replaceAll(secret, '[redacted]') : text), plain);
 }
 
-export function engineError(error: unknown, query: EngineQuery, bound: BoundQuery): SluiceError {
+export function engineError(
+  error: unknown,
+  query: EngineQuery,
+  bound: Pick<BoundQuery, 'sql' | 'secrets'>,
+): SluiceError {
   if (error instanceof SluiceError) return error;
   const message = tidy(messageOf(error), bound.secrets);
   const file = Object.values(query.tables ?? {}).find((table) => table.kind === 'file')?.file.url;

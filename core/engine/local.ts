@@ -1,5 +1,6 @@
 import { addAbortListener } from 'node:events';
 import { createRequire } from 'node:module';
+import { readNative } from '../codec/native/read.ts';
 import type { TaskContext } from '../model/context.ts';
 import { messageOf, SluiceError } from '../model/errors.ts';
 import type { Attach } from './attachment.ts';
@@ -38,7 +39,7 @@ class LocalDriver implements Driver {
     const mounts: Mount[] = [];
     return {
       attach: (table, fail) => BUILDS[this.kind].attach(table, { context, link, mounts, cleanup, fail }),
-      stream: (statement) => link.stream(statement, mounts),
+      stream: (statement) => readNative(link.stream(statement, mounts)),
       execute: async (statement) => void (await link.send({ kind: 'execute', statement, mounts })),
       [Symbol.asyncDispose]: async () => {
         // The tables go first: an engine that is waiting for their bytes could not finish otherwise.

@@ -36,7 +36,11 @@ export interface ChField {
 }
 
 /** Unlike ClickHouse, Sluice lets `Nullable` wrap an Array, Map or Tuple: files and tables do. */
-export type ChType = { meaning?: Meaning } & (
+export type ChType = {
+  meaning?: Meaning;
+  /** The spatial reference system of a `wkb` String, where it is known. */
+  srid?: number;
+} & (
   | { kind: 'Bool' | 'String' | 'UUID' | 'IPv4' | 'IPv6' | 'Date' | 'Date32' | 'Time' | 'JSON' | 'Nothing' }
   | { kind: 'BFloat16' | 'Float32' | 'Float64' }
   | { kind: 'Int'; bits: 8 | 16 | 32 | 64 | 128 | 256; signed: boolean }

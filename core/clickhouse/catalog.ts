@@ -1,0 +1,49 @@
+import type { EngineContext } from '../engine/engine.ts';
+import type { ClickHouseLogin } from '../engine/remote/client.ts';
+import { serverEngine } from '../engine/remote/engine.ts';
+import type { ClickHouseServer } from '../engine/remote/server.ts';
+import { queryText } from '../engine/rows.ts';
+import { parseChType } from '../model/ch-type-parser.ts';
+import { quoteChName } from '../model/ch-type-printer.ts';
+import type { Column } from '../model/column.ts';
+import type { TaskContext } from '../model/context.ts';
+import type { DatabaseObject } from '../model/listing.ts';
+import { parseTableName, spellTableName } from '../model/table-name.ts';
+import { connectClickHouse } from './login.ts';
+
+/** A context whose engine is the server. */
+export function onServer(server: ClickHouseServer, context: TaskContext): EngineContext {
+  return { ...context, engine: async () => serverEngine(server) };
+}
+
+export function quoteChTable(table: string): string {
+  const { schema, name } = parseTableName(table);
+  return [...(schema === undefined ? [] : [schema]), name].map(quoteChName).join('.');
+}
+
+/** The columns of a table, or of a query in brackets, that `SELECT *` gives and `INSERT` takes. */
+export async function describeColumns(from: string, context: EngineContext): Promise<Column[]> {
+  const rows = await queryText(context, { sql: `DESCRIBE TABLE ${from}` });
+  return rows
+    .filter(([, , defaultKind]) => !defaultKind || defaultKind === 'DEFAULT')
+    .map(([name, type]) => ({ name: name!, type: parseChType(type!) }));
+}
+
+export async function testClickHouse(login: ClickHouseLogin, context: TaskContext): Promise<string> {
+  await using server = await connectClickHouse(login, context);
+  const [row] = await queryText(onServer(server, context), { sql: 'SELECT version()' });
+  return `Connected to ClickHouse ${row?.[0]}.`;
+}
+
+export async function listClickHouseObjects(login: ClickHouseLogin, context: TaskContext): Promise<DatabaseObject[]> {
+  await using server = await connectClickHouse(login, context);
+  const sql = `SELECT database, name, engine FROM system.tables
+    WHERE lower(database) NOT IN ('', 'system', 'information_schema') AND name NOT LIKE '.inner%' ORDER BY database, name`;
+  const rows = await queryText(onServer(server, context), { sql });
+  return rows.map(([schema, name, engine]) => ({
+    schema: schema!,
+    name: name!,
+    table: spellTableName({ schema: schema!, name: name! }),
+    kind: engine === 'View' ? 'view' : engine === 'MaterializedView' ? 'materialized' : 'table',
+  }));
+}

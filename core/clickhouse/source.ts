@@ -1,0 +1,44 @@
+import type { Block } from '../codec/block.ts';
+import type { ClickHouseLogin } from '../engine/remote/client.ts';
+import type { ReadOptions, Source } from '../formats/source.ts';
+import { quoteChName } from '../model/ch-type-printer.ts';
+import type { TaskContext } from '../model/context.ts';
+import { SluiceError } from '../model/errors.ts';
+import type { DatabaseSource } from '../model/source-spec.ts';
+import { describeColumns, onServer, quoteChTable } from './catalog.ts';
+import { connectClickHouse } from './login.ts';
+
+function fromClause({ table, query }: DatabaseSource): string {
+  if (table !== undefined) return quoteChTable(table);
+  // The line break ends a trailing comment.
+  if (query !== undefined) return `(${query.trim().replace(/;$/, '')}\n)`;
+  throw new SluiceError('invalid_option', 'The job names neither a table nor a query.', 'Give --table or --query.');
+}
+
+/** A table or a query of a ClickHouse server. */
+export async function openClickHouseSource(
+  login: ClickHouseLogin,
+  spec: DatabaseSource,
+  context: TaskContext,
+): Promise<Source> {
+  const from = fromClause(spec);
+  const server = await connectClickHouse(login, context);
+  const remote = onServer(server, context);
+  const columns = await describeColumns(from, remote);
+
+  async function* blocks({ columns: wanted, limit }: ReadOptions = {}): AsyncGenerator<Block> {
+    const list = wanted?.length ? wanted.map(quoteChName).join(', ') : '*';
+    const sql = `SELECT ${list} FROM ${from}${limit === undefined ? '' : ` LIMIT ${limit}`}`;
+    let firstRow = 1;
+    for await (const block of (await remote.engine()).query({ sql }, context)) {
+      yield { ...block, origin: { file: spec.table ?? 'the query', firstRow, bytes: 0 } };
+      firstRow += block.rows;
+    }
+  }
+
+  return {
+    description: { columns, named: true, format: 'ClickHouse', files: [] },
+    blocks,
+    close: () => server[Symbol.asyncDispose](),
+  };
+}

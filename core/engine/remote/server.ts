@@ -1,0 +1,123 @@
+import { addAbortSignal, Readable } from 'node:stream';
+import { type ClickHouseClient, ClickHouseError, type ExecParams } from '@clickhouse/client';
+import type { Block } from '../../codec/block.ts';
+import { readNative } from '../../codec/native/read.ts';
+import type { TaskContext } from '../../model/context.ts';
+import { codeOf, messageOf, SluiceError } from '../../model/errors.ts';
+import type { EngineSettings } from '../engine.ts';
+import { engineError } from '../errors.ts';
+import type { Statement } from '../statement.ts';
+import { type ClickHouseLogin, clientFor, urlOf } from './client.ts';
+
+/** A server that has begun to answer reports an error by appending it to the data. */
+const LATE_ERROR = /Code: \d+[.,][^\r]*/g;
+/** Untyped, because the client's types list only the formats that it can parse itself. */
+const NATIVE_RESULTS: EngineSettings = { default_format: 'Native' };
+const TAIL_BYTES = 1 << 14;
+const AUTHENTICATION_CODES = ['192', '193', '194', '516'];
+
+/** A ClickHouse server, over its HTTP interface. */
+export class ClickHouseServer implements AsyncDisposable {
+  readonly login: ClickHouseLogin;
+  private readonly client: ClickHouseClient;
+  /** A server refuses a query that names a setting it lacks, or any setting at all from a read-only user. */
+  private changeable = new Set<string>();
+
+  private constructor(login: ClickHouseLogin, context: TaskContext) {
+    this.login = login;
+    this.client = clientFor(login, context);
+  }
+
+  static async connect(login: ClickHouseLogin, context: TaskContext): Promise<ClickHouseServer> {
+    const server = new ClickHouseServer(login, context);
+    const sql = 'SELECT name, value FROM system.settings';
+    const settings = new Map<string, string>();
+    try {
+      for await (const { vectors, rows } of server.stream({ sql, params: {}, settings: {} }, context.signal)) {
+        for (let row = 0; row < rows; row++) settings.set(vectors[0]!.text(row), vectors[1]!.text(row));
+      }
+    } catch (error) {
+      context.signal.throwIfAborted();
+      throw engineError(error, { sql }, { sql, secrets: [] });
+    }
+    const readOnlyProfile = settings.get('readonly') === '1' && !login.connection.sessionSettings?.readonly;
+    if (!readOnlyProfile) server.changeable = new Set(settings.keys());
+    return server;
+  }
+
+  async *stream(statement: Statement, signal: AbortSignal, data?: AsyncIterable<Uint8Array>): AsyncGenerator<Block> {
+    // The client stops listening to the signal once the headers have come.
+    const response = addAbortSignal(signal, await this.send(statement, signal, data));
+    let tail: Buffer[] = [];
+    async function* chunks(): AsyncGenerator<Buffer> {
+      for await (const chunk of response) {
+        tail = [Buffer.concat(tail).subarray(-TAIL_BYTES), chunk.subarray(-TAIL_BYTES)];
+        yield chunk;
+      }
+    }
+    try {
+      yield* readNative(chunks());
+    } catch (error) {
+      const late = Buffer.concat(tail).toString().match(LATE_ERROR)?.at(-1);
+      throw late ? new Error(late) : this.explain(error);
+    } finally {
+      response.destroy();
+    }
+  }
+
+  /** Runs a statement to its end. `data` follows an `INSERT … FORMAT`. */
+  async execute(statement: Statement, signal: AbortSignal, data?: AsyncIterable<Uint8Array>): Promise<void> {
+    await Array.fromAsync(this.stream(statement, signal, data));
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.client.close();
+  }
+
+  private async send(
+    { sql, params, settings }: Statement,
+    signal: AbortSignal,
+    data?: AsyncIterable<Uint8Array>,
+  ): Promise<Readable> {
+    const request: ExecParams = {
+      query: sql,
+      query_params: params,
+      clickhouse_settings: this.settingsWith(settings),
+      abort_signal: signal,
+    };
+    try {
+      return (
+        await this.client.exec(data ? { ...request, values: Readable.from(data, { objectMode: false }) } : request)
+      ).stream;
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  /** The connection's session settings, with the job's own on top. */
+  private settingsWith(own: EngineSettings): ExecParams['clickhouse_settings'] {
+    const accepted = Object.entries(own).filter(([name]) => this.changeable.has(name));
+    return { ...this.login.connection.sessionSettings, ...Object.fromEntries(accepted), ...NATIVE_RESULTS };
+  }
+
+  private explain(error: unknown): unknown {
+    const { host } = urlOf(this.login.connection);
+    const message = messageOf(error);
+    const number = error instanceof ClickHouseError ? error.code : /^Code: (\d+)/.exec(message)?.[1];
+    if (number && AUTHENTICATION_CODES.includes(number)) {
+      return new SluiceError(
+        'authentication_failed',
+        `${host} refused the user name or the password.`,
+        "Check the connection's user and password.",
+      );
+    }
+    if (error instanceof ClickHouseError) return new Error(`${message.trim()} (${error.type})`);
+    if (number || error instanceof SluiceError) return error;
+    if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(codeOf(error) ?? '')) {
+      const hint = 'Name its authority in NODE_EXTRA_CA_CERTS, or set verify=false on the connection.';
+      return new SluiceError('host_not_trusted', `The certificate of ${host} could not be verified: ${message}.`, hint);
+    }
+    const hint = 'Check the host, the port of the HTTP interface (8123, or 8443 with secure=true) and the timeouts.';
+    return new SluiceError('connection_failed', `The connection to ClickHouse at ${host} failed: ${message}`, hint);
+  }
+}
