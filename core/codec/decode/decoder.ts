@@ -1,0 +1,76 @@
+import type { Wire, WireName } from '../../mapping/export/wire.ts';
+import type { ChType } from '../../model/ch-type.ts';
+import { Vector } from '../vector.ts';
+import { arrayDecoder } from './arrays.ts';
+import { ABSENT, type Decoder, type Rules } from './cells.ts';
+import { addressDecoder, uuidDecoder } from './identifiers.ts';
+import { intervalDecoder } from './intervals.ts';
+import { momentDecoder, timeDecoder } from './moments.ts';
+import { exactDecoder, floatDecoder } from './numbers.ts';
+import { guardedDecoder, recordDecoder } from './records.ts';
+import { shapeDecoder } from './shapes.ts';
+import { enumDecoder, fixedStringDecoder, stringDecoder } from './strings.ts';
+
+function scalarDecoder(from: WireName, to: ChType, rules: Rules): Decoder {
+  switch (to.kind) {
+    case 'Bool':
+    case 'Int':
+    case 'Decimal':
+      return exactDecoder(from, to, rules);
+    case 'BFloat16':
+    case 'Float32':
+    case 'Float64':
+      return floatDecoder(from, to, rules);
+    case 'String':
+      return stringDecoder(from, to, rules);
+    case 'FixedString':
+      return fixedStringDecoder(from, to, rules);
+    case 'Enum':
+      return enumDecoder(to);
+    case 'UUID':
+      return uuidDecoder(to);
+    case 'IPv4':
+    case 'IPv6':
+      return addressDecoder(to, rules);
+    case 'Date':
+    case 'Date32':
+    case 'DateTime':
+    case 'DateTime64':
+      return momentDecoder(from, to, rules);
+    case 'Time':
+    case 'Time64':
+      return timeDecoder(to, rules);
+    case 'Interval':
+      return from === 'interval' ? intervalDecoder(to, rules) : exactDecoder(from, to, rules);
+    default:
+      return shapeDecoder(from, rules);
+  }
+}
+
+function valueDecoder(wire: Wire, rules: Rules): Decoder {
+  switch (wire.kind) {
+    case 'scalar':
+      return scalarDecoder(wire.from, wire.to, rules);
+    case 'array':
+      return arrayDecoder(wire.depth, decoderOf(wire.element, rules), rules);
+    case 'record':
+      return recordDecoder(wire.fields.map((field) => decoderOf(field, rules)));
+    case 'guarded':
+      return guardedDecoder(wire.problem, decoderOf(wire.inner, rules));
+  }
+}
+
+/** Where the file cannot say NULL, a NULL stops the job or, once that loss is accepted, is zero or empty. */
+export function decoderOf(wire: Wire, rules: Rules): Decoder {
+  const decode = valueDecoder(wire, rules);
+  const problem = `is or holds a NULL, for which its type in ${rules.traits.name} has no place`;
+  return (cells) => {
+    const vector = decode(cells);
+    const { nulls } = cells;
+    if (nulls === null) return vector;
+    if (wire.nullable)
+      return new Vector(cells.length, { ...vector, nulls: nulls.includes(ABSENT) ? nulls.map(Math.sign) : nulls });
+    for (const mark of nulls) if (mark === 1) rules.loss.accept(problem);
+    return new Vector(cells.length, { ...vector, nulls: null });
+  };
+}

@@ -1,0 +1,113 @@
+import type { WireName } from '../../mapping/export/wire.ts';
+import type { ChType } from '../../model/ch-type.ts';
+import { printChType } from '../../model/ch-type-printer.ts';
+import {
+  daysFromCivil,
+  MICROS_PER_SECOND,
+  PG_EPOCH_DAYS,
+  PG_EPOCH_SECONDS,
+  SECONDS_PER_DAY,
+} from '../wire/calendar.ts';
+import { getInt64, getTicks, setInt64, setTicks } from '../wire/integers.ts';
+import { type Decoder, fixed, type Rules, swapped, widthOf } from './cells.ts';
+import { doesNotFit, outOfRange } from './faults.ts';
+import { setBig, setSmall } from './integers.ts';
+
+/** A `date` is days, and a timestamp microseconds, since 2000. The least and greatest integers are the infinities. */
+
+const INT32_MAX = 0x7fffffff;
+const ENGINE_CALENDAR = [daysFromCivil(1900, 1, 1) * SECONDS_PER_DAY, daysFromCivil(2300, 1, 1) * SECONDS_PER_DAY];
+
+/** 1 or -1 for an infinity, otherwise 0. No finite timestamp shares their upper word. */
+export function infinityAt(view: DataView, start: number): number {
+  const word = view.getInt32(start);
+  return word === INT32_MAX ? 1 : word === -INT32_MAX - 1 ? -1 : 0;
+}
+
+/** The first second since 1970 that the type holds, and the first beyond it. */
+function rangeOf(to: ChType, { traits }: Rules): [number, number] {
+  if (to.kind === 'Date') return [0, 2 ** 16 * SECONDS_PER_DAY];
+  if (to.kind === 'DateTime') return [0, 2 ** 32];
+  const reach = to.kind === 'DateTime64' ? Math.floor(2 ** 63 / 10 ** to.precision) : Infinity;
+  if (traits.calendar === 'finite' || traits.calendar === 'infinite') return [-reach, reach];
+  return [traits.calendar === 'none' ? 0 : ENGINE_CALENDAR[0]!, Math.min(reach, ENGINE_CALENDAR[1]!)];
+}
+
+/** Microseconds as a fraction of `precision` digits, cut short as ClickHouse does it. */
+function fractionIn(precision: number, to: ChType, { rounding }: Rules): (micros: number) => number {
+  const factor = 10 ** Math.abs(precision - 6);
+  if (precision >= 6) return (micros) => micros * factor;
+  const problem = `has fractions of a second that ${printChType(to)} would cut`;
+  return (micros) => {
+    if (micros % factor !== 0) rounding.accept(problem);
+    return Math.floor(micros / factor);
+  };
+}
+
+type Store = (seconds: number, micros: number, out: DataView, at: number) => void;
+
+function storeOf(to: ChType, rules: Rules): Store {
+  const width = widthOf(to);
+  if (to.kind === 'Date' || to.kind === 'Date32') {
+    return (seconds, micros, out, at) => {
+      const days = Math.floor(seconds / SECONDS_PER_DAY);
+      if (days * SECONDS_PER_DAY !== seconds || micros !== 0)
+        rules.rounding.accept('has a time of day, which a date would cut');
+      setSmall(out, at, width, days);
+    };
+  }
+  const precision = to.kind === 'DateTime64' ? to.precision : 0;
+  const fraction = fractionIn(precision, to, rules);
+  if (width === 4) return (seconds, micros, out, at) => out.setUint32(at, seconds + fraction(micros), true);
+  const perSecond = 10 ** precision;
+  return (seconds, micros, out, at) => setTicks(out, at, seconds, fraction(micros), perSecond, true);
+}
+
+/** A date or a timestamp, to either. An infinity that the format can spell is the type's least or greatest integer. */
+export function momentDecoder(from: WireName, to: ChType, rules: Rules): Decoder {
+  const { traits, zone, loss } = rules;
+  const [first, end] = rangeOf(to, rules);
+  const store = storeOf(to, rules);
+  const width = widthOf(to);
+  const toDate = to.kind === 'Date' || to.kind === 'Date32';
+  const keepsInfinity = traits.calendar === 'infinite' && (to.kind === 'Date32' || to.kind === 'DateTime64');
+  const toInstant = !zone.isUtc && !toDate && from !== 'timestamptz';
+  const toLocal = !zone.isUtc && toDate && from === 'timestamptz';
+
+  return fixed(to, (view, start, _end, out, at) => {
+    const infinity = infinityAt(view, start);
+    if (infinity !== 0) {
+      if (!keepsInfinity) throw doesNotFit(`is not a value of ${printChType(to)} in ${traits.name}`);
+      const half = 1n << BigInt(width * 8 - 1);
+      setBig(out, at, width, infinity > 0 ? half - 1n : -half);
+      return;
+    }
+    let seconds: number;
+    let micros = 0;
+    if (from === 'date') seconds = (view.getInt32(start) + PG_EPOCH_DAYS) * SECONDS_PER_DAY;
+    else {
+      const ticks = getTicks(view, start, MICROS_PER_SECOND);
+      seconds = ticks.seconds + PG_EPOCH_SECONDS;
+      micros = ticks.fraction;
+    }
+    if (toInstant) {
+      const instant = zone.toInstant(seconds);
+      if (zone.toLocal(instant) !== seconds) loss.accept(`is a time that the clocks of ${zone.name} skipped`);
+      seconds = instant;
+    } else if (toLocal) seconds = zone.toLocal(seconds);
+    if (seconds < first || seconds >= end) throw outOfRange(to);
+    store(seconds, micros, out, at);
+  });
+}
+
+/** A `time` is microseconds since midnight. */
+export function timeDecoder(to: ChType, rules: Rules): Decoder {
+  const precision = to.kind === 'Time64' ? to.precision : 0;
+  if (precision === 6) return swapped(8);
+  const ticks = fractionIn(precision, to, rules);
+  return fixed(to, (view, start, _end, out, at) => {
+    const value = ticks(getInt64(view, start));
+    if (to.kind === 'Time') out.setInt32(at, value, true);
+    else setInt64(out, at, value, true);
+  });
+}

@@ -1,0 +1,80 @@
+import { Readable } from 'node:stream';
+import writeWorkbook, { type Row } from 'write-excel-file/node';
+import { SluiceError } from '../../model/errors.ts';
+import { writeCompressed } from '../compression.ts';
+import type { FileWriter, WriteRequest } from '../writer.ts';
+import { cellMaker, textCell } from './xlsx-cells.ts';
+
+/** Excel's own limits. */
+const MOST_ROWS = 1_048_576;
+const LONGEST_TEXT = 32_767;
+const SHEET_NAME = /^[^[\]/\\:*?]{1,31}$/;
+/** The workbook is put together in memory. */
+const MOST_CELLS = 6_000_000;
+const MOST_CHARACTERS = 256_000_000;
+const COLUMN_WIDTH = { least: 10, most: 50, rowsSampled: 100, ofDate: 20 };
+
+function tooLarge(limit: string): SluiceError {
+  return new SluiceError(
+    'limit_exceeded',
+    `An .xlsx file holds at most ${limit}, and this export has more.`,
+    'Export to CSV or Parquet, choose fewer rows with --query, or split the export with --partition-by or --max-file-size.',
+  );
+}
+
+function tooLong(column: string, row: number): SluiceError {
+  return new SluiceError(
+    'value_does_not_fit',
+    `Row ${row}, column "${column}": the value is longer than the ${LONGEST_TEXT} characters that a cell holds.`,
+    `Export to CSV or Parquet, or leave the column out with --exclude '${column}'.`,
+    { row, column },
+  );
+}
+
+async function rowsOf({ columns, blocks, target }: WriteRequest): Promise<Row[]> {
+  const makers = columns.map(({ type }) => cellMaker(type));
+  const header = columns.map(({ name }) => ({ value: textCell(name), fontWeight: 'bold' as const }));
+  const sheet: Row[] = target.dialect?.header === false ? [] : [header];
+  let count = 0;
+  let characters = 0;
+  for await (const { vectors, rows } of blocks) {
+    if (sheet.length + rows > MOST_ROWS) throw tooLarge(`${MOST_ROWS.toLocaleString('en')} rows`);
+    if ((count + rows) * columns.length > MOST_CELLS) throw tooLarge(`${MOST_CELLS.toLocaleString('en')} cells`);
+    for (let row = 0; row < rows; row++) {
+      count++;
+      const cells = makers.map((make, index) => make(vectors[index]!, row));
+      for (const [index, cell] of cells.entries()) {
+        if (typeof cell !== 'string') continue;
+        if (cell.length > LONGEST_TEXT) throw tooLong(columns[index]!.name, count);
+        characters += cell.length;
+      }
+      sheet.push(cells);
+    }
+    if (characters > MOST_CHARACTERS) throw tooLarge(`${MOST_CHARACTERS.toLocaleString('en')} characters`);
+  }
+  return sheet;
+}
+
+/** A date in too narrow a column shows as ####. */
+function widthOf(sheet: Row[], column: number, name: string): number {
+  const lengths = sheet.slice(0, COLUMN_WIDTH.rowsSampled).map(({ [column]: cell }) => {
+    return cell && typeof cell === 'object' && 'format' in cell
+      ? COLUMN_WIDTH.ofDate
+      : typeof cell === 'object'
+        ? 0
+        : String(cell).length;
+  });
+  return Math.min(Math.max(COLUMN_WIDTH.least, name.length, ...lengths) + 2, COLUMN_WIDTH.most);
+}
+
+export const writeXlsx: FileWriter = async (request, context) => {
+  const { sheet: name = 'Sheet1', header = true } = request.target.dialect ?? {};
+  if (!SHEET_NAME.test(name)) {
+    const hint = 'Give --sheet at most 31 characters, and none of [ ] / \\ : * ?';
+    throw new SluiceError('invalid_option', `"${name}" cannot be the name of a sheet.`, hint);
+  }
+  const sheet = await rowsOf(request);
+  const columns = request.columns.map((column, index) => ({ width: widthOf(sheet, index, column.name) }));
+  const workbook = writeWorkbook(sheet, { sheet: name, columns, stickyRowsCount: header ? 1 : undefined });
+  await writeCompressed(Readable.from(await workbook.toBuffer()), request, context);
+};

@@ -1,0 +1,124 @@
+import { type ChType, nullable } from '../../model/ch-type.ts';
+import type { PgType } from '../../model/pg-type.ts';
+import { documentedChType } from '../pg-to-ch.ts';
+import type { FormatTraits } from './format-traits.ts';
+import { declaredDigits, LONGITUDE_LATITUDE, type Measure } from './measure.ts';
+
+/** A type without its Nullable, and why it is not the documented one. */
+export interface Choice {
+  type: ChType;
+  reason?: string;
+}
+
+export interface Setting {
+  traits: FormatTraits;
+  /** Whether the job's zone is UTC, so that a `timestamp` keeps its reading. */
+  utc: boolean;
+}
+
+const STRING: ChType = { kind: 'String' };
+const USUAL_DIGITS = 38;
+
+function asText(why: string): Choice {
+  return { type: STRING, reason: `${why}, so the values are written as PostgreSQL prints them.` };
+}
+
+function chooseNumeric(type: PgType, { traits }: Setting, measure: Measure | undefined): Choice {
+  const declared = declaredDigits(type);
+  if (declared && declared.precision <= traits.decimalDigits) return { type: { kind: 'Decimal', ...declared } };
+  if (traits.decimalDigits === 0) return asText(`${traits.name} has no decimals`);
+  if (traits.spellsNumbers) {
+    const meaning = traits.embedsJson ? 'json' : undefined;
+    return { type: { kind: 'String', meaning }, reason: 'Each value is written with its own digits.' };
+  }
+  const { largest = '0', scale: measuredScale = '0' } = measure ?? {};
+  if (!/^\d/.test(largest)) return asText('The column holds NaN or an infinity, which no decimal does');
+  const whole = largest.replace(/^0|\..*/g, '').length;
+  const scale = Number(measuredScale);
+  if (whole + scale > traits.decimalDigits) {
+    return asText(
+      `The values need ${whole + scale} digits, and readers of ${traits.name} keep ${traits.decimalDigits}`,
+    );
+  }
+  if (traits.decimalDigits > USUAL_DIGITS) {
+    const documented = whole <= USUAL_DIGITS && scale <= USUAL_DIGITS;
+    if (documented) return { type: { kind: 'Decimal', precision: traits.decimalDigits, scale: USUAL_DIGITS } };
+  }
+  return {
+    type: { kind: 'Decimal', precision: traits.decimalDigits, scale },
+    reason: measure
+      ? `The values have up to ${scale} digits after the point, and readers of ${traits.name} keep ${traits.decimalDigits} in all.`
+      : 'The scale is measured when the export starts.',
+  };
+}
+
+function chooseBase(type: PgType & { kind: 'base' }, setting: Setting, measure: Measure | undefined): Choice {
+  const { traits } = setting;
+  if (type.name === 'numeric') return chooseNumeric(type, setting, measure);
+  if (type.name === 'json' || type.name === 'jsonb') return { type: { kind: 'String', meaning: 'json' } };
+  if (type.name === 'bytea' && !traits.binary) return asText(`${traits.name} cannot hold raw bytes`);
+  if (type.name === 'geometry' && traits.geometry) {
+    if (measure?.projected === '1') return asText('Well-known binary would drop an SRID other than 4326');
+    return {
+      type: { kind: 'String', meaning: 'wkb', srid: LONGITUDE_LATITUDE },
+      reason: 'Written as well-known binary, for GeoParquet.',
+    };
+  }
+  const documented = documentedChType(type);
+  switch (documented.kind) {
+    case 'Time64':
+      return traits.times ? { type: documented } : asText(`${traits.name} has no type for a time of day`);
+    case 'Date32':
+    case 'DateTime64': {
+      if (traits.calendar === 'none') return asText(`${traits.name} does not keep every date and time`);
+      if (type.name !== 'timestamp' || !traits.zoneless || !setting.utc) return { type: documented };
+      return { type: { ...documented, meaning: 'zoneless' }, reason: 'Marked as having no time zone.' };
+    }
+    case 'UUID':
+      return traits.uuids ? { type: documented } : asText(`${traits.name} has no type for a UUID`);
+    case 'Geo':
+    case 'Tuple':
+      return traits.shapes ? { type: documented } : asText(`${traits.name} has no geometric types`);
+    default:
+      return { type: documented };
+  }
+}
+
+function chooseArray(type: PgType & { kind: 'array' }, setting: Setting, measure: Measure | undefined): Choice {
+  const { traits } = setting;
+  if (!traits.lists) return asText(`${traits.name} has no lists`);
+  if (measure?.shifted === '1') return asText('An array has subscripts that do not start at 1');
+  const depth = Number(measure?.deepest ?? Math.max(type.dimensions, 1));
+  if (-Number(measure?.shallowest ?? -depth) !== depth)
+    return asText('The arrays differ in their number of dimensions');
+  const item = chooseType(type.element, setting, measure?.parts[0]);
+  let chosen = traits.nullItems ? nullable(item.type) : item.type;
+  for (let level = 0; level < depth; level++) chosen = { kind: 'Array', item: chosen };
+  const deeper = depth !== Math.max(type.dimensions, 1) ? `The arrays have ${depth} dimensions.` : undefined;
+  return { type: chosen, reason: item.reason ?? deeper };
+}
+
+function chooseComposite(type: PgType & { kind: 'composite' }, setting: Setting, measure: Measure | undefined): Choice {
+  if (!setting.traits.structs || type.fields.length === 0) return { type: STRING };
+  const fields = type.fields.map((field, index) => ({
+    name: field.name,
+    type: nullable(chooseType(field.type, setting, measure?.parts[index]).type),
+  }));
+  return { type: { kind: 'Tuple', fields }, reason: 'A struct keeps the names and types of the fields.' };
+}
+
+/** The documented type, unless the format or the measured values call for another that loses nothing. */
+export function chooseType(type: PgType, setting: Setting, measure: Measure | undefined): Choice {
+  switch (type.kind) {
+    case 'base':
+      return chooseBase(type, setting, measure);
+    case 'domain':
+      return chooseType(type.base, setting, measure);
+    case 'enum':
+      return { type: STRING };
+    case 'array':
+      return chooseArray(type, setting, measure);
+    case 'composite':
+      return chooseComposite(type, setting, measure);
+  }
+}

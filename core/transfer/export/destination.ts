@@ -1,0 +1,50 @@
+import type { Block } from '../../codec/block.ts';
+import type { EngineContext } from '../../engine/engine.ts';
+import type { Source } from '../../formats/source.ts';
+import type { JobResult } from '../../model/result.ts';
+import { sweepStores } from '../../stores/sweep.ts';
+import { Folder } from './folder.ts';
+import type { Output } from './output.ts';
+import { PartWriter, type Place } from './part-writer.ts';
+import { openSingleFile } from './single-file.ts';
+
+/** Where a job's rows go. Disposing of it removes whatever was not published. */
+export interface Destination extends AsyncDisposable {
+  /** The source's blocks must all have the columns of its description. */
+  write(source: Source): Promise<JobResult>;
+}
+
+async function write(source: Source, place: Place, output: Output, context: EngineContext): Promise<JobResult> {
+  const { columns, rows: totalRows } = source.description;
+  const writer = new PartWriter(columns, output, context);
+  let read = 0;
+  let bytes = 0;
+  async function* counted(): AsyncGenerator<Block> {
+    for await (const block of source.blocks()) {
+      context.signal.throwIfAborted();
+      read += block.rows;
+      bytes += block.origin?.bytes ?? 0;
+      context.progress({ rows: read, bytes });
+      yield block;
+    }
+  }
+  context.progress({ stage: 'copying', rows: 0, bytes: 0, totalRows });
+  const files = await place.fill(counted(), writer);
+  const rows = files.reduce((total, file) => total + file.rows, 0);
+  await writer.account({ read, written: rows }, source);
+  context.signal.throwIfAborted();
+  context.progress({ stage: 'publishing' });
+  await place.publish();
+  const size = files.reduce((total, file) => total + file.bytes, 0);
+  return { rows, read, files, bytes: size, verified: output.verify || undefined };
+}
+
+/** Claims the location at once, so that a target that is in the way is named before any row is read. */
+export async function openDestination(output: Output, context: EngineContext): Promise<Destination> {
+  await sweepStores(context);
+  const place = await (output.several ? Folder.open(output, context) : openSingleFile(output, context));
+  return {
+    write: (source) => write(source, place, output, context),
+    [Symbol.asyncDispose]: () => place.discard(),
+  };
+}

@@ -1,0 +1,62 @@
+import { SluiceError } from '../../model/errors.ts';
+import type { FileTarget } from '../../model/file-target.ts';
+import {
+  COMPRESSIONS,
+  type Compression,
+  type Format,
+  findFormat,
+  resolveCompression,
+  resolveFormat,
+} from '../../model/formats.ts';
+import type { JobSpec } from '../../model/job.ts';
+import type { TransferContext } from '../context.ts';
+
+/** How a job's files are written. */
+export interface Output {
+  target: FileTarget;
+  format: Format;
+  compression: Compression | 'auto';
+  /** What the name of a file in a folder ends with. */
+  extension: string;
+  /** Whether the location is a folder for several files. */
+  several: boolean;
+  verify: boolean;
+}
+
+/** People expect a header in a `.csv`. A format that is named, and a statement, mean ClickHouse's, which has none. */
+function formatOf(target: FileTarget, inFolder: boolean, inStatement: boolean): Format {
+  const named = target.format !== undefined && target.format.toLowerCase() !== 'auto';
+  const fallback = target.location === '-' ? 'CSV' : inFolder ? 'Parquet' : undefined;
+  const format =
+    named || findFormat(undefined, target.location)
+      ? resolveFormat(target.format, target.location)
+      : resolveFormat(fallback, target.location);
+  return format.writer === 'delimited' && !named && !inStatement ? resolveFormat(`${format.name}WithNames`) : format;
+}
+
+export function outputOf(spec: JobSpec, context: TransferContext): Output {
+  const target = spec.target as FileTarget;
+  const several = Boolean(target.partitionBy?.length || target.maxFileSize);
+  const inFolder = several || (spec.source.kind === 'database' && spec.source.schema !== undefined);
+  const format = formatOf(target, inFolder, context.session !== undefined);
+  const compression = resolveCompression(target.compression, target.location);
+  if (!format.writer) {
+    throw new SluiceError(
+      'unsupported',
+      `Sluice cannot write ${format.name}.`,
+      'Choose another --format, such as Parquet.',
+    );
+  }
+  if (spec.verify && !format.reader) {
+    const message = `${format.name} cannot be read back, so it cannot be verified.`;
+    throw new SluiceError('unsupported', message, 'Leave out --verify, or choose another --format.');
+  }
+  const outer = compression === 'auto' || format.codecs ? [] : COMPRESSIONS[compression].slice(0, 1);
+  const extension = [format.extensions?.[0] ?? format.name.toLowerCase(), ...outer].join('.');
+  return { target, format, compression, extension, several, verify: spec.verify ?? false };
+}
+
+/** Lets the engine start while the job connects. A failure shows when the engine is used. */
+export function warmEngine({ format }: Output, context: TransferContext): void {
+  if (format.writer === 'engine' || format.writer === 'parquet') context.engine().catch(() => {});
+}

@@ -1,0 +1,93 @@
+import type { Block } from '../../codec/block.ts';
+import { valueSpeller } from '../../codec/print/preview.ts';
+import { selectRows } from '../../codec/select.ts';
+import type { Column } from '../../model/column.ts';
+import { SluiceError } from '../../model/errors.ts';
+import { weightOf } from './weight.ts';
+
+/** Rows that belong in one folder, which is empty or ends with a slash. */
+export interface Piece {
+  folder: string;
+  block: Block;
+}
+
+/** Rows are sorted into their folders this many bytes at a time. */
+const WINDOW_BYTES = 64 << 20;
+const MOST_PARTITIONS = 20_000;
+const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
+
+const percent = (character: string): string =>
+  Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&');
+
+/** Percent-encodes whatever a file system, a URL or a wildcard would read a meaning into. */
+export function safeName(text: string): string {
+  return text.replace(/[^\p{L}\p{M}\p{N}_. +@-]|^[._]|[. ]$/gu, percent);
+}
+
+function folderNamer(columns: Column[], keys: string[]): (block: Block, row: number) => string {
+  const levels = keys.map((key) => {
+    const index = columns.findIndex((column) => column.name === key);
+    if (index < 0) {
+      throw new SluiceError(
+        'column_mismatch',
+        `There is no column "${key}" to partition by.`,
+        'Give --partition-by the names of exported columns.',
+      );
+    }
+    return { index, prefix: `${safeName(key)}=`, spell: valueSpeller(columns[index]!.type) };
+  });
+  return ({ vectors }, row) => {
+    let folder = '';
+    for (const { index, prefix, spell } of levels) {
+      const value = spell(vectors[index]!, row);
+      folder += `${prefix}${value === null ? NULL_FOLDER : safeName(value)}/`;
+    }
+    return folder;
+  };
+}
+
+type Window = Map<string, { block: Block; rows: number[] }[]>;
+
+function* piecesIn(window: Window): Generator<Piece> {
+  for (const [folder, shares] of window) {
+    for (const { block, rows } of shares)
+      yield { folder, block: rows.length === block.rows ? block : selectRows(block, rows) };
+  }
+  window.clear();
+}
+
+/**
+ * Brings each folder's rows together, in their order, as far as a window of memory allows. Rows that
+ * arrive grouped by their keys, as a table's do, give each folder one unbroken run.
+ */
+export async function* partition(
+  blocks: AsyncIterable<Block>,
+  columns: Column[],
+  keys: string[] = [],
+): AsyncGenerator<Piece> {
+  if (keys.length === 0) {
+    for await (const block of blocks) if (block.rows > 0) yield { folder: '', block };
+    return;
+  }
+  const folderOf = folderNamer(columns, keys);
+  const seen = new Set<string>();
+  const window: Window = new Map();
+  let held = 0;
+  for await (const block of blocks) {
+    const shares = Map.groupBy(Array(block.rows).keys(), (row) => folderOf(block, row));
+    for (const [folder, rows] of shares) {
+      if (!window.has(folder)) window.set(folder, []);
+      window.get(folder)?.push({ block, rows });
+      seen.add(folder);
+    }
+    if (seen.size > MOST_PARTITIONS) {
+      const message = `The export would have more than ${MOST_PARTITIONS} partitions.`;
+      throw new SluiceError('limit_exceeded', message, 'Give --partition-by columns with fewer distinct values.');
+    }
+    held += weightOf(block) + block.rows * 8;
+    if (held < WINDOW_BYTES) continue;
+    yield* piecesIn(window);
+    held = 0;
+  }
+  yield* piecesIn(window);
+}

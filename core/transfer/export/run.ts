@@ -1,0 +1,25 @@
+import type { JobSpec } from '../../model/job.ts';
+import type { JobResult } from '../../model/result.ts';
+import type { DatabaseSource } from '../../model/source-spec.ts';
+import type { TransferContext } from '../context.ts';
+import { openDestination } from './destination.ts';
+import { outputOf, warmEngine } from './output.ts';
+import { exportSchema } from './schema.ts';
+import { exportReader, readRequestOf } from './table-export.ts';
+import { openReader } from './table-source.ts';
+
+/** A PostgreSQL table, view, query or schema, out to files. */
+export async function runExport(spec: JobSpec, context: TransferContext): Promise<JobResult> {
+  const source = spec.source as DatabaseSource;
+  const output = outputOf(spec, context);
+  if (!spec.check) warmEngine(output, context);
+  if (source.schema !== undefined) return exportSchema(spec, output, context);
+
+  await using held = new AsyncDisposableStack();
+  const destination = spec.check ? undefined : held.use(await openDestination(output, context));
+  const { reader, snapshot } = await openReader(source, readRequestOf(spec, output), held, context);
+  const result = await exportReader(reader, destination);
+  // A statement's query may have changed rows.
+  if (context.session && !spec.check) await snapshot.commit();
+  return result;
+}

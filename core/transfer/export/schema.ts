@@ -1,0 +1,133 @@
+import { qualifiedName, quoteLiteral } from '../../mapping/sql-names.ts';
+import { SluiceError } from '../../model/errors.ts';
+import type { JobSpec } from '../../model/job.ts';
+import type { JobResult } from '../../model/result.ts';
+import type { DatabaseSource } from '../../model/source-spec.ts';
+import { spellTableName } from '../../model/table-name.ts';
+import { HIDDEN_PREFIX } from '../../postgres/catalog.ts';
+import { jsonRows, lookUp, lookup } from '../../postgres/lookup.ts';
+import type { Session } from '../../postgres/session.ts';
+import { childLocation } from '../../stores/location.ts';
+import type { TransferContext } from '../context.ts';
+import { openDestination } from './destination.ts';
+import { Ledger } from './ledger.ts';
+import type { Output } from './output.ts';
+import { safeName } from './partitions.ts';
+import { mayNotRead, selectTable } from './selection.ts';
+import { Snapshot } from './snapshot.ts';
+import { exportReader, readRequestOf } from './table-export.ts';
+import { TableReader } from './table-reader.ts';
+import { sessionFor } from './table-source.ts';
+
+interface SchemaTable {
+  schema: string;
+  name: string;
+  readable: boolean;
+  role: string;
+}
+
+/** A partition is written with its parent, and an extension's own tables come with the extension. */
+async function tablesOf(session: Session, schema: string): Promise<SchemaTable[]> {
+  const tables = jsonRows(`SELECT n.nspname AS schema, relname AS name, current_user AS role,
+      has_table_privilege(c.oid, 'SELECT') AS readable
+    FROM pg_class c WHERE relnamespace = n.oid AND relkind IN ('r', 'p') AND relname !~ '^${HIDDEN_PREFIX}[0-9a-f]{16}'
+      AND NOT EXISTS (SELECT FROM pg_partition_ancestors(c.oid) JOIN pg_class above ON above.oid = relid
+        WHERE relid <> c.oid AND above.relnamespace = n.oid)
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+      AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
+    ORDER BY relname`);
+  const sql = `SELECT ${tables} FROM pg_namespace n WHERE nspname::text = ${quoteLiteral(schema)}`;
+  const [found] = await lookUp(
+    session,
+    lookup(sql, (rows: SchemaTable[] | null) => rows),
+  );
+  if (!found?.length) {
+    const message = found ? `The schema ${schema} has no tables.` : `The schema ${schema} does not exist.`;
+    throw new SluiceError('not_found', message, 'Check the name in --schema, and its letter case.');
+  }
+  const denied = found.find((table) => !table.readable);
+  if (denied) throw mayNotRead(denied.role, spellTableName(denied));
+  return found;
+}
+
+/** Names that differ in more than their letter case, which some file systems ignore. */
+function fileNames(tables: SchemaTable[]): string[] {
+  const counts = new Map<string, number>();
+  return tables.map(({ name }) => {
+    const count = (counts.get(name.toLowerCase()) ?? 0) + 1;
+    counts.set(name.toLowerCase(), count);
+    return safeName(name) + (count > 1 ? `~${count}` : '');
+  });
+}
+
+function assertWholeTables({ source, mapping }: JobSpec, { target }: Output): void {
+  const { table, query } = source as DatabaseSource;
+  if (!(table || query || target.structure || target.partitionBy?.length || mapping?.columns?.length)) return;
+  throw new SluiceError(
+    'invalid_option',
+    'A schema is exported whole, so options about one table or its columns do not apply.',
+    'Leave out --table, --query, --structure, --partition-by and --map, or export that table by itself.',
+  );
+}
+
+function total(results: [table: string, result: JobResult][]): JobResult {
+  const sum = (pick: (result: JobResult) => number | undefined): number =>
+    results.reduce((count, [, result]) => count + (pick(result) ?? 0), 0);
+  const changed = results.flatMap(([table, result]) =>
+    Object.entries(result.changed ?? {}).map(([column, count]) => [`${table}.${column}`, count]),
+  );
+  const findings = results.flatMap(([table, { check }]) =>
+    (check?.findings ?? []).map((finding) => ({ ...finding, column: `${table}.${finding.column}`, fixes: [] })),
+  );
+  const checked = results.some(([, result]) => result.check);
+  return {
+    rows: sum((result) => result.rows),
+    read: sum((result) => result.read),
+    changed: changed.length > 0 ? Object.fromEntries(changed) : undefined,
+    verified: results.every(([, result]) => result.verified) || undefined,
+    ...(checked
+      ? { check: { findings, untested: [] } }
+      : { files: results.flatMap(([, result]) => result.files ?? []), bytes: sum((result) => result.bytes) }),
+  };
+}
+
+/** Every table of a schema, each to a file or a folder of its own, under one snapshot. */
+export async function exportSchema(spec: JobSpec, output: Output, context: TransferContext): Promise<JobResult> {
+  assertWholeTables(spec, output);
+  const { db, schema = '' } = spec.source as DatabaseSource;
+  await using held = new AsyncDisposableStack();
+  const session = await sessionFor(db, held, context);
+  const tables = await tablesOf(session, schema);
+  const ledger = spec.check ? undefined : await Ledger.open(`${session.server.address} ${schema}`, output, context);
+  const options = {
+    tables: tables.map(qualifiedName),
+    timezone: spec.mapping?.timezone,
+    borrowed: context.session !== undefined,
+  };
+  const snapshot = held.use(await Snapshot.take(session, options));
+
+  const results: [string, JobResult][] = [];
+  const names = fileNames(tables);
+  for (const [index, table] of tables.entries()) {
+    const earlier = ledger?.finished(table.name);
+    if (earlier) {
+      results.push([table.name, earlier]);
+      continue;
+    }
+    context.progress({ detail: `${table.name}, table ${index + 1} of ${tables.length}` });
+    const location = childLocation(
+      output.target.location,
+      output.several ? names[index]! : `${names[index]}.${output.extension}`,
+    );
+    const own = { ...output, target: { ...output.target, location, overwrite: true } };
+    const selection = await selectTable(session, spellTableName(table), { only: true, withGenerated: true });
+    const reader = await TableReader.open(snapshot, selection, readRequestOf(spec, own), context);
+    await ledger?.begin();
+    await using destination = ledger && (await openDestination(own, context));
+    const result = await exportReader(reader, destination);
+    await ledger?.record(table.name, result);
+    results.push([table.name, result]);
+  }
+  await ledger?.complete();
+  return { ...total(results), notes: ledger?.notes() };
+}

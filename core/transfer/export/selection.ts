@@ -1,0 +1,138 @@
+import { qualifiedName, quoteLiteral, quoteName } from '../../mapping/sql-names.ts';
+import { SluiceError } from '../../model/errors.ts';
+import type { PgColumn, PgRelation } from '../../model/pg-type.ts';
+import { spellTableName } from '../../model/table-name.ts';
+import { describeQuery, noSuchTable, relationLookup, relationOid } from '../../postgres/catalog.ts';
+import { type Lookup, lookUp, lookup } from '../../postgres/lookup.ts';
+import type { Session } from '../../postgres/session.ts';
+
+/** The rows that an export reads: a table or a query. */
+export interface Selection {
+  /** For messages. */
+  name: string;
+  columns: PgColumn[];
+  /** SQL for each column's value. */
+  references: string[];
+  /** A SELECT of these expressions. `rest` is a WHERE, an ORDER BY or a LIMIT. */
+  select(expressions: string[], rest?: string): string;
+  /** WHERE clauses that share out the rows, in order. */
+  ranges: string[];
+  /** What another lane must lock to read a range. */
+  tables: string[];
+  /** Throws unless the role may read these columns. */
+  assertReadable(columns: PgColumn[]): void;
+  estimatedRows?: number;
+}
+
+/** Small enough that a lane can read a whole range ahead of the writer. */
+const RANGE_BYTES = 8 << 20;
+/** The planner looks at every partition for every range, so many partitions call for fewer ranges. */
+const CHEAP_PARTITIONS = 64;
+
+interface Storage {
+  role: string;
+  readable: boolean;
+  denied: string[];
+  /** Whether every row has a place in a heap, by which a range can be read. */
+  heap: boolean;
+  parts: number;
+  pages: number;
+  bytes: number;
+  rows: number;
+}
+
+function storageLookup(table: string, only: boolean): Lookup<Storage> {
+  const sql = `WITH RECURSIVE root AS (SELECT oid, relkind FROM pg_class WHERE oid = ${relationOid(table)}),
+    tree(oid) AS (SELECT oid FROM root UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid, root
+      WHERE relkind = 'p' OR ${!only})
+    SELECT json_build_object('role', current_user, 'readable', (SELECT has_table_privilege(oid, 'SELECT') FROM root),
+      'denied', ARRAY(SELECT attname FROM pg_attribute, root WHERE attrelid = root.oid AND attnum > 0
+        AND NOT attisdropped AND NOT has_column_privilege(attrelid, attnum, 'SELECT')),
+      'heap', bool_and(relkind IN ('r', 'm') AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap')),
+      'parts', count(*), 'pages', max(pg_relation_size(oid)) / current_setting('block_size')::int,
+      'bytes', sum(pg_table_size(oid)), 'rows', sum(greatest(reltuples, 0)::int8))
+    FROM tree JOIN pg_class USING (oid) WHERE relkind <> 'p'`;
+  return lookup(sql, (storage: Storage) => storage);
+}
+
+function rangesOf({ readable, heap, parts, pages, bytes }: Storage): string[] {
+  // A role that may read only some columns may not read `ctid`.
+  if (!readable || !heap) return [''];
+  const step = Math.ceil(pages / Math.ceil(bytes / RANGE_BYTES / Math.ceil(parts / CHEAP_PARTITIONS)));
+  if (!(step < pages)) return [''];
+  return Array.from({ length: Math.ceil(pages / step) }, (_, index) => {
+    const end = (index + 1) * step;
+    return `WHERE ctid >= '(${index * step},0)'${end < pages ? ` AND ctid < '(${end},0)'` : ''}`;
+  });
+}
+
+/** The table as LOCK TABLE takes it, if this role can lock it. */
+export async function lockableTable(session: Session, table: string): Promise<string[]> {
+  const { rows } = await session.run(`SELECT oid::regclass FROM pg_class WHERE oid = ${relationOid(table)}
+    AND relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT')`);
+  return rows.map(([name]) => name!);
+}
+
+export function mayNotRead(role: string, table: string, what = 'the table'): SluiceError {
+  return new SluiceError(
+    'permission_denied',
+    `The role ${role} lacks the SELECT privilege on ${what} ${table}.`,
+    `Have the owner run: GRANT SELECT ON ${table} TO ${quoteName(role)}.`,
+  );
+}
+
+export interface TableScope {
+  /** Leaves out the rows of tables that inherit from this one. Partitions are always read. */
+  only: boolean;
+  withGenerated: boolean;
+}
+
+function fromClause(relation: PgRelation, only: boolean): string {
+  return `${only && relation.kind === 'table' ? 'ONLY ' : ''}${qualifiedName(relation)}`;
+}
+
+export async function selectTable(session: Session, table: string, scope: TableScope): Promise<Selection> {
+  const [relation, storage] = await lookUp(session, relationLookup(table), storageLookup(table, scope.only));
+  if (!relation) throw noSuchTable(table);
+  const name = spellTableName(relation);
+  const from = fromClause(relation, scope.only);
+  const columns = relation.columns.filter((column) => scope.withGenerated || !column.generated);
+  return {
+    name,
+    columns,
+    references: columns.map((column) => `source.${quoteName(column.name)}`),
+    select: (expressions, rest = '') => `SELECT ${expressions.join(', ')} FROM ${from} AS source ${rest}`.trimEnd(),
+    ranges: rangesOf(storage),
+    tables: relation.kind === 'materialized' ? [] : [from],
+    assertReadable(wanted) {
+      const denied = wanted
+        .filter((column) => storage.denied.includes(column.name))
+        .map((column) => quoteLiteral(column.name));
+      if (denied.length === 0) return;
+      const some = storage.denied.length < relation.columns.length;
+      throw mayNotRead(storage.role, name, some ? `the columns ${denied.join(', ')} of` : undefined);
+    },
+    estimatedRows: storage.rows || undefined,
+  };
+}
+
+/** A query is one range, so its ORDER BY holds. */
+export async function selectQuery(session: Session, query: string): Promise<Selection> {
+  const columns = await describeQuery(session, query);
+  const body = `${query.replace(/;(\s|--[^\n'"]*(\n|$))*$/, '')}\n`;
+  const names = columns.map((_, index) => `c${index + 1}`);
+  const references = names.map((name) => `source.${name}`);
+  return {
+    name: 'the query',
+    columns,
+    references,
+    select(expressions, rest = '') {
+      const listed = expressions.join(', ');
+      if (listed === references.join(', ') && rest === '') return body;
+      return `WITH source(${names.join(', ')}) AS (${body}) SELECT ${listed} FROM source ${rest}`.trimEnd();
+    },
+    ranges: [''],
+    tables: [],
+    assertReadable() {},
+  };
+}

@@ -1,0 +1,58 @@
+import { pipeline } from 'node:stream/promises';
+import type { Block } from '../../codec/block.ts';
+import type { EngineContext } from '../../engine/engine.ts';
+import { delimitedBytes } from '../../formats/text-out/delimited.ts';
+import { jsonBytes } from '../../formats/text-out/json.ts';
+import { codeOf } from '../../model/errors.ts';
+import { shownLocation } from '../../stores/location.ts';
+import { storeFor } from '../../stores/open.ts';
+import type { Output } from './output.ts';
+import type { Place } from './part-writer.ts';
+
+/** Plain text goes out as it is made. It needs no draft, as standard output cannot be taken back anyway. */
+function standardOutput({ format }: Output, { signal }: EngineContext): Place {
+  return {
+    async fill(blocks, writer) {
+      const file = { url: '-', rows: 0, bytes: 0 };
+      async function* counted(): AsyncGenerator<Block> {
+        for await (const block of blocks) {
+          file.rows += block.rows;
+          yield block;
+        }
+      }
+      async function* bytes(): AsyncGenerator<Buffer> {
+        for await (const chunk of (format.writer === 'json' ? jsonBytes : delimitedBytes)(
+          writer.requestFor(counted()),
+        )) {
+          file.bytes += chunk.length;
+          yield chunk;
+        }
+      }
+      // A reader that has had enough, as `head` has, is no failure.
+      await pipeline(bytes(), process.stdout, { signal, end: false }).catch((error: unknown) => {
+        if (codeOf(error) !== 'EPIPE') throw error;
+      });
+      return [file];
+    },
+    publish: async () => {},
+    discard: async () => {},
+  };
+}
+
+export async function openSingleFile(output: Output, context: EngineContext): Promise<Place> {
+  const { target, format, compression, verify } = output;
+  const plainText = ['delimited', 'json'].includes(format.writer ?? '') && ['auto', 'none'].includes(compression);
+  if (target.location === '-' && plainText && !verify) return standardOutput(output, context);
+
+  const store = await storeFor(target.location, target, context);
+  const draft = await store.draft(target.location, { overwrite: target.overwrite ?? false });
+  return {
+    async fill(blocks, writer) {
+      const written = await writer.write(draft.path, blocks);
+      await writer.accept(draft.path);
+      return [{ url: shownLocation(target.location), ...written }];
+    },
+    publish: () => draft.publish(),
+    discard: () => draft.discard(),
+  };
+}

@@ -1,0 +1,138 @@
+import type { Block } from '../../codec/block.ts';
+import { type FaultListener, RowDecoder, type WireColumn } from '../../codec/decode/rows.ts';
+import { Zone } from '../../codec/wire/zone.ts';
+import type { ReadOptions, Source } from '../../formats/source.ts';
+import { traitsOf } from '../../mapping/export/format-traits.ts';
+import type { RoutedColumn } from '../../mapping/export/plan.ts';
+import type { Route } from '../../mapping/export/wire.ts';
+import type { TaskContext } from '../../model/context.ts';
+import type { SluiceError } from '../../model/errors.ts';
+import type { SourceDescription } from '../../model/inspection.ts';
+import type { JobResult } from '../../model/result.ts';
+import { Findings } from './findings.ts';
+import { readRanges } from './lanes.ts';
+import { type FileRequest, planSelection } from './measuring.ts';
+import type { Selection } from './selection.ts';
+import type { Snapshot } from './snapshot.ts';
+import { valueError } from './value-error.ts';
+
+/** A batch stays in the processor's cache, unless it has so many columns that it would have too few rows. */
+const BATCH_BYTES = 1 << 20;
+const BATCH_BYTES_PER_COLUMN = 4 << 10;
+
+export interface ReadRequest extends FileRequest {
+  /** Columns, by their names in the file, whose equal values must come together. */
+  groupBy?: string[];
+}
+
+interface ReadColumn extends WireColumn {
+  sourceName: string;
+  reference: string;
+  sql: string;
+}
+
+/** A table or a query under one snapshot, as blocks of the types that the file will have. */
+export class TableReader implements Source {
+  readonly description: SourceDescription;
+  changed: Record<string, number> = {};
+  lanes = 1;
+  private readonly snapshot: Snapshot;
+  private readonly selection: Selection;
+  private readonly request: ReadRequest;
+  private readonly columns: ReadColumn[];
+  private readonly context: TaskContext;
+
+  private constructor(
+    snapshot: Snapshot,
+    selection: Selection,
+    request: ReadRequest,
+    plan: RoutedColumn[],
+    context: TaskContext,
+  ) {
+    this.snapshot = snapshot;
+    this.selection = selection;
+    this.request = request;
+    this.context = context;
+    this.columns = plan.flatMap((column, index) => {
+      const reference = selection.references[index]!;
+      if (!column.include) return [];
+      const { wire, select } = column.route as Route;
+      return [{ ...column, wire, sourceName: column.source.name, reference, sql: select?.(reference) ?? reference }];
+    });
+    const columns = this.columns.map(({ name, type, reason }) => ({ name, type, reason }));
+    this.description = { columns, named: true, format: 'PostgreSQL', files: [], rows: selection.estimatedRows };
+  }
+
+  static async open(
+    snapshot: Snapshot,
+    selection: Selection,
+    request: ReadRequest,
+    context: TaskContext,
+  ): Promise<TableReader> {
+    const plan = await planSelection(snapshot, selection, request, context);
+    return new TableReader(snapshot, selection, request, plan, context);
+  }
+
+  blocks({ columns: wanted, limit }: ReadOptions = {}): AsyncGenerator<Block> {
+    const some = this.columns.filter(({ name }) => wanted?.includes(name));
+    const columns = some.length > 0 ? some : this.columns;
+    return this.read(columns, limit, (fault, index, row, value) => {
+      throw valueError(fault, { source: this.selection.name, row, column: columns[index]!.sourceName, value: value() });
+    });
+  }
+
+  async check(): Promise<JobResult> {
+    const findings = new Findings();
+    const reading = this.read(this.columns, undefined, (fault, index, row, value) => {
+      const column = this.columns[index]!.sourceName;
+      const report = (): SluiceError => valueError(fault, { source: this.selection.name, row, column, value: value() });
+      findings.add(column, fault.problem, `The value ${fault.problem}.`, report);
+    });
+    let step = await reading.next();
+    for (let rows = 0; !step.done; step = await reading.next()) {
+      rows += step.value.rows;
+      this.context.progress({ stage: 'checking', rows, totalRows: this.selection.estimatedRows });
+    }
+    return findings.result(step.value);
+  }
+
+  private clauses(limit: number | undefined): string[] {
+    if (limit !== undefined) return [`LIMIT ${limit}`];
+    const keys = this.columns.filter(({ name }) => this.request.groupBy?.includes(name));
+    if (keys.length === 0) return this.selection.ranges;
+    const order = keys.map(({ reference }) => `${reference}::text COLLATE "C"`);
+    return [`ORDER BY ${order.join(', ')}, row_number() OVER ()`];
+  }
+
+  /** `onFault` hears rows by their number in the whole read. The result is how many there were. */
+  private async *read(
+    columns: ReadColumn[],
+    limit: number | undefined,
+    onFault: FaultListener,
+  ): AsyncGenerator<Block, number> {
+    const { snapshot, selection, request, context } = this;
+    const decoder = new RowDecoder(columns, traitsOf(request.format), new Zone(request.mapping?.timezone));
+    const expressions = columns.map(({ sql }) => sql);
+    const read = {
+      statements: this.clauses(limit).map(
+        (rest) => `COPY (${selection.select(expressions, rest)}) TO STDOUT (FORMAT binary)`,
+      ),
+      tables: selection.tables,
+      batchBytes: Math.max(BATCH_BYTES, columns.length * BATCH_BYTES_PER_COLUMN),
+      onLanes: (lanes: number): void => {
+        this.lanes = lanes;
+        context.progress({ lanes });
+      },
+    };
+    let rows = 0;
+    for await (const batch of readRanges(snapshot, read, context)) {
+      const block = decoder.decode(batch, (fault, column, row, value) => onFault(fault, column, rows + row + 1, value));
+      if (block) yield { ...block, origin: { file: selection.name, firstRow: rows + 1, bytes: batch.bytes.length } };
+      rows += batch.starts.length;
+    }
+    await snapshot.assertIntact();
+    const counts = decoder.changes().map((count, index) => [columns[index]!.sourceName, count] as const);
+    this.changed = Object.fromEntries(counts.filter(([, count]) => count > 0));
+    return rows;
+  }
+}

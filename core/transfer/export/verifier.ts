@@ -1,0 +1,113 @@
+import { jsonPrinter } from '../../codec/print/json.ts';
+import type { Printer } from '../../codec/print/printer.ts';
+import { textPrinter } from '../../codec/print/text.ts';
+import type { EngineContext } from '../../engine/engine.ts';
+import { openFiles } from '../../formats/open-files.ts';
+import type { Source } from '../../formats/source.ts';
+import { styleOf } from '../../formats/text-out/quoting.ts';
+import { chFamily } from '../../mapping/families.ts';
+import type { ChType } from '../../model/ch-type.ts';
+import { printStructure } from '../../model/ch-type-printer.ts';
+import type { Column } from '../../model/column.ts';
+import { SluiceError } from '../../model/errors.ts';
+import type { FileSource } from '../../model/source-spec.ts';
+import { Checksums, type Spelling } from './checksum.ts';
+import type { Output } from './output.ts';
+
+/** Not every format records what its strings and timestamps stand for. */
+function withoutMeanings(type: ChType): ChType {
+  return JSON.parse(JSON.stringify(type, (key, value) => (key === 'meaning' ? undefined : value)));
+}
+
+/** A sheet keeps no zeros at the end of a fraction. */
+function withoutPadding(print: Printer): Printer {
+  return (vector, row, out) => {
+    print(vector, row, out);
+    const text = out.bytes.toString('latin1', 0, out.offset);
+    out.offset = 0;
+    out.text(
+      text
+        .replace(/(\.\d*?)0+$/, '$1')
+        .replace(/\.$/, '')
+        .replace(' ', 'T')
+        .replace(/T00:00:00$/, ''),
+    );
+  };
+}
+
+/** Values are compared as text: the file's own, if it is a text file. */
+function spellingOf(written: Column, { format }: Output): Spelling {
+  if (format.types !== 'text') return ({ type }) => textPrinter(withoutMeanings(type));
+  const family = chFamily(written.type);
+  if (family === 'nested' && format.writer !== 'delimited') {
+    return ({ type }) => (chFamily(type) === 'nested' ? jsonPrinter(type) : textPrinter(type));
+  }
+  const padded = format.writer === 'xlsx' && ['number', 'date', 'time', 'timestamp'].includes(family);
+  return ({ type }) => (padded ? withoutPadding(textPrinter(type)) : textPrinter(type));
+}
+
+/** Compares the files, as Sluice reads them, with a second reading of the source. */
+export class Verifier {
+  private readonly columns: Column[];
+  private readonly output: Output;
+  private readonly context: EngineContext;
+  private readonly inFiles: Checksums;
+
+  constructor(columns: Column[], output: Output, context: EngineContext) {
+    this.columns = columns;
+    this.output = output;
+    this.context = context;
+    this.inFiles = this.checksums();
+  }
+
+  async readBack(path: string): Promise<void> {
+    this.context.progress({ stage: 'verifying' });
+    const file = await openFiles(this.specOf(path), { ...this.context, progress: () => {} });
+    try {
+      for await (const block of file.blocks()) {
+        if (block.malformed?.length || block.columns.length !== this.columns.length)
+          throw this.failure('A row does not read back.');
+        this.inFiles.add(block);
+      }
+    } finally {
+      await file.close?.();
+    }
+    this.context.progress({ stage: 'copying' });
+  }
+
+  async compareWith(source: Source): Promise<void> {
+    this.context.progress({ stage: 'verifying' });
+    const inSource = this.checksums();
+    for await (const block of source.blocks()) inSource.add(block);
+    const { rows } = this.inFiles;
+    if (inSource.rows !== rows) throw this.failure(`The source has ${inSource.rows} rows, and the export has ${rows}.`);
+    const names = inSource.differences(this.inFiles).map((index) => this.columns[index]!.name);
+    if (names.length > 0)
+      throw this.failure(`The export differs from its source in "${names.join('", "')}".`, names[0]);
+  }
+
+  private checksums(): Checksums {
+    return new Checksums(this.columns.map((column) => spellingOf(column, this.output)));
+  }
+
+  private specOf(path: string): FileSource {
+    const { format, compression, target } = this.output;
+    const spec: FileSource = {
+      kind: 'files',
+      locations: [path],
+      format: format.name,
+      compression: format.codecs ? undefined : compression,
+    };
+    if (format.types === 'structure') return { ...spec, structure: printStructure(this.columns) };
+    if (format.writer === 'xlsx') return { ...spec, dialect: { header: target.dialect?.header ?? true, skipRows: 0 } };
+    if (format.writer !== 'delimited') return spec;
+    const style = styleOf({ format: format.name, target });
+    return { ...spec, dialect: { ...style, null: [style.null], skipRows: 0 } };
+  }
+
+  private failure(message: string, column?: string): SluiceError {
+    const hint =
+      'The target is as it was. A query must give the same rows twice to be verified; otherwise, run the job again.';
+    return new SluiceError('verify_failed', message, hint, { column });
+  }
+}
