@@ -21,6 +21,8 @@ export interface Outcome {
   rows: PreviewRows;
 }
 
+export const STATEMENT_SEPARATOR = ';\n';
+
 export type Request =
   /** Any number of statements. */
   | { kind: 'script'; sql: string }

@@ -3,6 +3,7 @@ import { qualifiedName } from '../mapping/sql-names.ts';
 import { codeOf, SluiceError } from '../model/errors.ts';
 import type { PgRelation } from '../model/pg-type.ts';
 import type { Session } from './session.ts';
+import { withSetting } from './transaction.ts';
 
 /** Everybody else queues behind a request for an exclusive lock, so each request is short and a pause follows. */
 const LOCK_TIMEOUT = '1s';
@@ -33,10 +34,7 @@ export async function lockTable(
     try {
       await session.script([
         'SAVEPOINT sluice_lock',
-        "SELECT set_config('sluice.lock_timeout', current_setting('lock_timeout'), true)",
-        `SET LOCAL lock_timeout = '${LOCK_TIMEOUT}'`,
-        `LOCK ${qualifiedName(table)} IN ${mode} MODE`,
-        "SELECT set_config('lock_timeout', current_setting('sluice.lock_timeout'), true)",
+        ...withSetting('lock_timeout', LOCK_TIMEOUT, [`LOCK ${qualifiedName(table)} IN ${mode} MODE`]),
         'RELEASE sluice_lock',
       ]);
       return;

@@ -4,7 +4,7 @@ import { from as copyFrom } from 'pg-copy-streams';
 import type { TaskContext } from '../model/context.ts';
 import { SluiceError } from '../model/errors.ts';
 import { statementError } from './errors.ts';
-import { Exchange, type Field, type Outcome, type Request } from './exchange.ts';
+import { Exchange, type Field, type Outcome, type Request, STATEMENT_SEPARATOR } from './exchange.ts';
 
 /** How long a cancelled statement may go on before its connection is cut. */
 const CANCEL_GRACE_MS = 1000;
@@ -71,12 +71,12 @@ export class Session {
 
   /** Runs Sluice's own statements in one round trip. */
   script(statements: string[]): Promise<Outcome[]> {
-    return this.exchange({ kind: 'script', sql: statements.join(';\n') }, true);
+    return this.exchange({ kind: 'script', sql: statements.join(STATEMENT_SEPARATOR) }, true);
   }
 
   /** A `script` that runs even when the task is cancelled: a commit, a rollback or a clean-up. */
   conclude(statements: string[]): Promise<Outcome[]> {
-    return this.exchange({ kind: 'script', sql: statements.join(';\n') }, false);
+    return this.exchange({ kind: 'script', sql: statements.join(STATEMENT_SEPARATOR) }, false);
   }
 
   async describe(sql: string): Promise<Field[] | undefined> {

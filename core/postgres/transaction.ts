@@ -31,6 +31,15 @@ function setLocally(settings: [string, string][]): string {
   return `SELECT name, current_setting(name), set_config(name, value, true) FROM (VALUES ${pairs}) setting(name, value) WHERE current_setting(name, true) IS NOT NULL`;
 }
 
+/** Statements for one script, with one before and one after them that change a setting and put it back. */
+export function withSetting(name: string, value: string, statements: string[]): string[] {
+  return [
+    `SELECT set_config('sluice.former', current_setting('${name}'), true), set_config('${name}', '${value}', true)`,
+    ...statements,
+    `SELECT set_config('${name}', current_setting('sluice.former'), true)`,
+  ];
+}
+
 /**
  * A job's transaction, or a savepoint where the user's own is open. Declare it with `await using`:
  * whatever is not committed by then is rolled back.

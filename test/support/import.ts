@@ -16,3 +16,14 @@ export function importer(database, newContext) {
       newContext(context),
     );
 }
+
+/** Gives a function that writes its arguments as the lines of a new CSV file. */
+export function csvWriter(folder) {
+  let files = 0;
+  return (...lines) => folder.write(`${++files}.csv`, `${lines.join('\n')}\n`);
+}
+
+/** The lines for the numbers from 1 to `count`. */
+export function numberedLines(count, line) {
+  return Array.from({ length: count }, (_, index) => line(index + 1)).join('\n');
+}

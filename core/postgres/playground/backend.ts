@@ -5,8 +5,13 @@ import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { programFile } from '../../model/programs.ts';
 import { OBJECTS_LOOKUP } from '../catalog.ts';
+import { STATEMENT_SEPARATOR } from '../exchange.ts';
+import { lookupStatements } from '../lookup.ts';
 import type { Reply, Setting, ThreadRequest } from './database-thread.ts';
 import { query } from './messages.ts';
+
+/** The script with which a session lists the tables. */
+export const LISTING = lookupStatements([OBJECTS_LOOKUP]).join(STATEMENT_SEPARATOR);
 
 /** A client, as far as the backend knows it. */
 export interface Tenant {
@@ -62,7 +67,7 @@ export class Backend {
       if (this.tenant) this.tenant.settings = former;
       this.tenant = tenant;
     }
-    if (beginsTransaction) this.listing = await this.execute(query(OBJECTS_LOOKUP.sql), this.spoolFile().path);
+    if (beginsTransaction) this.listing = await this.execute(query(LISTING), this.spoolFile().path);
   }
 
   async execute(bytes: Buffer, overflow: string): Promise<Reply> {

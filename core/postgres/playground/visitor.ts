@@ -4,8 +4,7 @@ import type { Socket } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { quoteLiteral } from '../../mapping/sql-names.ts';
 import { messageOf } from '../../model/errors.ts';
-import { OBJECTS_LOOKUP } from '../catalog.ts';
-import type { Backend, Tenant } from './backend.ts';
+import { type Backend, LISTING, type Tenant } from './backend.ts';
 import type { Setting } from './database-thread.ts';
 import { errorResponse, frame, type Message, query, ready } from './messages.ts';
 
@@ -53,7 +52,7 @@ export class Visitor implements Tenant {
 
   private async answer(sql: string, messages: AsyncGenerator<Message>): Promise<void> {
     const { listing } = this.backend;
-    if (sql === OBJECTS_LOOKUP.sql && listing && !listing.overflowed && !this.release)
+    if (sql === LISTING && listing && !listing.overflowed && !this.release)
       return void this.socket.write(listing.bytes);
     const [, before, options] = COPY_IN.exec(sql) ?? [];
     if (!before) return this.run(query(sql));

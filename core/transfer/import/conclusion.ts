@@ -13,6 +13,7 @@ const SHARE_WORTH_ANALYZING = 0.01;
 export function beginLoad({ session }: Load, first: string[]): Promise<Transaction> {
   return Transaction.begin(session, {
     opening: ['BEGIN ISOLATION LEVEL READ COMMITTED'],
+    settings: { jit: 'off' },
     first: ['SELECT pg_current_xact_id()', ...first],
   });
 }

@@ -66,6 +66,18 @@ async function loadUntilItFits(job: Job, opened: Source): Promise<JobResult> {
   }
 }
 
+/** A file without a single byte of data adds no rows, but is no reason to create or to empty a table. */
+function loadNothing({ target, destination }: Job): JobResult {
+  const table = spellTableName(destination);
+  if (target.mode === 'append' || target.mode === 'upsert')
+    return { rows: 0, read: 0, table, notes: ['The source is empty.'] };
+  throw new SluiceError(
+    'column_mismatch',
+    'The source is empty: it has no rows and no column names.',
+    'Check the file, and --skip-rows or --sheet.',
+  );
+}
+
 /** The playground has one backend, which cannot read for one session while it writes for another. */
 function assertNotFromPlayground({ source }: JobSpec, target: TableTarget): void {
   if (target.db !== PLAYGROUND || source.kind !== 'database' || source.db !== PLAYGROUND) return;
@@ -94,8 +106,7 @@ export async function runImport(spec: JobSpec, opening: Promise<Source>, context
     return current;
   }
   context.progress({ stage: 'planning' });
-  return loadUntilItFits(
-    { spec, target, destination, key: resolveKey(target, destination), context, session },
-    await opening,
-  );
+  const job = { spec, target, destination, key: resolveKey(target, destination), context, session };
+  const source = await opening;
+  return source.description.columns.length === 0 ? loadNothing(job) : await loadUntilItFits(job, source);
 }
