@@ -20,7 +20,7 @@ export const DATE_ORDER_FIX = { kind: 'option', option: 'date-order', answers: [
 export const DECIMAL_MARK_FIX = { kind: 'option', option: 'decimal-mark', answers: ['.', ','] } satisfies Fix;
 
 /** Words that often stand for NULL, and are never taken for it unasked. */
-export const MISSING_VALUE = /^(?:\\N|null|none|nil|n\/?a|#n\/a|-+)$/i;
+export const MISSING_VALUE = /^(?:\\N|null|none|nil|n\/?a|#n\/a|#(?:div\/0|value|ref|num|null)!|#name\?|-+)$/i;
 
 /** Decides from its traits whether a cell may go into a column. */
 export class Gate {

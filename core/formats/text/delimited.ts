@@ -4,9 +4,8 @@ import { detectLayout, type Layout } from './delimited/layout.ts';
 import { DelimitedTokenizer } from './delimited/tokenizer.ts';
 import { type TextBlock, tokenize } from './grid.ts';
 import { fromHead, TextInput } from './input.ts';
+import { SKIPPED_ROWS } from './table-start.ts';
 import { typedSource } from './typed-source.ts';
-
-const SKIPPED_ROWS = 'Rows of nothing but separators are skipped. To load them as NULLs, use --empty-rows keep.';
 
 async function* readRows(request: FileRequest, layout: Layout, context: EngineContext): AsyncGenerator<TextBlock> {
   await using input = new TextInput(request, context);

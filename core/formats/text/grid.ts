@@ -34,7 +34,7 @@ export class Grid {
     this.input = input;
     this.names = names;
     this.firstRow = firstRow;
-    this.capacity = Math.min(rowsPerBlock(names.length), input.end + 1);
+    this.capacity = Math.min(rowsPerBlock(names.length), Math.ceil(input.end / (names.length || 1)) + 1);
     this.starts = new Uint32Array(names.length * this.capacity);
     this.ends = new Uint32Array(names.length * this.capacity);
     this.nulls = new Uint8Array(names.length * this.capacity).fill(1);

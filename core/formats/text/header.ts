@@ -8,7 +8,7 @@ export type Verdict = 'header' | 'likely' | 'data' | 'unsure';
 
 const BODY_ROWS = 50;
 const PERIOD = /^(?:19|20)\d\d(?:$|[-/]\d\d?(?:$|[-/]))|^\d\d?[-/.]\d\d?[-/.](?:20)?\d\d$/;
-const ADDRESS = /^\S+@\S+\.\w+$|^\w+:\/\//;
+const ADDRESS = /^[^\s@]+@[\w-]+(?:\.[\w-]+)+$|^\w+:\/\//;
 
 export function isBlank(cell: string | undefined): boolean {
   return cell === undefined || cell.trim() === '';

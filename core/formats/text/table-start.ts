@@ -7,6 +7,8 @@ import { isBlank, isTyped, judgeHeader, type Verdict } from './header.ts';
 const MAX_TITLE_ROWS = 30;
 const SHOWN_CHARACTERS = 60;
 
+export const SKIPPED_ROWS = 'Skipped rows whose cells are all empty. To load them as NULLs, use --empty-rows keep.';
+
 /** One of a file's first rows. Blank rows are left out. */
 export interface SampleRow {
   line: number;
@@ -23,15 +25,18 @@ export interface TableStart {
 /** The user's dialect, with what the format's name and the structure say of the header. */
 export function givenDialect({ format, spec }: FileRequest): Dialect {
   const { dialect = {} } = spec;
-  return {
-    ...dialect,
-    header: dialect.header ?? (format.includes('WithNames') || undefined),
-    names: declaredFields(spec)?.map((field) => field.name) ?? dialect.names,
-  };
+  const header = dialect.header ?? (format.includes('WithNames') || undefined);
+  const names = declaredFields(spec)?.map((field) => field.name) ?? dialect.names;
+  // An option that is present but undefined would hide a format's default.
+  return Object.fromEntries(Object.entries({ ...dialect, header, names }).filter(([, value]) => value !== undefined));
 }
 
 function filledCells({ cells }: SampleRow): number {
   return cells.filter((cell) => !isBlank(cell)).length;
+}
+
+function isComment({ cells }: SampleRow): boolean {
+  return /^#[ #]/.test(cells[0]!) && cells.slice(1).every((cell) => isBlank(cell) || cell.startsWith(' '));
 }
 
 function judge(rows: SampleRow[], index: number, names: string[] | undefined): Verdict {
@@ -42,34 +47,39 @@ function judge(rows: SampleRow[], index: number, names: string[] | undefined): V
 /** Whether the rows above `index` are unlike rows of the table, and so are titles, comments or `Key:,value` notes. */
 function followsTitles(rows: SampleRow[], index: number): boolean {
   const head = rows[index]!;
+  const width = head.cells.length;
   const filled = filledCells(head);
   const above = rows.slice(0, index);
-  const isSparse = (row: SampleRow): boolean => row.cells.length !== head.cells.length || filledCells(row) < filled;
   const next = rows[index + 1];
-  if (filled < 2 || (next && next.cells.length < filled)) return false;
-  if (above.every(isSparse)) return true;
-  const isNote = (row: SampleRow): boolean => filledCells(row) <= 2 && !isTyped(row.cells[0]!);
-  return (
-    head.afterBlank && above.every((row) => isSparse(row) || isNote(row)) && judge(above, 0, undefined) !== 'header'
-  );
+  if (filled < 2 || (next && (next.cells.length < filled || filledCells(next) > width))) return false;
+  const isTitle = (row: SampleRow): boolean =>
+    isComment(row) || (filledCells(row) * 2 <= filled && !isTyped(row.cells.find((cell) => !isBlank(cell)) ?? ''));
+  if (above.every(isTitle)) return true;
+  const isNote = (row: SampleRow): boolean =>
+    row.cells.length !== width || filledCells(row) < filled || (filledCells(row) <= 2 && !isTyped(row.cells[0]!));
+  const isTable = filledCells(rows[0]!) > 1 && judge(above, 0, undefined) === 'header';
+  return head.afterBlank && above.every(isNote) && !isTable;
 }
 
 /**
  * Rows are passed over only for a row that shows itself to be a header. Above text alone, where no
- * row can, they must be lone cells set off by a blank line, or comments.
+ * row can, they must be comments, or lone cells set off by a blank line.
  */
 export function findTableStart(rows: SampleRow[], { header, skipRows, names }: Dialect): TableStart {
   const last = skipRows === undefined && header !== false ? Math.min(MAX_TITLE_ROWS, rows.length - 1) : 0;
+  let doubt: TableStart | undefined;
   for (let index = last; index > 0; index--) {
     if (!followsTitles(rows, index)) continue;
     const verdict = judge(rows, index, names);
+    if (verdict === 'header') return { index, verdict };
     const above = rows.slice(0, index);
-    const setOff = rows[index]!.afterBlank && above.every((row) => filledCells(row) === 1);
-    const commented = above.every((row) => row.cells[0]!.startsWith('#'));
-    if (verdict === 'header' || (verdict === 'likely' && (setOff || commented))) return { index, verdict };
+    const lone = above.every((row) => filledCells(row) === 1);
+    if (verdict !== 'likely') continue;
+    if (above.every(isComment) || (lone && rows[index]!.afterBlank)) return { index, verdict };
+    if (lone && filledCells(rows[index]!) > 2 && header === undefined) doubt = { index, verdict: 'unsure' };
   }
   if (header !== undefined) return { index: 0, verdict: header ? 'header' : 'data' };
-  return { index: 0, verdict: rows.length === 0 ? 'data' : judge(rows, 0, names) };
+  return doubt ?? { index: 0, verdict: rows.length === 0 ? 'data' : judge(rows, 0, names) };
 }
 
 function shown({ cells }: SampleRow): string {
@@ -86,6 +96,15 @@ export function describeStart(
 ): string[] {
   const first = rows[index];
   if (!first) return [];
+  if (verdict === 'unsure' && index > 0) {
+    const skip = String(first.line - 1);
+    throw new SluiceError(
+      'ambiguous',
+      `${file}, line ${rows[0]!.line}: ${shown(rows[0]!)} may be a title above the table, or its first row.`,
+      `Use --skip-rows ${skip} if the table begins on line ${first.line}, or --skip-rows 0.`,
+      { file, line: rows[0]!.line, fixes: [{ kind: 'option', option: 'skip-rows', answers: [skip, '0'] }] },
+    );
+  }
   if (verdict === 'unsure') {
     throw new SluiceError(
       'ambiguous',

@@ -95,10 +95,12 @@ export function typingOf(traits: number, given: Spelling, assumed: Spelling = {}
 }
 
 /** Turns what a file's spelling rests on into traits, so that another file's cannot change the meaning of its cells. */
-function settledTraits({ traits = Trait.text, dateOrder, decimalMark, question }: TextTyping): number {
-  const order = dateOrder && { dmy: Trait.dayFirst, mdy: Trait.monthFirst, ymd: 0 }[dateOrder];
+function settledTraits(typing: TextTyping): number {
+  const { traits = Trait.text, dateOrder, decimalMark } = typing;
+  const order = dateOrder ? { dmy: Trait.dayFirst, mdy: Trait.monthFirst, ymd: 0 }[dateOrder] : 0;
   const mark = decimalMark === ',' ? Trait.byComma : Trait.byPoint;
-  return traits | (traits & ORDERS ? (order ?? 0) : 0) | (traits & MARKS && !question ? mark : 0);
+  const settled = traits & ~unsettledTraits(typing);
+  return traits | (settled & ORDERS ? order : 0) | (settled & MARKS ? mark : 0);
 }
 
 /** The typing of a column that two files have. */

@@ -11,7 +11,7 @@ import { MAX_COLUMNS, tooManyColumns } from '../limits.ts';
 import { describeStart, givenDialect } from '../table-start.ts';
 import { backslashesIn, escapesInDoubt } from './escapes.ts';
 import { detectNulls } from './nulls.ts';
-import { detectPunctuation } from './punctuation.ts';
+import { detectPunctuation, type Reading } from './punctuation.ts';
 import type { DelimitedRow, Place } from './sample.ts';
 import type { Punctuation } from './splitter.ts';
 import { unclosedQuote } from './tokenizer.ts';
@@ -77,40 +77,44 @@ function assertHeader(file: string, row: DelimitedRow, encoding: string | undefi
   if (row.problem) throw unclosedQuote(file, row.line);
 }
 
-/** Works out the layout from the file's first window. Undefined if that holds too little. */
-export function detectLayout(input: TextInput, request: FileRequest, lastTry: boolean): Layout | undefined {
-  const sep = SEP_LINE.exec(input.bytes.toString('utf8', 0, Math.min(input.end, 256)))?.[1];
-  const asked = { ...(sep && { delimiter: sep }), ...givenDialect(request) };
-  assertUsable(asked);
-  const from = afterLines(input, Math.max(asked.skipRows ?? 0, sep ? 1 : 0));
-  if (!from) return undefined;
+function readHead(input: TextInput, request: FileRequest, from: Place, asked: Dialect): [Dialect, Reading] {
   const usual = request.format.startsWith('TSV') ? '\t' : ',';
-  let given = withEscapes(input, request, asked);
-  let reading = detectPunctuation({ input, from, given, usual });
-  if (reading.punctuation.delimiter === '\t' && usual !== '\t' && given.delimiter === undefined) {
-    given = withEscapes(input, request, { ...asked, delimiter: '\t' });
-    reading = detectPunctuation({ input, from, given, usual });
-  }
+  const given = withEscapes(input, request, asked);
+  const reading = detectPunctuation({ input, from, given, usual });
+  const foundTabs = reading.punctuation.delimiter === '\t' && usual !== '\t' && given.delimiter === undefined;
+  return foundTabs ? readHead(input, request, from, { ...asked, delimiter: '\t' }) : [given, reading];
+}
+
+function quotesEveryCell(body: DelimitedRow[], width: number): boolean {
+  const hasNumbers = body.some(({ cells }) => cells.some((cell) => !isBlank(cell) && isTyped(cell)));
+  return hasNumbers && body.every(({ quoted }) => !quoted.slice(0, width).includes(false));
+}
+
+/**
+ * Spreadsheets pad with empty rows, and quote no more than they must. A program that writes such a
+ * row means it, and shows itself by quoting names, by escaping, or by leaving out the header.
+ */
+function isByProgram(head: DelimitedRow | undefined, given: Dialect): boolean {
+  if (given.quote === '' && given.null) return true;
+  return head ? !head.quoted.includes(false) : given.names !== undefined;
+}
+
+function layoutOf(input: TextInput, format: string, from: Place, given: Dialect, reading: Reading): Layout {
   const { punctuation, start } = reading;
   const rows = reading.rows.slice(start.index);
-  if (rows.length < 3 && !input.done && !lastTry) return undefined;
-
   const [first] = rows;
   if (first && first.width > MAX_COLUMNS) throw tooManyColumns(input.url, first.line);
   const notes = describeStart(input.url, reading.rows, start, given);
   const head = start.verdict === 'data' ? undefined : first;
   if (head) assertHeader(input.url, head, given.encoding);
-  const types = head && request.format.endsWith('AndTypes') ? rows[1] : undefined;
+  const types = head && format.endsWith('AndTypes') ? rows[1] : undefined;
   const body = rows.slice(types ? 2 : head ? 1 : 0);
   const place = (types ?? head)?.next ?? from;
-  const width = first ? widthOf(rows, head !== undefined, given.names?.length) : (given.names?.length ?? 0);
+  const { names: expected, ...shown } = given;
+  const width = first ? widthOf(rows, head !== undefined, expected?.length) : (expected?.length ?? 0);
   const trailing = body.length > 1 && body.every((row) => row.width > width && isBlank(row.cells[width]));
-  const quotesAll =
-    body.some((row) => row.cells.some((cell) => !isBlank(cell) && isTyped(cell))) &&
-    body.every((row) => !row.quoted.slice(0, width).includes(false));
-  // Spreadsheets pad with empty rows, and quote no more than they must. A program that writes such a row means it.
-  const byProgram = head ? !head.quoted.includes(false) && !quotesAll : given.names !== undefined;
-  const { names: _, ...shown } = given;
+  const quotesAll = quotesEveryCell(body, width);
+  const mayEscape = punctuation.delimiter === '\t' && given.escape === undefined && !given.quote;
   return {
     ...place,
     dialect: {
@@ -118,18 +122,27 @@ export function detectLayout(input: TextInput, request: FileRequest, lastTry: bo
       ...punctuation,
       header: head !== undefined,
       skipRows: start.index > 0 ? first!.line - 1 : from.line - 1,
-      emptyRows: given.emptyRows ?? (byProgram || (punctuation.quote === '' && given.null) ? 'keep' : 'skip'),
+      emptyRows: given.emptyRows ?? (isByProgram(head, given) && !quotesAll ? 'keep' : 'skip'),
       null: given.null ?? detectNulls(input, place, punctuation),
     },
     names: columnNames(width, head?.cells),
     declared: types?.cells.map(parseChType),
     spare: Math.max((first?.width ?? 0) - width, trailing ? 1 : 0),
     quotesAll,
-    escapesUnknown:
-      punctuation.delimiter === '\t' &&
-      given.escape === undefined &&
-      !given.quote &&
-      backslashesIn(input, 0) === 'absent',
+    escapesUnknown: mayEscape && backslashesIn(input, 0) === 'absent',
     notes,
   };
+}
+
+/** Works out the layout from the file's first window. Undefined if that holds too little. */
+export function detectLayout(input: TextInput, request: FileRequest, lastTry: boolean): Layout | undefined {
+  const sep = SEP_LINE.exec(input.bytes.toString('utf8', 0, Math.min(input.end, 256)))?.[1];
+  const asked = givenDialect(request);
+  if (sep) asked.delimiter ??= sep;
+  assertUsable(asked);
+  const from = afterLines(input, Math.max(asked.skipRows ?? 0, sep ? 1 : 0));
+  if (!from) return undefined;
+  const [given, reading] = readHead(input, request, from, asked);
+  const enough = lastTry || reading.rows.length - reading.start.index >= 3;
+  return enough ? layoutOf(input, request.format, from, given, reading) : undefined;
 }

@@ -122,15 +122,17 @@ function chooseReading(head: Head): Reading {
   );
 }
 
-/** `a, b, c`: a space after every delimiter belongs to it. */
+/** `a, b, c`: a space after every delimiter belongs to it, if a header or enough rows show the habit. */
 function withSpace(head: Head, reading: Reading): Reading | undefined {
-  const first = tableRows(reading)[0];
+  const rows = tableRows(reading);
+  const [first] = rows;
   if (!first || first.width < 2 || first.quoted[1] || !first.cells[1]!.startsWith(' ')) return undefined;
-  const { delimiter } = reading.punctuation;
-  const spaced = readWith(head, `${delimiter} `);
-  const unsplit = (row: DelimitedRow): boolean =>
-    row.cells.some((cell, at) => !row.quoted[at] && cell.includes(delimiter));
-  return evenness(spaced) >= evenness(reading) && !unsplit(tableRows(spaced)[0] ?? first) ? spaced : undefined;
+  const spaced = readWith(head, `${reading.punctuation.delimiter} `);
+  const isSpaced = ({ cells, quoted }: DelimitedRow): boolean =>
+    cells.every((cell, at) => at === 0 || quoted[at] || cell === '' || cell.startsWith(' '));
+  const shown =
+    spaced.start.verdict === 'data' ? rows.length > 2 && !head.given.names && rows.every(isSpaced) : isSpaced(first);
+  return shown && evenness(spaced) >= evenness(reading) ? spaced : undefined;
 }
 
 /** Finds the delimiter and the quoting under which the first rows make the most even table. */

@@ -5,6 +5,8 @@ import type { SampleRow } from '../table-start.ts';
 import { ESCAPED, INCOMPLETE, type Punctuation, QUOTED, type QuoteProblem, Splitter } from './splitter.ts';
 import { unescaper } from './unescape.ts';
 
+const MAX_BLANK_LINES = 10_000;
+
 /** A place in the first window of a file. */
 export interface Place {
   start: number;
@@ -34,7 +36,8 @@ export function* rowsFrom(input: TextInput, from: Place, punctuation: Punctuatio
   }
 
   let afterBlank = false;
-  for (let { start, line } = from; start < input.end; ) {
+  let blanks = 0;
+  for (let { start, line } = from; start < input.end && blanks < MAX_BLANK_LINES; ) {
     const next = { start: splitter.split(input, start), line: line + splitter.breaks + 1 };
     if (next.start === INCOMPLETE) return;
     const { count: width, problem } = splitter;
@@ -43,6 +46,7 @@ export function* rowsFrom(input: TextInput, from: Place, punctuation: Punctuatio
     const blank = !problem && cells.every(isBlank) && !quoted.includes(true);
     const validUtf8 = isUtf8(bytes.subarray(start, next.start));
     if (!blank) yield { line, cells, afterBlank, width, quoted, problem, validUtf8, next };
+    blanks += Number(blank);
     afterBlank = blank || cells.every(isBlank);
     ({ start, line } = next);
   }

@@ -40,6 +40,8 @@ export class Splitter {
   breaksBeforeQuote = 0;
 
   private readonly delimiter: Buffer;
+  /** The delimiter ends in a space, which a row may leave out. */
+  private readonly spaced: boolean;
   private readonly quote: number;
   private readonly escape: number;
   private readonly doubles: boolean;
@@ -47,7 +49,8 @@ export class Splitter {
   private readonly quotedStops: Uint8Array;
 
   constructor(punctuation: Punctuation) {
-    this.delimiter = Buffer.from(punctuation.delimiter);
+    this.spaced = /^\S+ $/.test(punctuation.delimiter);
+    this.delimiter = Buffer.from(this.spaced ? punctuation.delimiter.trim() : punctuation.delimiter);
     this.quote = punctuation.quote === '' ? -1 : punctuation.quote.charCodeAt(0);
     this.escape = punctuation.escape === 'backslash' ? BACKSLASH : -1;
     this.doubles = punctuation.escape !== 'none';
@@ -59,7 +62,7 @@ export class Splitter {
   split(input: TextInput, start: number): number {
     const { bytes } = input;
     const { starts, ends, flags, plainStops, quote } = this;
-    const simple = this.delimiter.length === 1 ? this.delimiter[0]! : -1;
+    const simple = this.delimiter.length === 1 && !this.spaced ? this.delimiter[0]! : -1;
     this.breaks = 0;
     this.problem = undefined;
     for (let at = start, count = 0; ; count++) {
@@ -81,7 +84,7 @@ export class Splitter {
       }
       if (byte === simple) at++;
       else if (byte === LF || byte === CR) return this.endRecord(input, at, count + 1);
-      else at += this.delimiter.length;
+      else at = this.pastDelimiter(bytes, at);
     }
   }
 
@@ -91,6 +94,11 @@ export class Splitter {
     const next = bytes[at] === CR && bytes[at + 1] === LF ? at + 2 : at + 1;
     if (next <= end) return next;
     return done ? end : INCOMPLETE;
+  }
+
+  private pastDelimiter(bytes: Buffer, at: number): number {
+    const after = at + this.delimiter.length;
+    return this.spaced && bytes[after] === SPACE ? after + 1 : after;
   }
 
   private endsCell(bytes: Buffer, at: number): boolean {

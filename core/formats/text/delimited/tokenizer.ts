@@ -1,4 +1,4 @@
-import { hasAt, isSpace } from '../../../codec/parse/ascii.ts';
+import { CR, hasAt, isSpace, LF } from '../../../codec/parse/ascii.ts';
 import { SluiceError } from '../../../model/errors.ts';
 import type { Grid, Tokenizer } from '../grid.ts';
 import type { TextInput } from '../input.ts';
@@ -49,7 +49,7 @@ export class DelimitedTokenizer implements Tokenizer {
   fill(input: TextInput, grid: Grid): boolean {
     const { splitter } = this;
     if (this.escapesUnknown) this.escapesUnknown = !confirmPlainBackslashes(input, this.position);
-    while (this.position < input.end) {
+    for (const end = this.endOfRows(input); this.position < end; ) {
       if (grid.records === grid.capacity) return false;
       const next = splitter.split(input, this.position);
       const settled = next !== INCOMPLETE || input.end - this.position > MAX_ROW_BYTES;
@@ -63,13 +63,21 @@ export class DelimitedTokenizer implements Tokenizer {
     return true;
   }
 
+  /** With one column a blank line is a NULL, except at the very end of a file that may have been padded. */
+  private endOfRows({ bytes, end }: TextInput): number {
+    let at = end;
+    if (this.names.length !== 1 || this.layout.dialect.emptyRows === 'keep') return at;
+    while (at > this.position && (bytes[at - 1] === LF || bytes[at - 1] === CR)) at--;
+    return at;
+  }
+
   private take(bytes: Buffer, grid: Grid): void {
     const { splitter, layout } = this;
     const { count } = splitter;
     const width = this.names.length;
     if (splitter.problem) {
       this.refuse(bytes, grid, 'text follows the quote that closes a cell', QUOTE_HINT);
-    } else if (width > 1 && (count !== width || layout.dialect.emptyRows === 'skip') && this.isBlankFrom(bytes, 0)) {
+    } else if (width !== 1 && (count !== width || layout.dialect.emptyRows === 'skip') && this.isBlankFrom(bytes, 0)) {
       if (count > 1) this.skipped++;
     } else if (count === width || (count > width && count <= width + layout.spare && this.isBlankFrom(bytes, width))) {
       this.store(bytes, grid);

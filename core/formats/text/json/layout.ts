@@ -136,16 +136,14 @@ class Head {
     const fields = this.parse(meta.start, meta.end);
     const isField = (field: Record<string, unknown> | null): boolean =>
       typeof field?.name === 'string' && typeof field.type === 'string' && Object.keys(field).length === 2;
-    return Array.isArray(fields) && fields.length <= MAX_COLUMNS && fields.every(isField) ? fields : undefined;
+    const listed = Array.isArray(fields) && fields.length > 0 && fields.length <= MAX_COLUMNS;
+    return listed && fields.every(isField) ? fields : undefined;
   }
 
   private withMeta(layout: JsonLayout, members: Member[]): JsonLayout {
     const fields = layout.recordsKey === 'data' ? this.metaOf(members) : undefined;
-    if (!fields) return layout;
-    const names = columnNames(
-      fields.length,
-      fields.map(({ name }) => name),
-    );
+    const names = [...new Set(fields?.map(({ name }) => name))];
+    if (fields?.length !== names.length || layout.shape === 'values') return layout;
     return { ...layout, names, named: true, declared: fields.map(({ type }) => parseChType(type)) };
   }
 

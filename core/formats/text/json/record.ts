@@ -10,6 +10,9 @@ import { stringAt } from './members.ts';
 /** `objects` give columns by key and `arrays` by position. Each of `values` is one cell. */
 export type RecordShape = 'objects' | 'arrays' | 'values';
 
+/** Not JSON, but what Python and others write for these floats. */
+const NON_FINITE = ['NaN', 'Infinity', '-Infinity'].map((word) => Buffer.from(word));
+const RECENT_KEYS = 1024;
 const NO_KEY = Buffer.alloc(0);
 
 /** Finds the values of one record at a time. It changes no byte before `store`, so a record can be read again. */
@@ -31,6 +34,7 @@ export class RecordReader {
   /** Each column's key as last spelled, and the column that followed it, shifted by one. Most records repeat both. */
   private readonly spellings: Buffer[] = Array.from({ length: MAX_COLUMNS + 1 }, () => NO_KEY);
   private readonly successors = new Uint32Array(MAX_COLUMNS + 2);
+  private readonly recent = new Uint16Array(RECENT_KEYS);
   /** The last record in which each column occurred. */
   private readonly lastSeen = new Float64Array(MAX_COLUMNS + 1);
   private serial = 0;
@@ -101,7 +105,7 @@ export class RecordReader {
     if (spelling === NO_KEY || !hasAt(scanner.bytes, start, spelling)) {
       end = scanner.string(start);
       if (end < 0) return end;
-      column = this.columnOf(start, end);
+      column = this.recentColumn(start, end);
       this.successors[previous] = column;
     }
     if (this.lastSeen[column] === this.serial) {
@@ -110,6 +114,16 @@ export class RecordReader {
     this.lastSeen[column] = this.serial;
     const at = scanner.colon(end);
     return at < 0 ? at : this.value(at, column);
+  }
+
+  /** Spares records whose keys come and go the making of a string for each. */
+  private recentColumn(start: number, end: number): number {
+    const { bytes } = this.scanner;
+    let hash = 0;
+    for (let at = start; at < end; at++) hash = (hash * 31 + bytes[at]!) % RECENT_KEYS;
+    const spelling = this.spellings[this.recent[hash]!]!;
+    if (spelling === NO_KEY || !hasAt(bytes, start, spelling)) this.recent[hash] = this.columnOf(start, end);
+    return this.recent[hash]!;
   }
 
   private columnOf(start: number, end: number): number {
@@ -126,11 +140,17 @@ export class RecordReader {
     return column;
   }
 
+  private nonFinite(start: number): number | undefined {
+    const word = NON_FINITE.find((each) => hasAt(this.scanner.bytes, start, each));
+    return word && start + word.length;
+  }
+
   private value(start: number, column: number): number {
     const { scanner } = this;
     const index = Math.min(this.count++, MAX_COLUMNS);
     scanner.escaped = false;
-    const end = scanner.value(start);
+    let end = scanner.value(start);
+    if (end < 0) end = this.nonFinite(start) ?? end;
     this.columns[index] = column;
     this.starts[index] = start;
     this.ends[index] = end;

@@ -9,6 +9,8 @@ import type { JsonLayout } from './layout.ts';
 import { holdsRecords, listMembers } from './members.ts';
 import { RecordReader } from './record.ts';
 
+/** A record that ends or fails this near the end of the window may only be cut short. */
+const LONGEST_WORD = '-Infinity'.length;
 const HINT = 'Mend the record, or set such records aside with --rejects.';
 
 /** What one step came to: go on, read more input, or start a block with more columns. */
@@ -72,7 +74,7 @@ export class JsonTokenizer implements Tokenizer {
     const { scanner, record } = this;
     const line = this.line + scanner.lines;
     const end = record.read(start);
-    if (!input.done && (end === input.end || ~end === input.end)) return 'starved';
+    if (!input.done && input.end - (end < 0 ? ~end : end) < LONGEST_WORD) return 'starved';
     if (end < 0) return this.passBroken(input, grid, start, line, ~end);
     if (this.names.length + record.newKeys.size > MAX_COLUMNS) throw tooManyColumns(input.url, line);
     if (record.problem) {

@@ -1,5 +1,6 @@
 import { SECONDS_PER_DAY } from '../../../codec/wire/calendar.ts';
 import type { DecimalMark } from '../../../model/column.ts';
+import type { Sheet } from './sheets.ts';
 import { type Cell, Digits, type Workbook } from './workbook.ts';
 
 const DAY = SECONDS_PER_DAY * 1000;
@@ -45,13 +46,8 @@ function needsSerial(cell: Cell): boolean {
 }
 
 /** A sheet's cells as a text file would spell them. */
-export async function sheetText(
-  workbook: Workbook,
-  sheet: string,
-  cells: Cell[][],
-  mark: DecimalMark,
-): Promise<CellText[][]> {
-  const serials = cells.some((row) => row.some(needsSerial)) ? await workbook.serials(sheet) : undefined;
+export async function sheetText(workbook: Workbook, { name, cells }: Sheet, mark: DecimalMark): Promise<CellText[][]> {
+  const serials = cells.some((row) => row.some(needsSerial)) ? await workbook.serials(name) : undefined;
   const durations = workbook.hasDurations;
   return cells.map((row, line) =>
     row.map((cell, column) => {
