@@ -22,15 +22,19 @@ export function createTypeStatements({ newTypes }: ImportPlan): string[] {
     );
 }
 
+export function columnDefinitions({ columns }: ImportPlan): string[] {
+  return columns.flatMap(({ include, name, type, nullable }) =>
+    include && type ? [`${quoteName(name)} ${type.sql}${nullable ? '' : ' NOT NULL'}`] : [],
+  );
+}
+
 export function createTableStatement(
   plan: ImportPlan,
   table: string,
   { key = [], storage = {}, accessMethod }: Pick<TableTarget, 'key' | 'storage' | 'accessMethod'>,
   { unlogged, withKey }: TableOptions = {},
 ): string {
-  const lines = plan.columns.flatMap(({ include, name, type, nullable }) =>
-    include && type ? [`${quoteName(name)} ${type.sql}${nullable ? '' : ' NOT NULL'}`] : [],
-  );
+  const lines = columnDefinitions(plan);
   if (withKey && key.length > 0) lines.push(`PRIMARY KEY ${columnList(key)}`);
   const parameters = Object.entries(storage).map(
     ([name, value]) => `${name.toLowerCase().split('.').map(quoteName).join('.')} = ${quoteLiteral(value)}`,

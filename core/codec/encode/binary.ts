@@ -10,7 +10,7 @@ import { Vector } from '../vector.ts';
 import { writeNull } from '../wire/fields.ts';
 import { overStrings } from '../wire/values.ts';
 import { arrayWriter, compositeWriter, type PgArray, type PgComposite } from './containers.ts';
-import { geometricWriter } from './geometry.ts';
+import { geometricWriter, wkbWriter } from './geometry.ts';
 import { addressWriter, writeUuid } from './identifiers.ts';
 import { jsonWriter } from './json.ts';
 import { arrayLiteralWriter, compositeLiteralWriter } from './literals.ts';
@@ -60,8 +60,8 @@ const stringCodec: BaseCodec = (source, target, rules) => {
   const family = pgFamily(target);
   if (family === 'bytea') return byteaWriter(source, rules);
   const isRawUuid = family === 'uuid' && source.kind === 'FixedString' && source.length === 16;
-  // PostGIS receives well-known binary.
-  if (isRawUuid || (family === 'postgis' && holdsBytes(source))) return overStrings(source, true, writeBytes);
+  if (isRawUuid) return overStrings(source, true, writeBytes);
+  if (family === 'postgis' && holdsBytes(source)) return overStrings(source, true, wkbWriter(source.srid));
   const parse = parser(target, rules);
   return parse && overStrings(source, false, parse);
 };

@@ -67,12 +67,23 @@ export class ColumnEncoder implements Route {
     const writeMissing = nullable ? writeNull : refuseNull;
     if (!column) return { index, value: (_vector, _row, out) => writeMissing(out), null: writeMissing };
     this.assertPossible(column, file);
-    const write = (this.cast ? textFormWriter : binaryWriter)(column.type, this.type, this.rules);
+    const write = (this.cast ? textFormWriter : binaryWriter)(column.type, this.type, this.rulesFor(column));
     if (!write) throw this.mismatch('Its type differs too much from the one that the first files give it.', file);
     return {
       index,
       value: !nullable && chFamily(column.type) === 'string' ? neverNull(write) : write,
       null: writeMissing,
+    };
+  }
+
+  /** What the files together leave open, such as the order of a date, one file may settle for itself. */
+  private rulesFor({ text }: Column): Rules {
+    const shared = this.rules.typing ?? text;
+    const { dateOrder = text?.dateOrder, decimalMark = text?.decimalMark } = shared ?? {};
+    return {
+      ...this.rules,
+      spelled: text !== undefined,
+      typing: text && { ...text, ...shared, dateOrder, decimalMark },
     };
   }
 

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { ENCODING_CHECKS } from '../../model/mapping-spec.ts';
+import type { Fix } from '../../model/errors.ts';
+
 import type { ByteSink } from '../byte-sink.ts';
 import { ValueFault } from '../cell.ts';
 import type { Repertoire, Rules } from './rules.ts';
@@ -9,6 +10,7 @@ import type { Repertoire, Rules } from './rules.ts';
 const ISO_8859_PARTS = [1, 2, 3, 4, 9, 10, 13, 14, 15, 16];
 /** From here on the runtime's check is quicker than a loop. */
 const LONG_TEXT = 160;
+const OTHER_ENCODING: Fix = { kind: 'option', option: 'encoding', answers: ['windows-1252'] };
 
 /** Undefined when nothing needs checking here: every character fits, or the server alone can tell. */
 export async function repertoireOf(serverEncoding: string): Promise<Repertoire | undefined> {
@@ -54,24 +56,30 @@ export function isValidText(bytes: Buffer, start: number, end: number, repertoir
 }
 
 /** Counts a value that `encoding_check` is about to change, or stops the job. Gives what replaces each bad part. */
-export function acceptRepair(problem: string, betterType: string, { encodingCheck, repertoire, loss }: Rules): string {
-  if (encodingCheck === 'fail') {
-    const answers = ENCODING_CHECKS.filter((mode) => mode !== 'fail');
-    throw new ValueFault('invalid_encoding', problem, betterType, {
-      kind: 'option',
-      option: 'encoding-check',
-      answers,
-    });
-  }
+export function acceptRepair(
+  problem: string,
+  betterType: string,
+  { encodingCheck, repertoire, loss }: Rules,
+  likelyFix?: Fix,
+): string {
+  if (encodingCheck === 'fail') throw new ValueFault('invalid_encoding', problem, betterType, likelyFix);
   loss.count++;
   return encodingCheck === 'replace' && !repertoire ? '\ufffd' : '';
 }
 
-export function describeInvalid(bytes: Buffer, at: number, end: number): string {
-  if (bytes[at] === 0) return 'holds a NUL character, which PostgreSQL cannot store in text';
+/** Does that for the bad bytes at `at`. In a text file, the likely cause is that it has another encoding. */
+export function acceptBadBytes({ bytes, offset: end }: ByteSink, at: number, rules: Rules): string {
   const size = characterSize(bytes, at, end);
-  if (size > 0) return `holds "${bytes.toString('utf8', at, at + size)}", which the database's encoding lacks`;
-  return `holds the byte 0x${bytes.toString('hex', at, at + 1)}, which is not valid UTF-8`;
+  if (bytes[at] === 0)
+    return acceptRepair('holds a NUL character, which PostgreSQL cannot store in text', 'bytea', rules);
+  if (size > 0)
+    return acceptRepair(
+      `holds "${bytes.toString('utf8', at, at + size)}", which the database's encoding lacks`,
+      'bytea',
+      rules,
+    );
+  const problem = `is not valid UTF-8, for the byte 0x${bytes.toString('hex', at, at + 1)}`;
+  return acceptRepair(problem, 'bytea', rules, rules.spelled ? OTHER_ENCODING : undefined);
 }
 
 /** Rewrites what `out` holds from `start` on, with `substitute` in place of each part that is not valid. */
@@ -90,7 +98,7 @@ export function substituteInvalid(out: ByteSink, start: number, substitute: stri
 export function checkText(out: ByteSink, start: number, rules: Rules): void {
   if (isValidText(out.bytes, start, out.offset, rules.repertoire)) return;
   const bad = firstInvalid(out.bytes, start, out.offset, rules.repertoire);
-  const substitute = acceptRepair(describeInvalid(out.bytes, bad, out.offset), 'bytea', rules);
+  const substitute = acceptBadBytes(out, bad, rules);
   if (rules.encodingCheck === 'truncate') out.offset = bad;
   else substituteInvalid(out, bad, substitute, rules.repertoire);
 }

@@ -1,4 +1,5 @@
 import type { ErrorReport, Fix } from '../../model/errors.ts';
+import { ENCODING_CHECKS } from '../../model/mapping-spec.ts';
 import type { ImportColumn } from '../../model/plan.ts';
 import type { Block } from '../block.ts';
 import type { ValueFault } from '../cell.ts';
@@ -8,6 +9,8 @@ const SHOWN_BYTES = 200;
 
 function fixesFor({ code, betterType, fix }: ValueFault, { source, match }: ImportColumn): Fix[] {
   const fixes: Fix[] = fix ? [fix] : [];
+  if (code === 'invalid_encoding')
+    fixes.push({ kind: 'option', option: 'encoding-check', answers: ENCODING_CHECKS.slice(1) });
   if (code === 'value_would_change') fixes.push({ kind: 'allowLoss', column: source.name });
   if (betterType && match === 'new') fixes.push({ kind: 'type', column: source.name, type: betterType });
   return fixes;
@@ -16,7 +19,8 @@ function fixesFor({ code, betterType, fix }: ValueFault, { source, match }: Impo
 function remedyOf(fix: Fix): string {
   if (fix.kind === 'allowLoss') return `accept the change with --allow-loss '${fix.column}'`;
   if (fix.kind === 'type') return `make the column ${fix.type} with --map '${fix.column}:${fix.type}'`;
-  return `set --${fix.option}${fix.answers.length > 0 ? ` to ${fix.answers.join(' or ')}` : ''}`;
+  if (fix.option === 'encoding') return `name the file's encoding with --encoding, such as ${fix.answers[0]}`;
+  return `use --${fix.option} ${fix.answers.map((answer) => (/^\w+$/.test(answer) ? answer : `'${answer}'`)).join('|')}`;
 }
 
 function hintFor({ code, betterType }: ValueFault, { source, match }: ImportColumn, fixes: Fix[]): string {
@@ -33,7 +37,26 @@ function mayWiden({ code, betterType }: ValueFault, { inferred, source }: Import
   return inferred && (source.text ? code !== 'invalid_encoding' : betterType === 'jsonb');
 }
 
-/** The fault of one cell, in the words that reach the user. `index` is the column's place in the block. */
+/** Says where a faulty cell is and what it holds. `index` is the column's place in the block, or -1. */
+export function locateFault(
+  fault: ValueFault,
+  column: string,
+  block: Block,
+  index: number,
+  at: number,
+): Required<Pick<ErrorReport, 'message' | 'details'>> {
+  const { origin, columns, vectors } = block;
+  const row = origin?.rowNumbers?.[at] ?? (origin?.firstRow ?? 1) + at;
+  const line = origin?.lines?.[at];
+  const isReadable = index >= 0 && fault.code !== 'corrupt_file';
+  const value = isReadable ? valueSpeller(columns[index]!.type, SHOWN_BYTES)(vectors[index]!, at) : null;
+  const place = `${origin ? `${origin.file}, row` : 'Row'} ${row}${line ? ` (line ${line})` : ''}, column "${column}"`;
+  return {
+    message: `${place}: the value ${value === null ? '' : `${JSON.stringify(value)} `}${fault.problem}.`,
+    details: { file: origin?.file, row, line, column, value: value ?? 'NULL', problem: fault.problem },
+  };
+}
+
 export function reportFault(
   fault: ValueFault,
   column: ImportColumn,
@@ -41,27 +64,13 @@ export function reportFault(
   index: number,
   at: number,
 ): ErrorReport {
-  const { origin, columns, vectors } = block;
-  const row = origin?.rowNumbers?.[at] ?? (origin?.firstRow ?? 1) + at;
-  const line = origin?.lines?.[at];
-  const isReadable = index >= 0 && fault.code !== 'corrupt_file';
-  const value = isReadable ? valueSpeller(columns[index]!.type, SHOWN_BYTES)(vectors[index]!, at) : null;
-  const { name } = column.source;
-  const place = `${origin ? `${origin.file}, row` : 'Row'} ${row}${line ? ` (line ${line})` : ''}, column "${name}"`;
+  const { message, details } = locateFault(fault, column.source.name, block, index, at);
   const fixes = fixesFor(fault, column);
+  const betterType = mayWiden(fault, column) ? fault.betterType : undefined;
   return {
     code: fault.code,
-    message: `${place}: the value ${value === null ? '' : `${JSON.stringify(value)} `}${fault.problem}.`,
+    message,
     hint: hintFor(fault, column, fixes),
-    details: {
-      file: origin?.file,
-      row,
-      line,
-      column: name,
-      value: value ?? 'NULL',
-      problem: fault.problem,
-      fixes,
-      betterType: mayWiden(fault, column) ? fault.betterType : undefined,
-    },
+    details: { ...details, fixes, betterType, fitting: fault.betterType },
   };
 }

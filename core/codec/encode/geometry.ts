@@ -7,6 +7,7 @@ import type { Vector } from '../vector.ts';
 import { closeField, openField } from '../wire/fields.ts';
 import { floatReader } from '../wire/values.ts';
 import { doesNotFit } from './rules.ts';
+import { writeBytes } from './strings.ts';
 
 const POINT_BYTES = 16;
 
@@ -52,6 +53,28 @@ export function geometricWriter(source: ChType, target: PgBaseType): CellWriter 
   return (vector, row, out) => {
     const start = openField(out, 0);
     append(vector, row, out);
+    closeField(out, start);
+  };
+}
+
+const WKB_HEADER = 5;
+const HAS_SRID = 0x20000000;
+
+/** PostGIS receives well-known binary: a byte for the byte order, a word for the kind, and the SRID if that says so. */
+export function wkbWriter(srid: number | undefined): CellWriter {
+  if (srid === undefined) return writeBytes;
+  return (vector, row, out) => {
+    const { view } = vector;
+    const [from, to] = [vector.starts[row]!, vector.ends[row]!];
+    if (to - from < WKB_HEADER) doesNotFit('is not a geometry', 'bytea');
+    const littleEndian = view.getUint8(from) === 1;
+    const kind = view.getUint32(from + 1, littleEndian);
+    if (kind & HAS_SRID) return writeBytes(vector, row, out);
+    const start = openField(out, WKB_HEADER + 4);
+    out.view.setUint8(start, view.getUint8(from));
+    out.view.setUint32(start + 1, kind | HAS_SRID, littleEndian);
+    out.view.setUint32(start + WKB_HEADER, srid, littleEndian);
+    out.copy(view, from + WKB_HEADER, to);
     closeField(out, start);
   };
 }

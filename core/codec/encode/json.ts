@@ -3,20 +3,22 @@ import type { PgBaseType } from '../../mapping/pg-types.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import type { ByteSink } from '../byte-sink.ts';
 import { type CellWriter, ValueFault } from '../cell.ts';
+import { isJsonString } from '../parse/json-cell.ts';
+import { MAX_JSON_DEPTH } from '../parse/json-scanner.ts';
 import { jsonPrinter } from '../print/json.ts';
 import type { Printer } from '../print/printer.ts';
 import { textPrinter } from '../print/text.ts';
 import { closeField, openField } from '../wire/fields.ts';
 import { overStrings } from '../wire/values.ts';
-import { acceptRepair, describeInvalid, firstInvalid, isValidText, substituteInvalid } from './encoding.ts';
-import { JsonScanner } from './json-scanner.ts';
+import { acceptBadBytes, acceptRepair, firstInvalid, isValidText, substituteInvalid } from './encoding.ts';
+import { KeyScanner } from './json-keys.ts';
 import { doesNotFit, type Rules } from './rules.ts';
 import { blankAsNull } from './strings.ts';
 
 const JSONB_VERSION = 1;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/gs;
 
-const scanner = new JsonScanner();
+const scanner = new KeyScanner();
 
 /** Gives each string of the document to `repair`, and rewrites those that it changes. True if there were any. */
 function repairStrings(out: ByteSink, start: number, repair: (text: string) => string): boolean {
@@ -53,28 +55,26 @@ function checkEscapes(out: ByteSink, start: number, rules: Rules, counted?: stri
 }
 
 function assertValid(out: ByteSink, start: number): void {
-  if (scanner.isValid(out.bytes, start, out.offset)) return;
-  if (scanner.tooDeep) throw new ValueFault('limit_exceeded', 'nests more than 1,000 levels deep', 'text');
+  if (scanner.check(out.bytes, start, out.offset)) return;
+  if (scanner.tooDeep) throw new ValueFault('limit_exceeded', `nests more than ${MAX_JSON_DEPTH} levels deep`, 'text');
   doesNotFit('is not valid JSON', 'text');
 }
 
 /** Bad bytes are first marked as `\u0000`, so that `truncate` cuts the string they are in and not the document. */
 function repairBytes(out: ByteSink, start: number, rules: Rules): void {
   const bad = firstInvalid(out.bytes, start, out.offset, rules.repertoire);
-  const substitute = acceptRepair(describeInvalid(out.bytes, bad, out.offset), 'bytea', rules);
+  const substitute = acceptBadBytes(out, bad, rules);
   substituteInvalid(out, bad, '\\u0000', rules.repertoire);
   assertValid(out, start);
   checkEscapes(out, start, rules, substitute);
 }
 
 function checkDocument(out: ByteSink, start: number, isJsonb: boolean, rules: Rules): void {
-  const isValid = scanner.isValid(out.bytes, start, out.offset);
-  const hasBadBytes =
-    (!isValid || scanner.hasWideBytes) && !isValidText(out.bytes, start, out.offset, rules.repertoire);
-  if (hasBadBytes) repairBytes(out, start, rules);
-  if (hasBadBytes || !isValid) assertValid(out, start);
+  if (!isValidText(out.bytes, start, out.offset, rules.repertoire)) repairBytes(out, start, rules);
+  assertValid(out, start);
   if (!isJsonb) return;
-  if (scanner.hasUnicodeEscape && checkEscapes(out, start, rules)) assertValid(out, start);
+  const mayBeRefused = scanner.beyondJsonb || (scanner.escaped && rules.repertoire);
+  if (mayBeRefused && checkEscapes(out, start, rules)) assertValid(out, start);
   const key = scanner.duplicateKey;
   if (key !== undefined)
     rules.loss.accept(`has the key ${JSON.stringify(key)} twice, and jsonb keeps only the last`, 'json');
@@ -95,6 +95,9 @@ function documentWriter(print: Printer, isJsonb: boolean, rules: Rules): CellWri
 export function jsonWriter(source: ChType, target: PgBaseType, rules: Rules): CellWriter {
   const isJsonb = target.name === 'jsonb';
   if (chFamily(source) !== 'string') return documentWriter(jsonPrinter(source), isJsonb, rules);
-  const write = documentWriter(textPrinter({ kind: 'String' }), isJsonb, rules);
-  return overStrings(source, false, rules.spelled ? blankAsNull(write) : write);
+  const document = documentWriter(textPrinter({ kind: 'String' }), isJsonb, rules);
+  const { typing } = rules;
+  if (!typing?.json) return overStrings(source, false, rules.spelled ? blankAsNull(document) : document);
+  const string = documentWriter(jsonPrinter({ kind: 'String' }), isJsonb, rules);
+  return (vector, row, out) => (isJsonString(vector, row, typing) ? string : document)(vector, row, out);
 }

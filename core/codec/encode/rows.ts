@@ -116,7 +116,9 @@ export class RowEncoder {
   private programFor({ columns, origin }: Block): Program {
     let program = this.byColumns.get(columns);
     if (!program) {
-      const schema = JSON.stringify(columns.map(({ name, type }) => [name, type]));
+      const schema = JSON.stringify(
+        columns.map(({ name, type, text }) => [name, type, text?.dateOrder, text?.decimalMark]),
+      );
       program = this.bySchema.get(schema) ?? this.compile(columns, origin?.file);
       this.bySchema.set(schema, program);
       this.byColumns.set(columns, program);

@@ -12,7 +12,7 @@ import {
 } from '../wire/calendar.ts';
 import { openField, writeDate, writeInt64, writeTimestamp } from '../wire/fields.ts';
 import { getInt64, type Ticks } from '../wire/integers.ts';
-import { spanReader, ticksReader } from '../wire/values.ts';
+import { infinityAt, spanReader, ticksReader } from '../wire/values.ts';
 import { outOfRange, type Rules } from './rules.ts';
 
 const PG_DIGITS = 6;
@@ -47,20 +47,34 @@ function localReader(source: ChType, { zone }: Rules): (view: DataView, row: num
   };
 }
 
+/** PostgreSQL's infinities are the ends of the range of its `size` bytes. */
+function orInfinity(source: ChType, size: 4 | 8, write: CellWriter): CellWriter {
+  if (source.kind !== 'Date32' && source.kind !== 'DateTime64') return write;
+  const width = source.kind === 'Date32' ? 4 : 8;
+  return (vector, row, out) => {
+    const sign = infinityAt(vector.view, row, width);
+    if (sign === 0) return write(vector, row, out);
+    const at = openField(out, size);
+    out.bytes.fill(sign > 0 ? 0xff : 0, at, at + size);
+    out.bytes[at] = sign > 0 ? 0x7f : 0x80;
+  };
+}
+
 export function dateWriter(source: ChType, target: PgBaseType, rules: Rules): CellWriter {
   if (source.kind === 'Date') return ({ view }, row, out) => writeDate(out, view.getUint16(row * 2, true));
   const checked = (days: number): number =>
     days >= FIRST_PG_DAY && days < END_OF_PG_DATES ? days : outOfRange(target, 'text');
-  if (source.kind === 'Date32') return ({ view }, row, out) => writeDate(out, checked(view.getInt32(row * 4, true)));
+  if (source.kind === 'Date32')
+    return orInfinity(source, 4, ({ view }, row, out) => writeDate(out, checked(view.getInt32(row * 4, true))));
   const read = localReader(source, rules);
   const betterType = isInstant(source) ? 'timestamptz' : 'timestamp';
-  return ({ view }, row, out) => {
+  return orInfinity(source, 4, ({ view }, row, out) => {
     const { seconds, fraction } = read(view, row);
     const days = checked(Math.floor(seconds / SECONDS_PER_DAY));
     if (fraction !== 0 || seconds !== days * SECONDS_PER_DAY)
       rules.loss.accept('has a time of day that date drops', betterType);
     writeDate(out, days);
-  };
+  });
 }
 
 /** Moves between an instant and a wall-clock reading, where one type is the one and the other the other. */
@@ -88,13 +102,13 @@ export function timestampWriter(source: ChType, target: PgBaseType, rules: Rules
   const read = ticksReader(source);
   const micros = microsOf(source, target, rules.loss);
   const shift = zoneShift(source, target, rules);
-  const general: CellWriter = ({ view }, row, out) => {
+  const general = orInfinity(source, 8, ({ view }, row, out) => {
     const ticks = read(view, row);
     const seconds = shift ? shift(ticks.seconds) : ticks.seconds;
     if (seconds < FIRST_PG_DAY * SECONDS_PER_DAY || seconds >= END_OF_PG_TIMESTAMPS * SECONDS_PER_DAY)
       outOfRange(target, 'text');
     writeTimestamp(out, seconds, micros(ticks.fraction));
-  };
+  });
   if (shift || source.kind !== 'DateTime64' || source.precision > (target.precision ?? PG_DIGITS)) return general;
   const unit = 10 ** (PG_DIGITS - source.precision);
   return (vector, row, out) => {

@@ -37,7 +37,7 @@ function spellDouble(value: number): string {
 }
 
 /** Nine digits tell any two singles apart, and six always come back from one. */
-function spellSingle(value: number): string {
+export function spellSingle(value: number): string {
   for (let digits = 6; digits <= 9 && value !== 0; digits++) {
     const shorter = Number(value.toPrecision(digits));
     if (Math.fround(shorter) === value) return String(shorter);

@@ -2,7 +2,7 @@ import { fractionDigits } from '../../mapping/families.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import type { ByteSink } from '../byte-sink.ts';
 import { civilFromDays, SECONDS_PER_DAY } from '../wire/calendar.ts';
-import { countReader, spanReader, ticksReader } from '../wire/values.ts';
+import { countReader, infinityAt, spanReader, ticksReader } from '../wire/values.ts';
 import { spellDecimal } from './numbers.ts';
 import { type Printer, printAscii, printDigits } from './printer.ts';
 
@@ -37,9 +37,19 @@ function printClock(out: ByteSink, seconds: number, fraction: number, digits: nu
   printDigits(out, fraction, digits);
 }
 
+function orInfinity(type: ChType, print: Printer): Printer {
+  if (type.kind !== 'Date32' && type.kind !== 'DateTime64') return print;
+  const width = type.kind === 'Date32' ? 4 : 8;
+  return (vector, row, out) => {
+    const sign = infinityAt(vector.view, row, width);
+    if (sign === 0) print(vector, row, out);
+    else printAscii(out, sign > 0 ? 'infinity' : '-infinity');
+  };
+}
+
 export function datePrinter(type: ChType): Printer {
   const { small } = countReader(type);
-  return ({ view }, row, out) => printAscii(out, printDate(out, small(view, row)));
+  return orInfinity(type, ({ view }, row, out) => printAscii(out, printDate(out, small(view, row))));
 }
 
 /** ISO 8601, in UTC. A wall-clock reading has no `Z`. */
@@ -47,7 +57,7 @@ export function timestampPrinter(type: ChType): Printer {
   const read = ticksReader(type);
   const digits = fractionDigits(type);
   const isInstant = type.meaning !== 'zoneless';
-  return ({ view }, row, out) => {
+  return orInfinity(type, ({ view }, row, out) => {
     const { seconds, fraction } = read(view, row);
     const days = Math.floor(seconds / SECONDS_PER_DAY);
     const era = printDate(out, days);
@@ -55,7 +65,7 @@ export function timestampPrinter(type: ChType): Printer {
     printClock(out, seconds - days * SECONDS_PER_DAY, fraction, digits);
     if (isInstant) out.byte(LETTER_Z);
     printAscii(out, era);
-  };
+  });
 }
 
 export function timePrinter(type: ChType): Printer {

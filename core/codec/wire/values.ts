@@ -8,6 +8,7 @@ import { getTicks, type IntegerReader, integerReader, type Ticks } from './integ
 
 /** Readers of a Vector's values, one for each family of types. */
 
+const INT32_MAX = 0x7fffffff;
 const UNSIGNED = ['Bool', 'Date', 'DateTime', 'IPv4'];
 
 /** The integer that stands for each value: a decimal without its point, a count of days or ticks, an enum's number. */
@@ -149,4 +150,17 @@ export function overStrings<Out>(
   const read: Reading =
     type.kind === 'Enum' ? enumLabels(type) : perVector((vector) => fixedStrings(vector, type.length, keepPadding));
   return (vector, row, out) => use(read(vector, row), row, out);
+}
+
+/**
+ * 1 or -1 for the ends of a Date32's or a DateTime64's own range, which stand for PostgreSQL's
+ * infinities, as they do in DuckDB's files; otherwise 0.
+ */
+export function infinityAt(view: DataView, row: number, width: 4 | 8): number {
+  const high = view.getInt32(row * width + width - 4, true);
+  if (Math.abs(high) < INT32_MAX) return 0;
+  if (width === 4) return Math.sign(high);
+  const low = view.getInt32(row * 8, true);
+  if (high === INT32_MAX) return low === -1 ? 1 : 0;
+  return high < -INT32_MAX && (low === 0 || low === 1) ? -1 : 0;
 }

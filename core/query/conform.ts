@@ -1,0 +1,72 @@
+import type { Block } from '../codec/block.ts';
+import { Loss } from '../codec/cell.ts';
+import { locateFault } from '../codec/encode/fault-report.ts';
+import type { Rules } from '../codec/encode/rules.ts';
+import type { Vector } from '../codec/vector.ts';
+import { Zone } from '../codec/wire/zone.ts';
+import { printChType } from '../model/ch-type-printer.ts';
+import type { Column } from '../model/column.ts';
+import { SluiceError } from '../model/errors.ts';
+import type { MappingSpec } from '../model/mapping-spec.ts';
+import { nullVector, type Retype, RetypeFault, retype } from './retype.ts';
+
+export function rulesOf({ name, text, declared }: Column, mapping: MappingSpec = {}): Rules {
+  const accepted = mapping.columns?.find((choice) => choice.source === name)?.allowLoss ?? mapping.allowLoss;
+  return {
+    loss: new Loss(Boolean(accepted) || declared !== undefined),
+    zone: new Zone(mapping.timezone),
+    encodingCheck: mapping.encodingCheck ?? 'fail',
+    spelled: text !== undefined,
+    typing: text,
+    inferred: false,
+    declared,
+  };
+}
+
+/** Converts one of a block's columns, and names the place of a value that does not go. */
+export function convertColumn(block: Block, index: number, convert: Retype): Vector {
+  try {
+    return convert(block.vectors[index]!);
+  } catch (error) {
+    if (!(error instanceof RetypeFault)) throw error;
+    const { fault, row } = error;
+    const { name } = block.columns[index]!;
+    const file = block.origin?.file;
+    const unplaced = {
+      message: `A value of column "${name}"${file ? ` in ${file}` : ''} ${fault.problem}.`,
+      details: { file, column: name },
+    };
+    const { message, details } = row === undefined ? unplaced : locateFault(fault, name, block, index, row);
+    const accept = fault.code === 'value_would_change' ? `, or accept the change with --allow-loss '${name}'` : '';
+    throw new SluiceError(
+      fault.code,
+      message,
+      `Give the column another type, such as String, with --structure${accept}.`,
+      details,
+    );
+  }
+}
+
+function tap(wanted: Column, given: Column[], mapping: MappingSpec | undefined): (block: Block) => Vector {
+  const index = given.findIndex(({ name }) => name === wanted.name);
+  const column = given[index];
+  if (!column) return ({ rows }) => nullVector(wanted.type, rows);
+  const convert = retype(column.type, wanted.type, rulesOf(column, mapping));
+  if (convert) return (block) => convertColumn(block, index, convert);
+  throw new SluiceError(
+    'column_mismatch',
+    `Column "${wanted.name}" is ${printChType(column.type)} in one file, which does not convert to ${printChType(wanted.type)}.`,
+    'Read the files of each type in a job of their own.',
+    { column: wanted.name },
+  );
+}
+
+/** Makes blocks have exactly these columns, whichever they have and of whatever types. */
+export function conformer(columns: Column[], mapping?: MappingSpec): (block: Block) => Block {
+  const taps = new WeakMap<Column[], ((block: Block) => Vector)[]>();
+  return (block) => {
+    const known = taps.get(block.columns) ?? columns.map((column) => tap(column, block.columns, mapping));
+    taps.set(block.columns, known);
+    return { ...block, columns, vectors: known.map((take) => take(block)) };
+  };
+}

@@ -1,0 +1,79 @@
+import type { Vector } from '../codec/vector.ts';
+import type { EngineContext, EngineQuery, EngineSettings } from '../engine/engine.ts';
+import { queryText } from '../engine/rows.ts';
+import { itemOf, partsOf } from '../mapping/nesting.ts';
+import { bareType, type ChType, isNullable, nullable } from '../model/ch-type.ts';
+import { parseChType } from '../model/ch-type-parser.ts';
+import { printChType } from '../model/ch-type-printer.ts';
+import type { Column } from '../model/column.ts';
+
+/** How columns appear in a user's SQL, and how its results are taken back. */
+
+export const QUERY_SETTINGS: EngineSettings = {
+  // A row without a partner would get zeros and empty strings.
+  join_use_nulls: 1,
+  date_time_overflow_behavior: 'throw',
+  // Lets a filter spell a timestamp as ISO 8601 does, with its zone.
+  cast_string_to_date_time_mode: 'best_effort',
+  flatten_nested: 0,
+};
+
+/** Marks wall-clock readings. It is UTC by another name, and the engine hands it on through every function. */
+const NO_ZONE = 'Etc/UTC';
+
+function mapParts(type: ChType, map: (part: ChType) => ChType): ChType {
+  if ('inner' in type) return { ...type, inner: map(type.inner) };
+  if ('fields' in type) return { ...type, fields: type.fields.map((field) => ({ ...field, type: map(field.type) })) };
+  if (type.kind === 'Map') return { ...type, key: map(type.key), value: map(type.value) };
+  return type.kind === 'Array' ? { ...type, item: map(type.item) } : type;
+}
+
+function exposedBare(type: ChType): ChType {
+  if (type.kind === 'Nested') return { kind: 'Array', item: exposedType({ kind: 'Tuple', fields: type.fields }) };
+  if (type.kind === 'DateTime64') return { ...type, zone: type.meaning === 'zoneless' ? NO_ZONE : 'UTC' };
+  if (type.kind === 'Nothing') return { kind: 'Bool' };
+  return type.kind === 'JSON' ? { kind: 'String' } : mapParts(type, exposedType);
+}
+
+/** The engine's type of the same layout. It has no NULL list or map, so these look empty. */
+export function exposedType(type: ChType): ChType {
+  const bare = exposedBare(bareType(type));
+  return isNullable(type) && !itemOf(bare) ? nullable(bare) : bare;
+}
+
+export function holdsLists(type: ChType): boolean {
+  return itemOf(type) !== undefined || partsOf(type).some(holdsLists);
+}
+
+export function hasNullList(vector: Vector, type: ChType): boolean {
+  if (itemOf(type) && isNullable(type) && vector.nulls?.includes(1)) return true;
+  return partsOf(type).some((part, at) => hasNullList(vector.children[at]!, part));
+}
+
+function restoredType(type: ChType): ChType {
+  if (type.kind === 'DateTime64' && type.zone === NO_ZONE)
+    return { kind: 'DateTime64', precision: type.precision, meaning: 'zoneless' };
+  if (type.kind === 'DateTime' && type.zone === NO_ZONE) return { kind: 'DateTime', meaning: 'zoneless' };
+  return mapParts(type, restoredType);
+}
+
+/** The columns of a query's result. One that bears the name and type of an input keeps what its file said of it. */
+export async function describeResult(query: EngineQuery, inputs: Column[], context: EngineContext): Promise<Column[]> {
+  const byName = new Map(inputs.map((column) => [column.name, column]));
+  const rows = await queryText(context, { ...query, sql: `DESCRIBE (${query.sql})` });
+  return rows.map(([spelledName, spelledType]) => {
+    const name = spelledName ?? '';
+    const type = parseChType(spelledType ?? '');
+    const input = byName.get(name) ?? byName.get(name.slice(name.indexOf('.') + 1));
+    const isKept = input && printChType(bareType(exposedType(input.type))) === printChType(bareType(type));
+    if (!isKept) return { name, type: restoredType(type) };
+    return {
+      name,
+      type:
+        isNullable(type) || (itemOf(type) && isNullable(input.type))
+          ? nullable(bareType(input.type))
+          : bareType(input.type),
+      reason: input.reason,
+    };
+  });
+}

@@ -1,0 +1,114 @@
+import type { EngineContext, EngineQuery } from '../engine/engine.ts';
+import { queryText } from '../engine/rows.ts';
+import { openParquet } from '../formats/parquet/parquet-file.ts';
+import type { EngineView } from '../formats/source.ts';
+import { quoteChName } from '../model/ch-type-printer.ts';
+import type { Column } from '../model/column.ts';
+import type { Explanation } from '../model/inspection.ts';
+import type { FileSource, QuerySource, SourceSpec } from '../model/source-spec.ts';
+import { QUERY_SETTINGS } from './engine-types.ts';
+import { streamedTable } from './inputs.ts';
+import { bindQuery, openTables, type TableOpener, withNamedFiles } from './query-tables.ts';
+import { POSITION, planShape, type ShapePlan } from './shape-plan.ts';
+import { stepsSql } from './shape-steps.ts';
+import { mentioned } from './sql-text.ts';
+
+const GLANCE = { glance: true };
+/** How many row numbers of a file to fetch, at most, besides the first of each group. */
+const PROBES = 1 << 18;
+
+async function planOf(query: EngineQuery, context: EngineContext): Promise<string> {
+  const lines = await queryText(context, { ...query, sql: `EXPLAIN ${query.sql}` });
+  return lines.map(([line]) => line).join('\n');
+}
+
+function splitColumns(all: Column[], read: Column[], prefix = ''): Explanation['columns'] {
+  const names = new Set(read.map(({ name }) => name));
+  const named = (wanted: boolean): string[] =>
+    all.filter(({ name }) => names.has(name) === wanted).map(({ name }) => prefix + name);
+  return { read: named(true), skipped: named(false) };
+}
+
+/** `indexHint` makes the reader skip what it would for the filter, and then pass every row that is left, undecoded. */
+async function rowGroupsOf(view: EngineView, filter: string | undefined): Promise<{ read: number; total: number }> {
+  if (view.table.kind !== 'file') return { read: 0, total: 0 };
+  const { groups, rows } = await openParquet(view.table.file, undefined);
+  if (!filter || rows === 0) return { read: groups.length, total: groups.length };
+  const starts = [0];
+  for (const group of groups) starts.push(starts.at(-1)! + Number(group.num_rows));
+  const probe = `_row_number % ${Math.ceil(rows / PROBES)} = 0 OR _row_number IN (${starts.join(', ')})`;
+  const reached = new Set<number>();
+  let group = 0;
+  for await (const { origin, rows: count } of view.where(`indexHint${filter} AND (${probe})`, { columns: [] })) {
+    for (let at = 0; origin && at < count; at++) {
+      while ((origin.rowNumbers?.[at] ?? origin.firstRow + at) > starts[group + 1]!) group++;
+      reached.add(group);
+    }
+  }
+  return { read: reached.size, total: groups.length };
+}
+
+async function shapePlanText(
+  { source, pushed, steps, kept }: ShapePlan,
+  limit: number | undefined,
+  context: EngineContext,
+): Promise<string> {
+  const view = source.views?.[0];
+  const stages: string[] = [];
+  if (pushed && view) {
+    const sql = `SELECT ${kept.map(({ name }) => quoteChName(name)).join(', ') || 1} FROM {source:Table} WHERE ${pushed}`;
+    const plan = await planOf({ sql, tables: { source: view.table }, settings: view.settings }, context);
+    stages.push(`Filter each file as it is read:\n${plan}`);
+  } else stages.push(`Read the rows of ${source.description.format}.`);
+  if (steps) {
+    const input = streamedTable([POSITION, ...steps.inputs]);
+    const plan = await planOf({ sql: stepsSql(steps), tables: { input }, settings: QUERY_SETTINGS }, context);
+    stages.push(`Then, over ${steps.needsAllRows ? 'all rows at once' : 'each batch of rows'}:\n${plan}`);
+  }
+  return [...stages, ...(limit === undefined ? [] : [`Stop after ${limit} rows.`])].join('\n\n');
+}
+
+async function explainShape(spec: FileSource, context: EngineContext): Promise<Explanation> {
+  const plan = await planShape(spec, GLANCE, context);
+  const { source, pushed, parts, steps, kept } = plan;
+  try {
+    const { files, columns } = source.description;
+    const perFile: { read: number; total: number }[] = [];
+    for (const view of source.views ?? []) perFile.push(await rowGroupsOf(view, pushed));
+    const sum = (key: 'read' | 'total'): number => perFile.reduce((count, groups) => count + groups[key], 0);
+    const filesRead = source.views ? perFile.filter(({ read }) => read > 0).length : (parts ?? files).length;
+    return {
+      plan: await shapePlanText(plan, spec.shape?.limit, context),
+      files: { read: filesRead, total: files.length },
+      rowGroups: source.views && { read: sum('read'), total: sum('total') },
+      columns: splitColumns(columns, [...kept, ...(steps?.inputs ?? []), ...mentioned(pushed ?? '', columns)]),
+    };
+  } finally {
+    await source.close?.();
+  }
+}
+
+async function explainQuery(given: QuerySource, open: TableOpener, context: EngineContext): Promise<Explanation> {
+  await using held = new AsyncDisposableStack();
+  const spec = withNamedFiles(given);
+  const tables = await openTables(spec, open, GLANCE, held);
+  const files = tables.flatMap(({ source }) => source.description.files).length;
+  const splits = tables.map(({ name, source, columns }) =>
+    splitColumns(source.description.columns, columns, `${name}.`),
+  );
+  return {
+    plan: await planOf(await bindQuery(spec.sql, tables, context), context),
+    files: { read: files, total: files },
+    columns: { read: splits.flatMap(({ read }) => read), skipped: splits.flatMap(({ skipped }) => skipped) },
+  };
+}
+
+/** What reading the source would do, found without reading its rows. */
+export function explain(spec: SourceSpec, open: TableOpener, context: EngineContext): Promise<Explanation> {
+  if (spec.kind === 'files') return explainShape(spec, context);
+  return explainQuery(
+    spec.kind === 'query' ? spec : { kind: 'query', sql: 'SELECT * FROM source', tables: { source: spec } },
+    open,
+    context,
+  );
+}

@@ -1,0 +1,41 @@
+import type { EngineContext } from '../engine/engine.ts';
+import type { Source } from '../formats/source.ts';
+import type { QuerySource } from '../model/source-spec.ts';
+import { describeResult, holdsLists } from './engine-types.ts';
+import { bindQuery, openTables, type TableOpener, withNamedFiles } from './query-tables.ts';
+import type { QueryOptions } from './typed-source.ts';
+
+/** The result of ClickHouse SQL over files and database tables. The query runs each time that its rows are read. */
+export async function openQuery(
+  given: QuerySource,
+  open: TableOpener,
+  context: EngineContext,
+  options: QueryOptions = {},
+): Promise<Source> {
+  await using opening = new AsyncDisposableStack();
+  const spec = withNamedFiles(given);
+  const tables = await openTables(spec, open, options, opening);
+  const inputs = tables.flatMap((table) => table.columns);
+  const columns = await describeResult(await bindQuery(spec.sql, tables, context), inputs, context);
+  const returnsLists = columns.some(({ type }) => holdsLists(type));
+  const held = opening.move();
+  return {
+    description: {
+      columns,
+      named: true,
+      format: 'Query',
+      files: tables.flatMap(({ source }) => source.description.files),
+    },
+    usesEngine: true,
+    close: () => held.disposeAsync(),
+    async *blocks({ limit } = {}) {
+      const query = await bindQuery(spec.sql, tables, context, { ...options, returnsLists });
+      const sql = limit === undefined ? query.sql : `${query.sql} LIMIT ${limit}`;
+      let firstRow = 1;
+      for await (const { vectors, rows } of (await context.engine()).query({ ...query, sql }, context)) {
+        yield { columns, vectors, rows, origin: { file: "the query's result", firstRow, bytes: 0 } };
+        firstRow += rows;
+      }
+    },
+  };
+}

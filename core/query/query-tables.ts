@@ -1,0 +1,175 @@
+import type { Block } from '../codec/block.ts';
+import type { EngineContext, EngineQuery, EngineSettings, EngineTable } from '../engine/engine.ts';
+import type { EngineView, Source } from '../formats/source.ts';
+import { chFamily } from '../mapping/families.ts';
+import { printStructure, quoteChName } from '../model/ch-type-printer.ts';
+import type { Column } from '../model/column.ts';
+import { SluiceError } from '../model/errors.ts';
+import type { DatabaseSource, FileSource, QuerySource } from '../model/source-spec.ts';
+import { conformer } from './conform.ts';
+import { hasNullList, QUERY_SETTINGS } from './engine-types.ts';
+import { exposedColumns, spooledTable, streamedTable } from './inputs.ts';
+import { openWithPaths } from './json-paths.ts';
+import { bracketed, isSymbol, isWord, mentioned, type Token, tokensOf } from './sql-text.ts';
+import { type QueryOptions, surveyed, typedColumns } from './typed-source.ts';
+
+export type TableOpener = (spec: FileSource | DatabaseSource) => Promise<Source>;
+
+/** One of a query's tables, with the columns that the query may read. */
+export interface QueryTable {
+  name: string;
+  source: Source;
+  columns: Column[];
+  /** Set when the engine reads the files itself, and so can skip row groups. */
+  views?: EngineView[];
+}
+
+/** Each file is a table function of its own, and a query slows with their number. */
+const MAX_VIEWS = 64;
+
+/** The location that begins at `at`, as in `FROM 'a.csv'` or `file('a.csv')`, and its last token. */
+function locationAt(tokens: Token[], at: number): { location: Token; last: Token } | undefined {
+  const [first, open, location, close] = tokens.slice(at, at + 4);
+  // `FROM` also occurs in `trim(BOTH 'x' FROM 'xyz')` and its like, which have no SELECT of their own.
+  const isTable =
+    first?.kind === 'string' &&
+    isWord(tokens[at - 1], /^(from|join)$/i) &&
+    /[./*]/.test(first.text) &&
+    isInSelect(tokens, at);
+  if (isTable) return { location: first, last: first };
+  const isCall = isWord(first, /^(file|url|s3|gcs)$/i) && isSymbol(open, '(') && isSymbol(close, ')');
+  return isCall && location?.kind === 'string' ? { location, last: close! } : undefined;
+}
+
+function isInSelect(tokens: Token[], from: number): boolean {
+  for (let at = from, depth = 0; at >= 0 && depth >= 0; at--) {
+    depth += Number(isSymbol(tokens[at], ')')) - Number(isSymbol(tokens[at], '('));
+    if (depth === 0 && isWord(tokens[at], /^select$/i)) return true;
+  }
+  return false;
+}
+
+/** Gives a name to each file that the SQL itself names, so that it too is opened through the stores. */
+export function withNamedFiles(spec: QuerySource): Required<QuerySource> {
+  const tokens = tokensOf(spec.sql);
+  const tables = { ...spec.tables };
+  let { sql } = spec;
+  for (let at = tokens.length - 1; at >= 0; at--) {
+    const found = locationAt(tokens, at);
+    if (!found) continue;
+    const name = `_file_${at}`;
+    tables[name] = { kind: 'files', locations: [found.location.text] };
+    sql = sql.slice(0, tokens[at]!.start) + name + sql.slice(found.last.end);
+  }
+  return { kind: 'query', sql: bracketed(sql), tables };
+}
+
+export async function openTables(
+  { sql, tables }: Required<QuerySource>,
+  open: TableOpener,
+  options: QueryOptions,
+  held: AsyncDisposableStack,
+): Promise<QueryTable[]> {
+  const names = new Set(tokensOf(sql).map((token) => token.text));
+  const opened: QueryTable[] = [];
+  for (const [name, spec] of Object.entries(tables).filter(([each]) => names.has(each))) {
+    const { source: given } = await openWithPaths(spec, sql, open);
+    held.defer(async () => given.close?.());
+    const source = await surveyed(given, options);
+    const all = source.description.columns;
+    const named = mentioned(sql, all);
+    const columns = await typedColumns(source, named.length > 0 ? named : all.slice(0, 1), options);
+    // The engine's own reader loses NULL lists, and knows no times or intervals.
+    const isPlain = columns.every(
+      ({ name, type }) => !['nested', 'time', 'interval', 'nothing'].includes(chFamily(type)) && !name.includes('.'),
+    );
+    const views = isPlain && (source.views?.length ?? 0) <= MAX_VIEWS ? source.views : undefined;
+    opened.push({ name, source, columns, views });
+  }
+  return opened;
+}
+
+function refuseNullLists({ columns, vectors, origin }: Block, sql: string): void {
+  const tokens = tokensOf(sql);
+  const isSettled = (name: string): boolean =>
+    tokens.some(
+      (token, at) =>
+        isWord(token, /^(ifNull|coalesce)$/i) && tokens.slice(at + 2, at + 5).some(({ text }) => text === name),
+    );
+  const column = columns.find(({ name, type }, index) => hasNullList(vectors[index]!, type) && !isSettled(name))?.name;
+  if (column === undefined) return;
+  throw new SluiceError(
+    'value_would_change',
+    `Column "${column}"${origin ? ` of ${origin.file}` : ''} has a NULL list or map, which a query would return as an empty one.`,
+    `Write ifNull(${quoteChName(column)}, []) to accept that. A file's own filter, sort and computed columns keep NULL lists.`,
+    { file: origin?.file, column },
+  );
+}
+
+export interface Feeding extends QueryOptions {
+  /** Whether the result has a list, which might be one of the inputs'. */
+  returnsLists: boolean;
+}
+
+async function* blocksOf(
+  { source, columns }: QueryTable,
+  sql: string,
+  { mapping, returnsLists }: Feeding,
+): AsyncGenerator<Block> {
+  const conform = conformer(columns, mapping);
+  for await (const given of source.blocks({ columns: columns.map(({ name }) => name) })) {
+    if (given.malformed?.[0]) throw SluiceError.from(given.malformed[0].error);
+    const block = conform(given);
+    if (returnsLists) refuseNullLists(block, sql);
+    yield block;
+  }
+}
+
+/** A stream can be read once, which is sure only if the table is named once and no WITH can repeat it. */
+function isReadOnce(name: string, sql: string): boolean {
+  const tokens = tokensOf(sql);
+  const uses = tokens.filter((token, at) => token.text === name && !isSymbol(tokens[at + 1], '.'));
+  return uses.length === 1 && tokens.filter((token) => isWord(token, /^select$/i)).length === 1;
+}
+
+async function engineTables(
+  table: QueryTable,
+  sql: string,
+  feeding: Feeding | undefined,
+  context: EngineContext,
+): Promise<EngineTable[]> {
+  const { name, source, columns, views } = table;
+  if (views) return views.map((view) => ({ ...view.table, structure: printStructure(exposedColumns(columns)) }));
+  if (!feeding) return [streamedTable(columns)];
+  const blocks = blocksOf(table, sql, feeding);
+  return [
+    isReadOnce(name, sql) && !source.usesEngine
+      ? streamedTable(columns, blocks)
+      : await spooledTable(columns, blocks, context),
+  ];
+}
+
+/** The user's SQL with its tables. Without `feeding`, those that Sluice reads have no rows. */
+export async function bindQuery(
+  sql: string,
+  opened: QueryTable[],
+  context: EngineContext,
+  feeding?: Feeding,
+): Promise<EngineQuery> {
+  const tables: Record<string, EngineTable> = {};
+  const settings: EngineSettings = { ...QUERY_SETTINGS };
+  const definitions: string[] = [];
+  for (const [index, table] of opened.entries()) {
+    const parts = (await engineTables(table, sql, feeding, context)).map((part, at) => {
+      tables[`t${index}_${at}`] = part;
+      return `SELECT * FROM {t${index}_${at}:Table}`;
+    });
+    Object.assign(settings, table.views?.[0]?.settings);
+    definitions.push(`${quoteChName(table.name)} AS (${parts.join(' UNION ALL ')})`);
+  }
+  return {
+    sql: `${definitions.length > 0 ? `WITH ${definitions.join(', ')} ` : ''}SELECT * FROM ${sql}`,
+    tables,
+    settings,
+  };
+}

@@ -1,0 +1,48 @@
+import { layoutOf } from '../codec/layout.ts';
+import { Vector } from '../codec/vector.ts';
+import { partsOf } from '../mapping/nesting.ts';
+import type { ChType } from '../model/ch-type.ts';
+import type { Column } from '../model/column.ts';
+
+/**
+ * A sealed column goes through the engine as plain bytes beside a flag for NULL, so that it comes back
+ * as it was: NULL lists, far dates and the spelling of text included.
+ */
+
+const tupleOf = (types: ChType[]): ChType => ({ kind: 'Tuple', fields: types.map((type) => ({ name: '', type })) });
+
+export function sealedType(type: ChType): ChType {
+  const layout = layoutOf(type);
+  const parts = partsOf(type).map(sealedType);
+  const contents: Record<typeof layout.kind, () => ChType> = {
+    fixed: () => ({ kind: 'FixedString', length: layout.kind === 'fixed' ? layout.width : 0 }),
+    string: () => ({ kind: 'String' }),
+    array: () => ({ kind: 'Array', item: parts[0]! }),
+    tuple: () => tupleOf(parts),
+  };
+  return tupleOf([{ kind: 'Bool' }, contents[layout.kind]()]);
+}
+
+function sealVector(vector: Vector): Vector {
+  const { length, nulls, children } = vector;
+  const flags = new Vector(length, { bytes: nulls ? Buffer.from(nulls) : Buffer.alloc(length) });
+  return new Vector(length, {
+    children: [flags, new Vector(length, { ...vector, nulls: null, children: children.map(sealVector) })],
+  });
+}
+
+function unsealVector({ length, children: [flags, contents] }: Vector): Vector {
+  return new Vector(length, { ...contents, nulls: flags!.bytes, children: contents!.children.map(unsealVector) });
+}
+
+/** The byte before a cell of a JSON file says whether it was a string, and must travel with it. */
+function withStarts(vector: Vector, { text }: Column, shift: number): Vector {
+  if (!text?.json) return vector;
+  return new Vector(vector.length, {
+    ...vector,
+    starts: vector.starts.map((start, row) => (vector.isNull(row) ? start : start + shift)),
+  });
+}
+
+export const seal = (vector: Vector, column: Column): Vector => sealVector(withStarts(vector, column, -1));
+export const unseal = (vector: Vector, column: Column): Vector => withStarts(unsealVector(vector), column, 1);

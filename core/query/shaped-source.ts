@@ -1,0 +1,100 @@
+import type { Block } from '../codec/block.ts';
+import { selectRows } from '../codec/select.ts';
+import type { EngineContext } from '../engine/engine.ts';
+import type { ReadOptions, Source } from '../formats/source.ts';
+import type { Column } from '../model/column.ts';
+import type { FileSource, Shape } from '../model/source-spec.ts';
+import { planShape, type ShapePlan } from './shape-plan.ts';
+import { applyRowByRow, applyToAllRows } from './shape-steps.ts';
+import type { QueryOptions } from './typed-source.ts';
+
+async function* readSource({ source, pushed, parts }: ShapePlan, options: ReadOptions): AsyncGenerator<Block> {
+  if (pushed) for (const view of source.views ?? []) yield* view.where(pushed, options);
+  else for (const part of parts ?? [{ source }]) yield* part.source.blocks(options);
+}
+
+async function* firstRows(blocks: AsyncIterable<Block>, limit: number | undefined): AsyncGenerator<Block> {
+  let missing = limit ?? Number.POSITIVE_INFINITY;
+  if (missing === 0) return;
+  for await (const block of blocks) {
+    if (block.rows < missing) {
+      missing -= block.rows;
+      yield block;
+      continue;
+    }
+    const last = selectRows(
+      block,
+      Array.from({ length: missing }, (_, row) => row),
+    );
+    const lastRow = last.origin?.rowNumbers?.at(-1) ?? 0;
+    return yield { ...last, malformed: block.malformed?.filter(({ error }) => (error.details?.row ?? 0) <= lastRow) };
+  }
+}
+
+/** Drops the columns that were read only for the expressions, and puts the others in order. */
+async function* withColumns(blocks: AsyncIterable<Block>, wanted: Column[]): AsyncGenerator<Block> {
+  const views = new WeakMap<Column[], { columns: Column[]; places: number[] }>();
+  for await (const block of blocks) {
+    let view = views.get(block.columns);
+    if (!view) {
+      const byName = new Map(block.columns.map(({ name }, index) => [name, index]));
+      const places = wanted.flatMap(({ name }) => byName.get(name) ?? []);
+      view = { places, columns: places.map((index) => block.columns[index]!) };
+      views.set(block.columns, view);
+    }
+    yield { ...block, columns: view.columns, vectors: view.places.map((index) => block.vectors[index]!) };
+  }
+}
+
+function shapedBlocks(
+  whole: ShapePlan,
+  shape: Shape,
+  options: ReadOptions,
+  context: EngineContext,
+): AsyncIterable<Block> {
+  const isWanted = ({ name }: Column): boolean => options.columns?.includes(name) ?? true;
+  const plan = { ...whole, kept: whole.kept.filter(isWanted) };
+  const { steps, kept } = plan;
+  const limits = [shape.limit, options.limit].filter((limit) => limit !== undefined);
+  const limit = limits.length > 0 ? Math.min(...limits) : undefined;
+  const columns = [...kept, ...(steps?.inputs ?? [])].map(({ name }) => name);
+  // A column that the sample lacked must still reach the job, unless the user has chosen the columns.
+  if (!steps && !shape.select) return firstRows(readSource(plan, { ...options, limit }), limit);
+  const read = readSource(plan, { columns, limit: steps?.where || steps?.needsAllRows ? undefined : limit });
+  const shaped = !steps
+    ? read
+    : steps.needsAllRows
+      ? applyToAllRows(read, plan, steps, limit, context)
+      : applyRowByRow(read, steps, context);
+  return withColumns(firstRows(shaped, limit), plan.columns.filter(isWanted));
+}
+
+function sourceOf(plan: ShapePlan, shape: Shape, context: EngineContext): Source {
+  const { source, steps, pushed, columns } = plan;
+  const { survey, description } = source;
+  const rows =
+    pushed || steps?.where || description.rows === undefined
+      ? undefined
+      : Math.min(description.rows, shape.limit ?? description.rows);
+  const resurvey = async (whole: Source): Promise<Source> => {
+    const all = whole.description.columns;
+    const kept = shape.select?.flatMap((name) => all.filter((column) => column.name === name)) ?? all;
+    return sourceOf({ source: { ...whole, survey: undefined }, kept, columns: kept }, shape, context);
+  };
+  return {
+    description: { ...description, columns, rows },
+    usesEngine: Boolean(source.usesEngine || steps || pushed),
+    blocks: (options = {}) => shapedBlocks(plan, shape, options, context),
+    survey: survey && !steps ? async () => resurvey(await survey()) : undefined,
+    close: source.close,
+  };
+}
+
+/** The spec's files, with its columns chosen and computed and its rows filtered, sorted and limited. */
+export async function openShaped(
+  spec: FileSource,
+  context: EngineContext,
+  options: QueryOptions = {},
+): Promise<Source> {
+  return sourceOf(await planShape(spec, options, context), spec.shape ?? {}, context);
+}

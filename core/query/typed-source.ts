@@ -1,0 +1,112 @@
+import { Trait } from '../codec/parse/traits.ts';
+import type { Vector } from '../codec/vector.ts';
+import { NUMERIC_SIGN } from '../codec/wire/numeric.ts';
+import type { Source } from '../formats/source.ts';
+import { documentedChType } from '../mapping/pg-to-ch.ts';
+import { parsePgType } from '../mapping/pg-types.ts';
+import { type ChType, nullable } from '../model/ch-type.ts';
+import type { Column } from '../model/column.ts';
+import type { MappingSpec } from '../model/mapping-spec.ts';
+import { conformer, convertColumn, rulesOf } from './conform.ts';
+import { cellEncoder, retype } from './retype.ts';
+
+export interface QueryOptions {
+  mapping?: MappingSpec;
+  /** For previews: types come from the first rows. Otherwise the whole source is read for them first. */
+  glance?: boolean;
+}
+
+const GLANCE_ROWS = 10_000;
+const NUMERIC = parsePgType('numeric');
+const STRING: ChType = { kind: 'String' };
+/** Other readers keep the first. The engine has no more than the second. */
+const DECIMAL_SIZES = [38, 76];
+
+/** The most digits seen before and after the point. */
+interface Digits {
+  whole: number;
+  scale: number;
+}
+
+function measureCells({ length, nulls, view, starts }: Vector, digits: Digits): void {
+  for (let row = 0; row < length; row++) {
+    if (nulls?.[row]) continue;
+    const at = starts[row]!;
+    if (view.getUint16(at + 4) > NUMERIC_SIGN.minus) digits.whole = Number.POSITIVE_INFINITY;
+    if (view.getInt16(at) > 0)
+      digits.whole = Math.max(digits.whole, view.getInt16(at + 2) * 4 + String(view.getInt16(at + 8)).length);
+    digits.scale = Math.max(digits.scale, view.getInt16(at + 6));
+  }
+}
+
+/** A Decimal has one scale for all of its values, which a text file does not state. */
+async function measure(
+  source: Source,
+  columns: Column[],
+  { mapping, glance }: QueryOptions,
+): Promise<Map<string, Digits>> {
+  const names = columns
+    .filter(({ text, declared }) => text?.inferred === 'numeric' && !declared)
+    .map(({ name }) => name);
+  const measured = new Map(names.map((name) => [name, { whole: 0, scale: 0 }]));
+  if (names.length === 0) return measured;
+  let rows = 0;
+  for await (const block of source.blocks({ columns: names, limit: glance ? GLANCE_ROWS : undefined })) {
+    for (const [index, column] of block.columns.entries()) {
+      const digits = measured.get(column.name);
+      const encode = digits && cellEncoder(column.type, NUMERIC, rulesOf(column, mapping));
+      if (encode) measureCells(convertColumn(block, index, encode), digits);
+    }
+    rows += block.rows;
+    if (glance && rows >= GLANCE_ROWS) break;
+  }
+  return measured;
+}
+
+/** What no ClickHouse type holds, such as a NaN among decimals or an infinite date, stays text. */
+function inferredType(inferred: string, traits: number, digits: Digits | undefined): ChType {
+  if (digits) {
+    const precision = DECIMAL_SIZES.find((size) => size >= digits.whole + digits.scale);
+    return precision ? { kind: 'Decimal', precision, scale: digits.scale } : STRING;
+  }
+  const pgType = parsePgType(inferred);
+  const type = documentedChType(pgType);
+  if (traits & Trait.infinite && type.kind.startsWith('Date')) return STRING;
+  if (pgType.sql.startsWith('json')) return { ...type, meaning: 'json' };
+  return pgType.sql === 'timestamp without time zone'
+    ? { kind: 'DateTime64', precision: 6, meaning: 'zoneless' }
+    : type;
+}
+
+/** The columns with the types that their typing or the user's structure gives them. */
+export async function typedColumns(source: Source, columns: Column[], options: QueryOptions): Promise<Column[]> {
+  const measured = await measure(source, columns, options);
+  return columns.map((column) => {
+    const { name, text, declared, reason } = column;
+    const wanted = declared ?? (text && nullable(inferredType(text.inferred, text.traits ?? 0, measured.get(name))));
+    return { name, type: wanted && retype(column.type, wanted, rulesOf(column)) ? wanted : column.type, reason };
+  });
+}
+
+export async function surveyed(source: Source, { glance }: QueryOptions): Promise<Source> {
+  if (glance || !source.survey) return source;
+  return { ...(await source.survey()), survey: undefined, close: source.close };
+}
+
+/** The source with real types for its text, and with exactly the description's columns in every block. */
+export async function typedSource(given: Source, options: QueryOptions = {}): Promise<Source> {
+  const source = await surveyed(given, options);
+  const columns = await typedColumns(source, source.description.columns, options);
+  return {
+    description: { ...source.description, columns },
+    usesEngine: source.usesEngine,
+    close: source.close,
+    async *blocks(read = {}) {
+      const conform = conformer(
+        read.columns ? columns.filter(({ name }) => read.columns?.includes(name)) : columns,
+        options.mapping,
+      );
+      for await (const block of source.blocks(read)) yield conform(block);
+    },
+  };
+}
