@@ -22,7 +22,7 @@ export interface WireColumn extends Column {
 }
 
 /** Hears of a value that cannot be converted, by its column and its row in the batch. */
-export type FaultListener = (fault: ValueFault, column: number, row: number, value: () => string) => void;
+type FaultListener = (fault: ValueFault, column: number, row: number, value: string) => void;
 
 interface ColumnCodec {
   wire: Wire;
@@ -75,7 +75,7 @@ export class RowDecoder {
         for (let row = 0; row < cells.length; row++) {
           const cell = cellAt(cells, row);
           const fault = attempt(codec, cell);
-          if (fault instanceof ValueFault) onFault(fault, column, row, () => spellCell(codec.wire, cell));
+          if (fault instanceof ValueFault) onFault(fault, column, row, spellCell(codec.wire, cell));
         }
       }
     }

@@ -27,6 +27,8 @@ export interface RoutedColumn extends ExportColumn {
   route?: Route;
   /** True when Sluice chose the type, so that measuring the values may change it. */
   inferred: boolean;
+  /** Orders the columns in the file. A structure may list them in another order than the source. */
+  position: number;
   /** A coarser type in a structure accepts rounding, but no other loss. */
   allowRounding: boolean;
 }
@@ -93,6 +95,7 @@ function planColumn(
     allowLoss,
     allowRounding: allowLoss || (field !== undefined && picked === undefined),
     inferred: asked === undefined,
+    position: 0,
     route,
   };
 }
@@ -139,7 +142,8 @@ export function planExport({ columns, format, structure, mapping = {}, measured 
   };
   const setting = { traits: traitsOf(format), utc: /^(etc\/)?(utc|gmt)$/i.test(mapping.timezone ?? 'UTC') };
   const given = structure && structure !== 'auto' ? structure : undefined;
-  const fields = given === undefined ? undefined : attempt(() => matchStructure(columns, parseStructure(given)));
+  const listed = given === undefined ? undefined : attempt(() => parseStructure(given));
+  const fields = listed && attempt(() => matchStructure(columns, listed));
   const choices = new Map(mapping.columns?.map((choice) => [choice.source, choice]));
 
   const planned = columns.map((source, index) => {
@@ -147,7 +151,8 @@ export function planExport({ columns, format, structure, mapping = {}, measured 
     const column =
       attempt(() => planColumn(source, wishes, setting, mapping)) ??
       ({ ...planColumn(source, {}, setting, mapping), fit: 'not-possible', reason: problems.at(-1)?.message } as const);
-    return { ...column, include: column.include && (!fields || wishes.field !== undefined) };
+    const position = fields ? listed.indexOf(wishes.field as ChField) : index;
+    return { ...column, position, include: column.include && position >= 0 };
   });
   for (const column of columns) choices.delete(column.name);
   for (const name of choices.keys()) {

@@ -1,11 +1,13 @@
 import type { Block } from '../../codec/block.ts';
 import { ByteSink } from '../../codec/byte-sink.ts';
 import type { Printer } from '../../codec/print/printer.ts';
+import { orNull } from '../../codec/print/text.ts';
 
 /** How the values of one column are printed for comparing, given their type in a block. */
 export type Spelling = (column: Block['columns'][number]) => Printer;
 
-const NULL_HASH = 0x9e3779b9;
+/** Bytes that no text has. */
+export const NULL_SPELLING = '\xffNULL';
 
 /** For each column, the sum of its values' hashes, which does not depend on their order. */
 export class Checksums {
@@ -23,12 +25,12 @@ export class Checksums {
     const { sink, sums } = this;
     this.rows += rows;
     for (const [index, vector] of vectors.entries()) {
-      const print = this.spellings[index]!(columns[index]!);
+      const print = orNull(NULL_SPELLING, this.spellings[index]!(columns[index]!));
       for (let row = 0; row < rows; row++) {
         sink.offset = 0;
-        if (!vector.isNull(row)) print(vector, row, sink);
+        print(vector, row, sink);
         // Two FNV-1a hashes with different primes, each mixed at the end so that their sums do not cancel.
-        let first = vector.isNull(row) ? NULL_HASH : 0x811c9dc5;
+        let first = 0x811c9dc5 | 0;
         let second = ~first;
         for (let at = 0; at < sink.offset; at++) {
           first = Math.imul(first ^ sink.bytes[at]!, 0x01000193);

@@ -9,11 +9,10 @@ import type { FormatTraits } from '../../mapping/export/format-traits.ts';
 import type { Measure } from '../../mapping/export/measure.ts';
 import type { RoutedColumn } from '../../mapping/export/plan.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
-import { type ErrorReport, SluiceError } from '../../model/errors.ts';
+import { SluiceError } from '../../model/errors.ts';
 import type { MappingSpec } from '../../model/mapping-spec.ts';
 import type { ImportColumn } from '../../model/plan.ts';
-import type { Findings } from './findings.ts';
-import { valueError } from './value-error.ts';
+import { type OnFault, valueReport } from './value-error.ts';
 
 /** A row of one column is a 16-bit count and one field. */
 function batchOf(out: ByteSink): RowBatch {
@@ -93,21 +92,14 @@ export class Conversion {
     return this.encoder.columns[0]!.loss.count + this.decoder.changes()[0]!;
   }
 
-  /** With `findings`, faults are noted there, and the result is of no use. */
-  convert(block: Block, findings?: Findings): Vector {
-    const { name: column } = this;
+  /** After a fault that `onFault` lets pass, the result is of no use. */
+  convert(block: Block, onFault: OnFault): Vector {
     const { file = 'the source', firstRow = 1, rowNumbers } = block.origin ?? {};
-    const fail = (kind: string, message: string, report: () => ErrorReport): void => {
-      if (!findings) throw SluiceError.from(report());
-      findings.add(column, kind, message, report);
-    };
     const out = new ByteSink();
-    this.encoder.encode(block, out, ([report]) => fail(report!.code, report!.message, () => report!));
+    this.encoder.encode(block, out, ([report]) => onFault(report!));
     const converted = this.decoder.decode(batchOf(out), (fault, _column, index, value) => {
       const row = rowNumbers?.[index] ?? firstRow + index;
-      fail(fault.problem, `The value ${fault.problem}.`, () =>
-        valueError(fault, { source: file, row, column, value: value() }),
-      );
+      onFault(valueReport(fault, { source: file, row, column: this.name, value }));
     });
     return converted?.vectors[0] as Vector;
   }

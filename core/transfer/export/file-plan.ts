@@ -76,9 +76,11 @@ export async function planFile(source: Source, request: FileRequest): Promise<Fi
     return numeric && probesOf('', column.type!, traits, { parts: [] }).length > 0 ? column : undefined;
   });
   const plan = planOrThrow({ ...requestFor(table, request), measured: await measure(source, open, request) });
-  return plan.flatMap((planned, index) => {
-    const { type } = columns[index]!;
-    const to = asItIs[index] ? { ...planned, type, route: routeOf(planned.source.type, type, traits) } : planned;
-    return planned.include ? [{ from: table[index]!, to, asItIs: asItIs[index]! }] : [];
-  });
+  return plan
+    .flatMap((planned, index) => {
+      const { type } = columns[index]!;
+      const to = asItIs[index] ? { ...planned, type, route: routeOf(planned.source.type, type, traits) } : planned;
+      return planned.include ? [{ from: table[index]!, to, asItIs: asItIs[index]! }] : [];
+    })
+    .sort((a, b) => a.to.position - b.to.position);
 }

@@ -6,17 +6,16 @@ import type { Source } from '../../formats/source.ts';
 import { traitsOf } from '../../mapping/export/format-traits.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
-import { SluiceError } from '../../model/errors.ts';
 import type { SourceDescription } from '../../model/inspection.ts';
 import type { JobSpec } from '../../model/job.ts';
 import type { JobResult } from '../../model/result.ts';
 import { Conversion } from './conversion.ts';
 import { openDestination } from './destination.ts';
 import { type FileColumn, planFile } from './file-plan.ts';
-import { Findings } from './findings.ts';
 import type { FileRequest } from './measuring.ts';
 import { outputOf, warmEngine } from './output.ts';
 import { exportReader, type Reader, readRequestOf } from './table-export.ts';
+import { type OnFault, stop } from './value-error.ts';
 
 function nullVector(type: ChType, length: number): Vector {
   const layout = layoutOf(type);
@@ -44,25 +43,21 @@ class ConformedSource implements Reader {
   }
 
   blocks(): AsyncGenerator<Block> {
-    return this.read();
+    return this.read(stop);
   }
 
-  async check(): Promise<JobResult> {
-    const findings = new Findings();
+  async check(onFault: OnFault): Promise<number> {
     let rows = 0;
-    for await (const block of this.read(findings)) rows += block.rows;
-    return findings.result(rows);
+    for await (const block of this.read(onFault)) rows += block.rows;
+    return rows;
   }
 
-  private async *read(findings?: Findings): AsyncGenerator<Block> {
+  private async *read(onFault: OnFault): AsyncGenerator<Block> {
     const { format, mapping = {} } = this.request;
     const conversions = new Map<string, Conversion>();
     const spelling = (type: ChType): string => printChType(bareType(type));
     for await (const block of this.source.blocks({ columns: this.plan.map(({ from }) => from.source.name) })) {
-      for (const { error } of block.malformed ?? []) {
-        if (!findings) throw SluiceError.from(error);
-        findings.add(undefined, error.code, error.message, () => error);
-      }
+      for (const { error } of block.malformed ?? []) onFault(error);
       const places = new Map(block.columns.map(({ name }, index) => [name, index]));
       const vectors: Vector[] = [];
       for (const { from, to, asItIs } of this.plan) {
@@ -74,7 +69,7 @@ class ConformedSource implements Reader {
         else {
           const conversion = conversions.get(name) ?? (await Conversion.open(from, to, traitsOf(format), mapping));
           conversions.set(name, conversion);
-          vectors.push(conversion.convert(block, findings));
+          vectors.push(conversion.convert(block, onFault));
         }
       }
       yield { columns: this.description.columns, vectors, rows: block.rows, origin: block.origin };
@@ -93,5 +88,5 @@ export async function writeFiles(source: Source, spec: JobSpec, context: EngineC
   context.progress({ stage: 'surveying' });
   const whole = (await source.survey?.()) ?? source;
   const request = readRequestOf(spec, output);
-  return await exportReader(new ConformedSource(whole, await planFile(whole, request), request), destination);
+  return await exportReader(new ConformedSource(whole, await planFile(whole, request), request), destination, context);
 }

@@ -47,6 +47,11 @@ export function outputOf(spec: JobSpec, context: TransferContext): Output {
       'Choose another --format, such as Parquet.',
     );
   }
+  const { encoding = 'utf8', decimalMark, dateOrder = 'ymd' } = target.dialect ?? {};
+  if (!/^utf-?8$/i.test(encoding) || decimalMark === ',' || dateOrder !== 'ymd') {
+    const message = 'Exports are written in UTF-8, with decimal points and ISO dates.';
+    throw new SluiceError('invalid_option', message, 'Leave out --encoding, --decimal-mark and --date-order.');
+  }
   if (spec.verify && !format.reader) {
     const message = `${format.name} cannot be read back, so it cannot be verified.`;
     throw new SluiceError('unsupported', message, 'Leave out --verify, or choose another --format.');

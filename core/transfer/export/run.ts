@@ -18,7 +18,7 @@ export async function runExport(spec: JobSpec, context: TransferContext): Promis
   await using held = new AsyncDisposableStack();
   const destination = spec.check ? undefined : held.use(await openDestination(output, context));
   const { reader, snapshot } = await openReader(source, readRequestOf(spec, output), held, context);
-  const result = await exportReader(reader, destination);
+  const result = await exportReader(reader, destination, context);
   // A statement's query may have changed rows.
   if (context.session && !spec.check) await snapshot.commit();
   return result;

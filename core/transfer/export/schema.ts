@@ -124,7 +124,7 @@ export async function exportSchema(spec: JobSpec, output: Output, context: Trans
     const reader = await TableReader.open(snapshot, selection, readRequestOf(spec, own), context);
     await ledger?.begin();
     await using destination = ledger && (await openDestination(own, context));
-    const result = await exportReader(reader, destination);
+    const result = await exportReader(reader, destination, context);
     await ledger?.record(table.name, result);
     results.push([table.name, result]);
   }

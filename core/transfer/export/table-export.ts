@@ -1,26 +1,40 @@
 import type { Source } from '../../formats/source.ts';
+import type { TaskContext } from '../../model/context.ts';
 import type { JobSpec } from '../../model/job.ts';
 import type { JobResult } from '../../model/result.ts';
+import { Findings } from '../import/findings.ts';
 import type { Destination } from './destination.ts';
 import type { Output } from './output.ts';
 import type { ReadRequest } from './table-reader.ts';
+import type { OnFault } from './value-error.ts';
 
 /** A source whose blocks have the types of the file. */
 export interface Reader extends Source {
   /** By column, how many values an accepted loss changed in the last whole read. */
   changed: Record<string, number>;
   lanes?: number;
-  /** Reads every row, and reports the values that would stop the export. */
-  check(): Promise<JobResult>;
+  /** Reports every value that would stop the export, and gives the number of rows. */
+  check(onFault: OnFault): Promise<number>;
 }
 
 export function readRequestOf({ mapping }: JobSpec, { format, target }: Output): ReadRequest {
   return { format: format.name, structure: target.structure, mapping, groupBy: target.partitionBy };
 }
 
+async function check(reader: Reader, context: TaskContext): Promise<JobResult> {
+  const findings = new Findings();
+  context.progress({ stage: 'checking' });
+  const rows = await reader.check((report) => findings.add(report));
+  return { rows, read: rows, check: { findings: findings.list(), untested: [] } };
+}
+
 /** Writes the reader's rows or, without a destination, only checks them. */
-export async function exportReader(reader: Reader, destination: Destination | undefined): Promise<JobResult> {
-  const result = await (destination ? destination.write(reader) : reader.check());
+export async function exportReader(
+  reader: Reader,
+  destination: Destination | undefined,
+  context: TaskContext,
+): Promise<JobResult> {
+  const result = await (destination ? destination.write(reader) : check(reader, context));
   const changed = Object.keys(reader.changed).length > 0 ? reader.changed : undefined;
   return { ...result, changed, lanes: reader.lanes };
 }

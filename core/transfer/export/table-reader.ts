@@ -1,20 +1,17 @@
 import type { Block } from '../../codec/block.ts';
-import { type FaultListener, RowDecoder, type WireColumn } from '../../codec/decode/rows.ts';
+import { RowDecoder, type WireColumn } from '../../codec/decode/rows.ts';
 import { Zone } from '../../codec/wire/zone.ts';
 import type { ReadOptions, Source } from '../../formats/source.ts';
 import { traitsOf } from '../../mapping/export/format-traits.ts';
 import type { RoutedColumn } from '../../mapping/export/plan.ts';
 import type { Route } from '../../mapping/export/wire.ts';
 import type { TaskContext } from '../../model/context.ts';
-import type { SluiceError } from '../../model/errors.ts';
 import type { SourceDescription } from '../../model/inspection.ts';
-import type { JobResult } from '../../model/result.ts';
-import { Findings } from './findings.ts';
 import { readRanges } from './lanes.ts';
 import { type FileRequest, planSelection } from './measuring.ts';
 import type { Selection } from './selection.ts';
 import type { Snapshot } from './snapshot.ts';
-import { valueError } from './value-error.ts';
+import { type OnFault, stop, valueReport } from './value-error.ts';
 
 /** A batch stays in the processor's cache, unless it has so many columns that it would have too few rows. */
 const BATCH_BYTES = 1 << 20;
@@ -53,12 +50,14 @@ export class TableReader implements Source {
     this.selection = selection;
     this.request = request;
     this.context = context;
-    this.columns = plan.flatMap((column, index) => {
-      const reference = selection.references[index]!;
-      if (!column.include) return [];
-      const { wire, select } = column.route as Route;
-      return [{ ...column, wire, sourceName: column.source.name, reference, sql: select?.(reference) ?? reference }];
-    });
+    this.columns = plan
+      .flatMap((column, index) => {
+        const reference = selection.references[index]!;
+        if (!column.include) return [];
+        const { wire, select } = column.route as Route;
+        return [{ ...column, wire, sourceName: column.source.name, reference, sql: select?.(reference) ?? reference }];
+      })
+      .sort((a, b) => a.position - b.position);
     const columns = this.columns.map(({ name, type, reason }) => ({ name, type, reason }));
     this.description = { columns, named: true, format: 'PostgreSQL', files: [], rows: selection.estimatedRows };
   }
@@ -75,25 +74,17 @@ export class TableReader implements Source {
 
   blocks({ columns: wanted, limit }: ReadOptions = {}): AsyncGenerator<Block> {
     const some = this.columns.filter(({ name }) => wanted?.includes(name));
-    const columns = some.length > 0 ? some : this.columns;
-    return this.read(columns, limit, (fault, index, row, value) => {
-      throw valueError(fault, { source: this.selection.name, row, column: columns[index]!.sourceName, value: value() });
-    });
+    return this.read(some.length > 0 ? some : this.columns, limit, stop);
   }
 
-  async check(): Promise<JobResult> {
-    const findings = new Findings();
-    const reading = this.read(this.columns, undefined, (fault, index, row, value) => {
-      const column = this.columns[index]!.sourceName;
-      const report = (): SluiceError => valueError(fault, { source: this.selection.name, row, column, value: value() });
-      findings.add(column, fault.problem, `The value ${fault.problem}.`, report);
-    });
-    let step = await reading.next();
-    for (let rows = 0; !step.done; step = await reading.next()) {
+  async check(onFault: OnFault): Promise<number> {
+    const reading = this.read(this.columns, undefined, onFault);
+    for (let rows = 0; ; ) {
+      const step = await reading.next();
+      if (step.done) return step.value;
       rows += step.value.rows;
-      this.context.progress({ stage: 'checking', rows, totalRows: this.selection.estimatedRows });
+      this.context.progress({ rows, totalRows: this.selection.estimatedRows });
     }
-    return findings.result(step.value);
   }
 
   private clauses(limit: number | undefined): string[] {
@@ -104,11 +95,11 @@ export class TableReader implements Source {
     return [`ORDER BY ${order.join(', ')}, row_number() OVER ()`];
   }
 
-  /** `onFault` hears rows by their number in the whole read. The result is how many there were. */
+  /** The result is how many rows were read. */
   private async *read(
     columns: ReadColumn[],
     limit: number | undefined,
-    onFault: FaultListener,
+    onFault: OnFault,
   ): AsyncGenerator<Block, number> {
     const { snapshot, selection, request, context } = this;
     const decoder = new RowDecoder(columns, traitsOf(request.format), new Zone(request.mapping?.timezone));
@@ -126,7 +117,16 @@ export class TableReader implements Source {
     };
     let rows = 0;
     for await (const batch of readRanges(snapshot, read, context)) {
-      const block = decoder.decode(batch, (fault, column, row, value) => onFault(fault, column, rows + row + 1, value));
+      const block = decoder.decode(batch, (fault, index, row, value) =>
+        onFault(
+          valueReport(fault, {
+            source: selection.name,
+            row: rows + row + 1,
+            column: columns[index]!.sourceName,
+            value,
+          }),
+        ),
+      );
       if (block) yield { ...block, origin: { file: selection.name, firstRow: rows + 1, bytes: batch.bytes.length } };
       rows += batch.starts.length;
     }

@@ -1,5 +1,5 @@
 import type { ValueFault } from '../../codec/cell.ts';
-import { type Fix, SluiceError } from '../../model/errors.ts';
+import { type ErrorReport, type Fix, SluiceError } from '../../model/errors.ts';
 
 /** Text holds every value. A value that would only change may be let through instead. */
 function fixesFor({ code }: ValueFault, column: string): Fix[] {
@@ -7,23 +7,28 @@ function fixesFor({ code }: ValueFault, column: string): Fix[] {
   return code === 'value_would_change' ? [asText, { kind: 'allowLoss', column }] : [asText];
 }
 
-export interface Place {
+/** Stops the job or, in Check, takes note. */
+export type OnFault = (report: ErrorReport) => void;
+
+interface Place {
   source: string;
   row: number;
   column: string;
   value: string;
 }
 
-export function valueError(fault: ValueFault, { source, row, column, value }: Place): SluiceError {
-  const keep =
-    value === 'NULL'
-      ? `Give the column a Nullable type, such as text with --map '${column}:String'`
-      : `Write the column as text with --map '${column}:String'`;
-  const accept = fault.code === 'value_would_change' ? `, or accept the change with --allow-loss '${column}'` : '';
-  return new SluiceError(
-    fault.code,
-    `Row ${row} of ${source}, column "${column}": the value ${value} ${fault.problem}.`,
-    `${keep}${accept}.`,
-    { row, column, value, fixes: fixesFor(fault, column) },
-  );
+export function valueReport(fault: ValueFault, { source, row, column, value }: Place): ErrorReport {
+  const { code, problem } = fault;
+  const keep = value === 'NULL' ? 'Give the column a Nullable type, such as text' : 'Write the column as text';
+  const accept = code === 'value_would_change' ? `, or accept the change with --allow-loss '${column}'` : '';
+  return {
+    code,
+    message: `Row ${row} of ${source}, column "${column}": the value ${value} ${problem}.`,
+    hint: `${keep} with --map '${column}:String'${accept}.`,
+    details: { row, column, value, problem, fixes: fixesFor(fault, column) },
+  };
 }
+
+export const stop: OnFault = (report) => {
+  throw SluiceError.from(report);
+};

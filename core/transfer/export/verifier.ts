@@ -1,22 +1,38 @@
 import { jsonPrinter } from '../../codec/print/json.ts';
-import type { Printer } from '../../codec/print/printer.ts';
+import { type Printer, printAscii } from '../../codec/print/printer.ts';
 import { textPrinter } from '../../codec/print/text.ts';
 import type { EngineContext } from '../../engine/engine.ts';
 import { openFiles } from '../../formats/open-files.ts';
 import type { Source } from '../../formats/source.ts';
 import { styleOf } from '../../formats/text-out/quoting.ts';
-import { chFamily } from '../../mapping/families.ts';
-import type { ChType } from '../../model/ch-type.ts';
+import { chFamily, holdsJson } from '../../mapping/families.ts';
+import { fieldsOf, itemOf } from '../../mapping/nesting.ts';
+import { bareType, type ChType } from '../../model/ch-type.ts';
 import { printStructure } from '../../model/ch-type-printer.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { FileSource } from '../../model/source-spec.ts';
-import { Checksums, type Spelling } from './checksum.ts';
+import { Checksums, NULL_SPELLING, type Spelling } from './checksum.ts';
 import type { Output } from './output.ts';
 
-/** Not every format records what its strings and timestamps stand for. */
-function withoutMeanings(type: ChType): ChType {
-  return JSON.parse(JSON.stringify(type, (key, value) => (key === 'meaning' ? undefined : value)));
+/** The values' layout alone: not every format records what its strings, lists and timestamps stand for. */
+function plainType(type: ChType): ChType {
+  const item = itemOf(type);
+  const fields = fieldsOf(type)?.map((field) => ({ name: '', type: plainType(field.type) }));
+  if (item) return { kind: 'Array', item: plainType(item) };
+  return fields ? { kind: 'Tuple', fields } : { ...bareType(type), meaning: undefined };
+}
+
+/** A reader gives a document that is a string without its quotes, and one that is `null` as NULL. */
+function asReadFromJson(print: Printer): Printer {
+  return (vector, row, out) => {
+    print(vector, row, out);
+    if (out.bytes[0] !== 0x22 && out.bytes[0] !== 0x6e) return;
+    const value: string | null = JSON.parse(out.bytes.toString('utf8', 0, out.offset));
+    out.offset = 0;
+    if (value === null) printAscii(out, NULL_SPELLING);
+    else out.text(value);
+  };
 }
 
 /** A sheet keeps no zeros at the end of a fraction. */
@@ -37,7 +53,10 @@ function withoutPadding(print: Printer): Printer {
 
 /** Values are compared as text: the file's own, if it is a text file. */
 function spellingOf(written: Column, { format }: Output): Spelling {
-  if (format.types !== 'text') return ({ type }) => textPrinter(withoutMeanings(type));
+  if (format.types !== 'text') return ({ type }) => textPrinter(plainType(type));
+  if (format.writer === 'json' && holdsJson(written.type)) {
+    return ({ type }) => (holdsJson(type) ? asReadFromJson(jsonPrinter(type)) : textPrinter(type));
+  }
   const family = chFamily(written.type);
   if (family === 'nested' && format.writer !== 'delimited') {
     return ({ type }) => (chFamily(type) === 'nested' ? jsonPrinter(type) : textPrinter(type));
