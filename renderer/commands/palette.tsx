@@ -8,8 +8,8 @@ import { browse } from '../shell/view-store.ts';
 import { matches } from '../text/matching.ts';
 import { closeDialog, DialogFrame, DialogTitle } from '../ui/dialog.tsx';
 import styles from '../ui/overlays.module.css';
-import { openDraft } from '../workspace/draft-store.ts';
-import { openFiles } from '../workspace/open.ts';
+
+import { openFiles, openJob } from '../workspace/open.ts';
 import { runCommand, spellShortcut, useHandlers } from './registry.ts';
 
 interface Action {
@@ -31,7 +31,7 @@ function useActions(): Action[] {
       title: store.name,
       run: () => browse({ location: rootOf(store), connection: store.name }),
     })),
-    ...saved.map(({ name, spec }) => ({ group: 'Saved jobs', title: name, run: () => openDraft(spec, 'mapping') })),
+    ...saved.map(({ name, spec }) => ({ group: 'Saved jobs', title: name, run: () => openJob(spec) })),
     ...recent.map((location) => ({ group: 'Recent', title: location, run: () => openFiles([location]) })),
   ];
 }

@@ -5,7 +5,8 @@ import { startCarefully, withOverwrite } from '../destination/run-draft.ts';
 import { browse, show } from '../shell/view-store.ts';
 import { folderOf, isUrl } from '../text/locations.ts';
 import { attempt, copyText } from '../ui/toast.tsx';
-import { openDraft, useDraft } from '../workspace/draft-store.ts';
+import { useDraft } from '../workspace/draft-store.ts';
+import { openJob } from '../workspace/open.ts';
 import { follow, loadJobs } from './jobs-store.ts';
 
 export function runJob(spec: JobSpec): void {
@@ -35,8 +36,7 @@ export function editJob({ id, spec }: JobRecord): void {
     show({ kind: 'workspace' });
     return;
   }
-  const { check: _, ...job } = spec;
-  openDraft(job, 'mapping');
+  openJob(spec);
   useDraft.setState({ runs: [{ id, spec }] });
 }
 

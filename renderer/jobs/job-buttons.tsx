@@ -33,7 +33,7 @@ export function JobButtons({ job }: { job: JobRecord }): ReactNode {
   const { spec } = job;
   const isSchema = spec.source.kind === 'database' && spec.source.schema !== undefined;
   const items = [
-    !isSchema && { label: 'Edit job', icon: Pencil, run: () => editJob(job) },
+    { label: 'Edit job', icon: Pencil, run: () => editJob(job) },
     { label: 'Show its log', icon: ScrollText, run: () => showLogOf(job.id) },
     { label: 'Save job…', icon: Bookmark, run: () => showDialog(<SaveDialog spec={spec} />) },
     { label: 'Copy as command', icon: SquareTerminal, run: () => copyJob(spec, 'command') },

@@ -4,6 +4,7 @@ import { bareType, isNullable } from '../../core/model/ch-type.ts';
 import { printChType } from '../../core/model/ch-type-printer.ts';
 import type { Column } from '../../core/model/column.ts';
 import type { MappingSpec } from '../../core/model/mapping-spec.ts';
+import { shortPgType } from '../text/types.ts';
 import type { Contents } from '../workspace/use-contents.ts';
 import type { Mapping, MappingRow } from './mapping.ts';
 
@@ -14,7 +15,7 @@ export function exportMapping(request: ExportRequest): Mapping {
     rows: columns.map(({ source, type, include, name, nullable, fit, reason, allowLoss }, index) => ({
       ...{ index, include, name, nullable, fit, reason, allowLoss },
       source: source.name,
-      sourceType: source.type.sql,
+      sourceType: shortPgType(source.type.sql),
       type: printChType(bareType(type)),
       key: false,
     })),

@@ -19,8 +19,8 @@ export function fitText({ include, extra, fit }: MappingRow): string {
 export function FitLabel({ row }: { row: MappingRow }): ReactNode {
   const [, tone, Icon] = FITS[row.fit];
   return (
-    <span className={clsx('row small', row.include ? tone : 'muted')}>
-      {row.include && <Icon />}
+    <span className={clsx('row small', row.include && row.fit !== 'exact' ? tone : 'muted')}>
+      {row.include && <Icon className={tone} />}
       {fitText(row)}
     </span>
   );

@@ -11,6 +11,7 @@ import type { PgRelation } from '../../core/model/pg-type.ts';
 import type { ImportColumn } from '../../core/model/plan.ts';
 import { parseTableName } from '../../core/model/table-name.ts';
 import type { TableTarget } from '../../core/model/table-target.ts';
+import { shortPgType } from '../text/types.ts';
 import type { Contents } from '../workspace/use-contents.ts';
 import type { Mapping, MappingRow } from './mapping.ts';
 
@@ -53,7 +54,7 @@ export function importMapping(
       index,
       source: source.name,
       sourceType: headings[index]!.type,
-      type: type?.sql,
+      type: type && shortPgType(type.sql),
       key: match !== 'extra' && key.includes(column.name),
       extra: match === 'extra',
     }),
@@ -70,7 +71,11 @@ export function importMapping(
     ...common,
     ddl: () => planDdl(plan, qualifiedName(parseTableName(target.table)), target),
     types: {
-      choices: ({ index }) => typeChoices(plan.columns[index]!.source, server, mapping),
+      choices: ({ index }) =>
+        typeChoices(plan.columns[index]!.source, server, mapping).map((choice) => ({
+          ...choice,
+          type: shortPgType(choice.type),
+        })),
       fromStructure: (type) => defaultType(type, rules, []).type.sql,
     },
   };

@@ -191,10 +191,10 @@ function column(
 export const columns = helper.columns([
   column('include', '', '14px', Include),
   column('source', 'Source', 'minmax(0, 10fr)', Source, (row) => row.source),
-  column('sourceType', 'Source type', 'minmax(0, 9fr)', SourceType, (row) => row.sourceType),
-  column('samples', 'Values', 'minmax(0, 14fr)', Samples),
+  column('sourceType', 'Source type', 'minmax(0, 10fr)', SourceType, (row) => row.sourceType),
+  column('samples', 'Values', 'minmax(0, 12fr)', Samples),
   column('name', 'Target', 'minmax(0, 10fr)', Name, (row) => row.name),
-  column('type', 'Target type', 'minmax(0, 11fr)', Type, (row) => row.type ?? ''),
+  column('type', 'Target type', 'minmax(0, 13fr)', Type, (row) => row.type ?? ''),
   column('nullable', 'Null', '28px', Nullable),
   column('key', 'Key', '28px', Key),
   column('fit', 'Fit', '112px', FitLabel, fitText),

@@ -5,6 +5,7 @@ import { type CSSProperties, type ReactNode, useEffect, useEffectEvent, useRef }
 import type { Column } from '../../core/model/column.ts';
 import type { PgColumn } from '../../core/model/pg-type.ts';
 import type { Finding } from '../../core/model/result.ts';
+import { shortPgType } from '../text/types.ts';
 import { useDraft } from '../workspace/draft-store.ts';
 import styles from './mapping.module.css';
 import type { MappingRow } from './mapping.ts';
@@ -31,7 +32,7 @@ function MissingRow({ column: { name, type, nullable, hasDefault, identity } }: 
         <code className="clip">{name}</code>
       </td>
       <td>
-        <code className="clip">{type.sql}</code>
+        <code className="clip">{shortPgType(type.sql)}</code>
       </td>
       <td className={clsx('small', filling ? 'muted' : 'danger')} style={{ gridColumn: '-2' }}>
         missing

@@ -79,7 +79,7 @@ export function TypePicker({
       title={rest.value}
     >
       <code className="clip">{rest.value}</code>
-      <ChevronsUpDown />
+      <ChevronsUpDown className={styles.opener} />
     </button>
   );
   function choose(type: string): void {

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { CH_TO_PG } from '../../core/mapping/ch-to-pg.ts';
 import { PG_TO_CH } from '../../core/mapping/pg-to-ch.ts';
 import { matches } from '../text/matching.ts';
+import { shortPgType } from '../text/types.ts';
 import { Dialog, showDialog } from '../ui/dialog.tsx';
 import { SearchBox, Segments } from '../ui/inputs.tsx';
 import { PlainTable } from '../ui/plain-table.tsx';
@@ -13,13 +14,13 @@ const TABLES = {
   reading: {
     headings: ['In the file', 'Default in PostgreSQL', 'Additional targets', 'Note'],
     rows: CH_TO_PG.map(({ chdb, postgres, additional, note }) => ({
-      types: [chdb, postgres, additional.join(', ')],
+      types: [chdb, shortPgType(postgres), additional.join(', ')],
       note,
     })),
   },
   writing: {
     headings: ['In PostgreSQL', 'Default in the file', 'Note'],
-    rows: PG_TO_CH.map(({ postgres, chdb, note }) => ({ types: [postgres, chdb], note })),
+    rows: PG_TO_CH.map(({ postgres, chdb, note }) => ({ types: [shortPgType(postgres), chdb], note })),
   },
 };
 

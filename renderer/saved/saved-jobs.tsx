@@ -8,8 +8,8 @@ import { runJob } from '../jobs/job-actions.ts';
 import { Item, Note, Section } from '../sidebar/tree.tsx';
 import { confirmThen } from '../ui/confirm.tsx';
 import { copyText } from '../ui/toast.tsx';
-import { openDraft } from '../workspace/draft-store.ts';
-import { openJobFile } from '../workspace/open.ts';
+
+import { openJob, openJobFile } from '../workspace/open.ts';
 
 function SavedJob({ name, path, spec }: Replies['saved.list'][number]): ReactNode {
   const warning = { title: `Delete ${name}?`, message: `The job file ${path} will be deleted.`, verb: 'Delete' };
@@ -19,7 +19,7 @@ function SavedJob({ name, path, spec }: Replies['saved.list'][number]): ReactNod
     { label: 'Copy its path', icon: Copy, run: () => copyText(path, 'the path') },
     { label: 'Delete…', icon: Trash2, run: () => confirmThen(warning, remove) },
   ];
-  return <Item label={name} icon={Bookmark} title={path} menu={menu} onClick={() => openDraft(spec, 'mapping')} />;
+  return <Item label={name} icon={Bookmark} title={path} menu={menu} onClick={() => openJob(spec)} />;
 }
 
 export function SavedJobs(): ReactNode {

@@ -1,9 +1,11 @@
 import type { ReactNode } from 'react';
 import type { Resources } from '../../core/model/job.ts';
 import { useConnections } from '../connections/connections-store.ts';
-import { MEGABYTE, NumberField, SelectField } from '../ui/form.tsx';
+import { NumberField, SelectField } from '../ui/form.tsx';
 import type { Option } from '../ui/inputs.tsx';
 import { useAppInfo } from './settings-store.ts';
+
+const MEGABYTE = 2 ** 20;
 
 interface ResourceFieldsProps {
   value: Resources | undefined;

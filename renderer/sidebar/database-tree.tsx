@@ -1,7 +1,7 @@
 import { Database, Eye, FlaskConical, FolderOutput, RotateCw, SquareTerminal, Table2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { DatabaseObject } from '../../core/model/listing.ts';
-import { SchemaExportDialog } from '../batch/schema-export-dialog.tsx';
+import { exportSchema } from '../batch/schema-export-dialog.tsx';
 import { refresh, useRequest } from '../bridge/use-request.ts';
 import { ConnectionRemedy } from '../connections/connection-remedy.tsx';
 import { isClickHouse, PLAYGROUND } from '../connections/connections-store.ts';
@@ -9,7 +9,7 @@ import { openConsole } from '../console/console-store.ts';
 import { useView } from '../shell/view-store.ts';
 import { matches } from '../text/matching.ts';
 import { counted, dotted, formatBytes, formatCount } from '../text/quantities.ts';
-import { showDialog } from '../ui/dialog.tsx';
+
 import { SearchBox } from '../ui/inputs.tsx';
 import { Spinner } from '../ui/states.tsx';
 import { useDraft } from '../workspace/draft-store.ts';
@@ -39,7 +39,7 @@ function Schema({ db, schema, objects, usuallyOpen }: SchemaProps): ReactNode {
     {
       label: 'Export every table…',
       icon: FolderOutput,
-      run: () => showDialog(<SchemaExportDialog db={db} schema={schema} />),
+      run: () => exportSchema({ kind: 'database', db, schema }),
     },
   ];
   return (

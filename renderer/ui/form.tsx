@@ -43,8 +43,6 @@ interface NumberFieldProps extends Omit<TextFieldProps, 'value' | 'onChange'> {
   onChange(value: number | undefined): void;
 }
 
-export const MEGABYTE = 1_000_000;
-
 export function NumberField({ value, unit = 1, onChange, ...rest }: NumberFieldProps): ReactNode {
   return (
     <TextField

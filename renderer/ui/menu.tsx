@@ -43,6 +43,11 @@ export function Menu({ label, items, trigger }: MenuProps): ReactNode {
   );
 }
 
+/** A field commits when it is left, and one that vanishes with its popover never is. */
+function leaveField(): void {
+  document.querySelector<HTMLElement>('input:focus')?.blur();
+}
+
 interface PopoverProps extends Pick<Primitive.PopoverProps, 'open' | 'onOpenChange'> {
   label: string;
   trigger: ReactNode;
@@ -61,6 +66,7 @@ export function Popover({ label, trigger, align = 'end', className, children, ..
           className={clsx(styles.floating, className ?? styles.popover)}
           align={align}
           sideOffset={6}
+          onPointerDownOutside={leaveField}
           collisionPadding={8}
         >
           {children}

@@ -1,19 +1,29 @@
+import type { JobSpec } from '../../core/model/job.ts';
 import type { SourceSpec } from '../../core/model/source-spec.ts';
+import { exportSchema } from '../batch/schema-export-dialog.tsx';
 import { request } from '../bridge/bridge.ts';
 import { rememberPlace, useAppInfo } from '../settings/settings-store.ts';
 import { attempt } from '../ui/toast.tsx';
 import { defaultFile, defaultTable } from './default-targets.ts';
 import { openDraft, type WorkspaceTab } from './draft-store.ts';
 
-const JOB_FILE = /\.(sluice|sluice\.json|job\.json)$/i;
+const JOB_FILE = /\.sluice$/i;
 
 function openSource(source: SourceSpec, tab?: WorkspaceTab): void {
   const target = source.kind === 'database' ? defaultFile(source) : defaultTable(source);
   openDraft({ version: 1, source, target }, tab);
 }
 
+/** Opening never runs it. A whole schema has no one mapping, so it gets its dialog instead of the workspace. */
+export function openJob({ check: _, ...spec }: JobSpec): void {
+  const { source, target } = spec;
+  if (source.kind === 'database' && source.schema !== undefined && target.kind === 'files')
+    exportSchema(source, target);
+  else openDraft(spec, 'mapping');
+}
+
 export function openJobFile(path: string): void {
-  attempt(request('saved.open', { path }).then((spec) => openDraft(spec, 'mapping')));
+  attempt(request('saved.open', { path }).then(openJob));
 }
 
 export function openFiles(locations: string[], connection?: string): void {

@@ -1,11 +1,11 @@
 import { useMemo } from 'react';
-import { printChType } from '../../core/model/ch-type-printer.ts';
 import type { Column } from '../../core/model/column.ts';
 import type { PreviewRows, SourceDescription } from '../../core/model/inspection.ts';
 import type { JobSpec } from '../../core/model/job.ts';
 import type { PgColumn } from '../../core/model/pg-type.ts';
 import { type Answer, useRequest, useSteady } from '../bridge/use-request.ts';
 import { isClickHouse } from '../connections/connections-store.ts';
+import { shortChType, shortPgType } from '../text/types.ts';
 
 export const PREVIEW_ROWS = 200;
 
@@ -18,9 +18,7 @@ export interface Contents {
 }
 
 function typeShown({ type, declared, text }: Column): string {
-  if (text && !declared) return text.inferred;
-  const shown = declared ?? type;
-  return printChType(shown.kind === 'Nullable' ? shown.inner : shown);
+  return text && !declared ? shortPgType(text.inferred) : shortChType(declared ?? type);
 }
 
 export function useContents({ source, target }: JobSpec): Answer<Contents> {
@@ -31,7 +29,11 @@ export function useContents({ source, target }: JobSpec): Answer<Contents> {
   const value = useMemo((): Contents | undefined => {
     if (table.value) {
       const { columns, rows } = table.value;
-      return { headings: columns.map(({ name, type }) => ({ name, type: type.sql })), rows, pgColumns: columns };
+      return {
+        headings: columns.map(({ name, type }) => ({ name, type: shortPgType(type.sql) })),
+        rows,
+        pgColumns: columns,
+      };
     }
     const headings = other.value?.description.columns.map((column) => ({ name: column.name, type: typeShown(column) }));
     return headings && other.value && { headings, ...other.value };

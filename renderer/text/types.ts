@@ -1,0 +1,26 @@
+import { bareType, type ChType } from '../../core/model/ch-type.ts';
+import { printChType } from '../../core/model/ch-type-printer.ts';
+
+/** PostgreSQL's own short names for the types whose long ones a narrow column would cut before the telling word. */
+export function shortPgType(sql: string): string {
+  return sql
+    .replace(
+      /^(time|timestamp)(\(\w+\))? with(out)? time zone/,
+      (_, name, precision = '', without) => name + (without ? '' : 'tz') + precision,
+    )
+    .replace(/^character varying/, 'varchar');
+}
+
+function withoutWrappers(wrapped: ChType): ChType {
+  const type = bareType(wrapped);
+  if (type.kind === 'Array') return { ...type, item: withoutWrappers(type.item) };
+  if (type.kind === 'Map') return { ...type, key: withoutWrappers(type.key), value: withoutWrappers(type.value) };
+  return 'fields' in type
+    ? { ...type, fields: type.fields.map((field) => ({ ...field, type: withoutWrappers(field.type) })) }
+    : type;
+}
+
+/** Leaves out `Nullable` and its like at every depth. The structure spells the type in full. */
+export function shortChType(type: ChType): string {
+  return printChType(withoutWrappers(type));
+}
