@@ -47,13 +47,6 @@ export const requestSchemas = {
   'database.table': byDb.extend({ table: z.string() }),
   'database.preview': z.strictObject({ source: databaseSourceSchema, rows: z.int().min(1).max(10_000) }),
   'jobs.start': z.strictObject({ spec: jobSpecSchema }),
-  /** Queues an export of every table of a schema into a folder, one file each. */
-  'jobs.exportSchema': byDb.extend({
-    schema: z.string(),
-    folder: z.string().min(1),
-    format: z.string().optional(),
-    overwrite: z.boolean().optional(),
-  }),
   /** Runs a past job again, with the secrets that its record lacks if the host still has them. */
   'jobs.again': byId,
   'jobs.cancel': byId,
@@ -90,7 +83,6 @@ export interface Replies {
   'database.table': PgRelation | null;
   'database.preview': { columns: PgColumn[]; rows: PreviewRows };
   'jobs.start': JobRecord;
-  'jobs.exportSchema': JobRecord[];
   'jobs.again': JobRecord;
   'jobs.cancel': null;
   'jobs.clear': null;

@@ -18,10 +18,6 @@ function withoutStandardStreams(spec: JobSpec): JobSpec {
 export const jobHandlers: Handlers<'jobs' | 'saved' | 'console'> = {
   'jobs.start': async ({ spec }, { queue }) => queue.start(withoutStandardStreams(spec)),
   'jobs.again': async ({ id }, { queue }) => queue.start(withoutStandardStreams(await queue.specOf(id))),
-  'jobs.exportSchema': async ({ db, schema, folder, ...options }, { queue }) => {
-    const target = { kind: 'files', location: folder, ...options } as const;
-    return [queue.start(withoutStandardStreams({ version: 1, source: { kind: 'database', db, schema }, target }))];
-  },
   'jobs.cancel': async ({ id }, { queue }) => {
     queue.cancel(id);
     return null;

@@ -13,7 +13,7 @@ export function interruption(ending: Ending, stage: Stage | undefined, cancelled
     return new SluiceError(
       'worker_crashed',
       `The worker process did not start: ${ending.failure}.`,
-      'Install Sluice again, or set SLUICE_NODE to a Node.js 24 binary.',
+      "Run `npm rebuild node` in Sluice's folder, or set SLUICE_NODE to a Node.js 24 binary.",
     );
   }
   if (PAST_RETURN.includes(stage)) {

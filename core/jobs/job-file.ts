@@ -2,8 +2,10 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { z } from 'zod';
 import { isUrl, variableIn } from '../model/address.ts';
 import { SluiceError } from '../model/errors.ts';
+import { dialectSchema } from '../model/file-options.ts';
 import { type JobSpec, jobSpecSchema } from '../model/job.ts';
 import { rewriteAddresses, withoutSecrets } from '../model/job-secrets.ts';
+import { databaseSourceSchema, fileSourceSchema } from '../model/source-spec.ts';
 import { readDocument, writeDocument } from '../profiles/document.ts';
 
 const schemaLink = { $schema: z.string().optional() };
@@ -14,10 +16,20 @@ const severalJobsSchema = z.strictObject({
   jobs: z.array(jobSpecSchema.partial({ version: true })).min(1),
 });
 
+type JobFile = z.infer<typeof oneJobSchema> | z.infer<typeof severalJobsSchema>;
+
 /** The published JSON schema of a job file. */
 export function jobFileJsonSchema(): object {
-  const schema = z.union([oneJobSchema, severalJobsSchema]).meta({ title: 'Sluice job file' });
-  return z.toJSONSchema(schema, { reused: 'ref' });
+  const file = z.union([oneJobSchema, severalJobsSchema]);
+  const metadata = z.registry<{ id?: string; title?: string }>().add(file, { title: 'Sluice job file' });
+  const shared = {
+    ...jobSpecSchema.shape,
+    files: fileSourceSchema,
+    database: databaseSourceSchema,
+    dialect: dialectSchema,
+  };
+  for (const [id, part] of Object.entries(shared)) if (id !== 'version') metadata.add(part, { id });
+  return z.toJSONSchema(file, { metadata });
 }
 
 /** The job with its relative paths made absolute, so that it means the same wherever it is run from. */
@@ -38,8 +50,6 @@ export async function readJobFile(path: string): Promise<JobSpec[]> {
   const jobs = 'jobs' in content ? content.jobs : [content];
   return jobs.map((job) => anchored({ ...job, version: 1 }, dirname(resolve(path))));
 }
-
-type JobFile = z.infer<typeof oneJobSchema> | z.infer<typeof severalJobsSchema>;
 
 export function writeJobFile(path: string, specs: JobSpec[]): Promise<void> {
   const jobs = specs.map((spec) => withoutSecrets(anchored(spec, process.cwd())));

@@ -13,7 +13,8 @@ export type TaskParams<N extends TaskName> = Parameters<Implementation<N>>[0];
 type Outcome<N extends TaskName> = ReturnType<Implementation<N>>;
 /** What a task that is a generator yields as it goes. */
 export type TaskItem<N extends TaskName> = Outcome<N> extends AsyncIterable<infer Item> ? Item : never;
-export type TaskResult<N extends TaskName> = Outcome<N> extends AsyncIterable<unknown> ? void : Awaited<Outcome<N>>;
+export type TaskResult<N extends TaskName> =
+  Outcome<N> extends AsyncIterable<unknown> ? undefined : Awaited<Outcome<N>>;
 
 /** What the host knows and a task needs. It holds secrets, so it travels over IPC and no other way. */
 export interface Surroundings {

@@ -1,3 +1,4 @@
+import querystring from 'node:querystring';
 import { isTokenLike, replaceSecrets, secretsIn } from '../model/address.ts';
 import type { ErrorReport } from '../model/errors.ts';
 
@@ -29,9 +30,10 @@ export class Redactor {
 
   conceal(secret: string): void {
     if (secret === '' || this.secrets.has(secret)) return;
-    const encoded = new URLSearchParams({ '': secret }).toString().slice(1);
-    const decoded = new URLSearchParams(`=${secret.replace(/[+&]/g, encodeURIComponent)}`).get('') ?? secret;
-    for (const spelling of [secret, encoded, decoded, JSON.stringify(secret).slice(1, -1)]) this.secrets.add(spelling);
+    const escaped = [querystring.escape(secret.toWellFormed()), JSON.stringify(secret).slice(1, -1)];
+    for (const spelling of [secret, querystring.unescape(secret), ...escaped]) {
+      this.secrets.add(spelling).add(spelling.replaceAll('%20', '+'));
+    }
     this.pattern = undefined;
   }
 

@@ -12,7 +12,7 @@ const UNSAFE = /[\p{Cc}<>:"/\\|?*%]|^\./gu;
 export function savedJobPath(home: string, name: string): string {
   if (name.trim() === '') throw new SluiceError('invalid_option', 'A saved job needs a name.', 'Enter one.');
   const escaped = name.replace(UNSAFE, (sign) => `%${sign.charCodeAt(0).toString(16).padStart(2, '0')}`);
-  return join(home, 'jobs', `${escaped}.json`);
+  return join(home, 'jobs', `${escaped}.sluice`);
 }
 
 /** The one job of a file, fit to be shown. */
@@ -26,7 +26,7 @@ export async function openJob(path: string): Promise<JobSpec> {
 export async function listSavedJobs(home: string): Promise<{ name: string; path: string; spec: JobSpec }[]> {
   const files = await readdir(join(home, 'jobs')).catch(() => []);
   const opening = files.sort().flatMap((file) => {
-    const name = /^(.+)\.json$/s
+    const name = /^(.+)\.sluice$/s
       .exec(file)?.[1]
       ?.replace(/%([\da-f]{2})/g, (_, hex) => String.fromCharCode(Number(`0x${hex}`)));
     const path = join(home, 'jobs', file);

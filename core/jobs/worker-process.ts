@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -36,7 +36,10 @@ interface Pending {
 function nodeBinary(): string {
   if (process.env.SLUICE_NODE) return process.env.SLUICE_NODE;
   const manifest = createRequire(packageFile('package.json')).resolve('node/package.json');
-  return join(dirname(manifest), 'bin', process.platform === 'win32' ? 'node.exe' : 'node');
+  const shipped = join(dirname(manifest), 'bin', process.platform === 'win32' ? 'node.exe' : 'node');
+  // With install scripts turned off, the package has no binary.
+  const hostWillDo = !process.versions.electron && Number.parseInt(process.versions.node, 10) >= 24;
+  return hostWillDo && !existsSync(shipped) ? process.execPath : shipped;
 }
 
 /** A process that runs tasks, and that can be killed at any moment. It loads nothing heavy into the host. */

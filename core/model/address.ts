@@ -1,19 +1,28 @@
 /** Paths and URLs as a job holds them, and the secrets that a URL can carry. */
 
-const PASSWORD = /^([a-z][a-z\d+.-]*:\/\/[^:/?#]*):([^/?#]+)(?=@)/i;
-/** People paste passwords that hold `/`, `?` or `#`. Such a URL will not connect, but its password is still one. */
-const UNESCAPED_PASSWORD = /^(\w+:\/\/[^:/]*):(.+)(?=@)/s;
-const POSTGRES = /^postgres(ql)?:\/\//i;
-const DATABASE = /^(postgres(ql)?|clickhouses?):\/\//i;
-/** Elsewhere a `?` is a wildcard. In an Azure URL it may be either. */
-const AZURE_WILDCARD = /^(az|azure|abfss?):(?!.*[?&](sig=|\$\{))/is;
-const QUERY = /^((?:https?|az|azure|abfss?|postgres(?:ql)?|clickhouses?):\/\/[^?]*)\?([^#]+)/is;
+const DATABASE = /^(postgres(ql)?|clickhouse\w*)(\+\w+)?:\/\//i;
+const PASSWORD = /^([a-z][\w+.-]*:\/\/[^:/?#]*):([^/?#]+)(?=@)/i;
+/** People paste passwords that hold `/`, `?` or `#`. Such a URL may not connect, but its password is still one. */
+const UNESCAPED_PASSWORD = /^([^:]+:\/\/[^:/]*):(.+)(?=@)/s;
+const QUERY = /^([^?]*)\?(.+)/s;
+/** In a bucket `?` is a wildcard, unless it begins an Azure signature. */
+const AZURE_QUERY = /^((?:az|azure|abfss?):.*)\?((?:[^?]*&)?sig=[^?]*|\$\{\w+\})$/is;
 const SECRET_NAME = /sig|token|key|secret|credential|pass|pwd|auth|code|session|jwt/i;
 const SHORTEST_TOKEN = 16;
 
 export interface AddressSecret {
   part: 'password' | 'query' | 'parameter';
   text: string;
+}
+
+type Replace = (secret: AddressSecret) => string;
+
+export function isUrl(address: string): boolean {
+  return /^[a-z][a-z\d+.-]+:\/\//i.test(address);
+}
+
+export function isPostgresUrl(address: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(address);
 }
 
 /** The name in `${NAME}`, with which a job takes a secret from the environment. */
@@ -26,28 +35,39 @@ export function isTokenLike(value: string): boolean {
 }
 
 function isSigned(query: string): boolean {
-  if (!query.includes('=')) return (/^[\w%+~-]+$/.test(query) && isTokenLike(query)) || variableIn(query) !== undefined;
+  if (!query.includes('=')) return isTokenLike(query) || variableIn(query) !== undefined;
   return [...new URLSearchParams(query)].some(([name, value]) => SECRET_NAME.test(name) || isTokenLike(value));
 }
 
-/** Gives the address with each secret replaced. The empty string takes the secret's separator away with it. */
-export function replaceSecrets(address: string, replace: (secret: AddressSecret) => string): string {
-  const isDatabase = DATABASE.test(address);
-  const after = (before: string, separator: string, text: string): string => before + (text && separator + text);
-  const rewriteParameter = (parameter: string): string => {
-    const [, name, text] = /^(\w*password)=(.+)/is.exec(parameter) ?? [];
-    const value = text && replace({ part: 'parameter', text });
-    return name ? (value ? `${name}=${value}` : '') : parameter;
-  };
-  const rewriteQuery = (query: string): string => {
-    if (isDatabase) return query.split('&').map(rewriteParameter).filter(Boolean).join('&');
-    return isSigned(query) && !AZURE_WILDCARD.test(address) ? replace({ part: 'query', text: query }) : query;
-  };
+/** A secret that was replaced by nothing takes its separator with it. */
+function joined(before: string, separator: string, text: string): string {
+  return before + (text && separator + text);
+}
+
+function replacePassword(address: string, replace: Replace): string {
   const isWellFormed = URL.canParse(address) && (PASSWORD.test(address) || !/^[^?]*@/.test(address));
-  const password = isDatabase && !isWellFormed ? UNESCAPED_PASSWORD : PASSWORD;
-  return address
-    .replace(password, (_, before, text) => after(before, ':', replace({ part: 'password', text })))
-    .replace(QUERY, (_, before, query) => after(before, '?', rewriteQuery(query)));
+  const pattern = DATABASE.test(address) && !isWellFormed ? UNESCAPED_PASSWORD : PASSWORD;
+  return address.replace(pattern, (_, before, text) => joined(before, ':', replace({ part: 'password', text })));
+}
+
+function replaceParameters(query: string, replace: Replace): string {
+  const parameters = query.split('&').map((parameter) => {
+    const [, name, text = ''] = /^(\w*password)=(.+)/is.exec(parameter) ?? [];
+    return name ? joined('', `${name}=`, replace({ part: 'parameter', text })) : parameter;
+  });
+  return parameters.filter(Boolean).join('&');
+}
+
+function replaceQuery(address: string, replace: Replace): string {
+  const isDatabase = DATABASE.test(address);
+  return address.replace(isDatabase || /^https?:/i.test(address) ? QUERY : AZURE_QUERY, (whole, before, text) => {
+    if (isDatabase) return joined(before, '?', replaceParameters(text, replace));
+    return isSigned(text) ? joined(before, '?', replace({ part: 'query', text })) : whole;
+  });
+}
+
+export function replaceSecrets(address: string, replace: Replace): string {
+  return isUrl(address) ? replaceQuery(replacePassword(address, replace), replace) : address;
 }
 
 export function secretsIn(address: string): AddressSecret[] {
@@ -61,12 +81,4 @@ export function secretsIn(address: string): AddressSecret[] {
 
 export function hasSecret(address: string): boolean {
   return secretsIn(address).length > 0;
-}
-
-export function isPostgresUrl(address: string): boolean {
-  return POSTGRES.test(address);
-}
-
-export function isUrl(address: string): boolean {
-  return /^[a-z][a-z\d+.-]+:\/\//i.test(address);
 }

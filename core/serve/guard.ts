@@ -21,10 +21,11 @@ export function isFromOwnPage({ headers }: IncomingMessage): boolean {
   return headers.origin === `http://${headers.host}`;
 }
 
-export function securityHeaders(host: string): Record<string, string> {
+/** `host` is where the page's socket leads, if it has one. */
+export function securityHeaders(host?: string): Record<string, string> {
   const policy = [
     "default-src 'self'",
-    `connect-src 'self' ws://${host}`,
+    ...(host ? [`connect-src 'self' ws://${host}`] : []),
     "style-src 'self' 'unsafe-inline'",
     "img-src 'self' data:",
     "font-src 'self' data:",

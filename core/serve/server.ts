@@ -35,7 +35,7 @@ export async function serve(studio: Studio, port: number): Promise<StudioServer>
   const serveFile = sirv(fileURLToPath(packageFile('dist/renderer')), { dev: true, etag: true });
   const server = createServer((request, response) => {
     if (!isForThisServer(request)) return response.writeHead(403).end('Use the address that Sluice printed.');
-    response.setHeaders(new Map(Object.entries(securityHeaders(request.headers.host ?? ''))));
+    response.setHeaders(new Map(Object.entries(securityHeaders(request.headers.host))));
     if (!carriesToken(request, '/launch', launchToken)) return serveFile(request, response);
     launchToken = newToken();
     return response.writeHead(303, { Location: `/?token=${token}` }).end();

@@ -1,12 +1,14 @@
-import type { CopyStmt, RangeVar } from 'libpg-query';
+import type { CopyStmt, DefElem, RangeVar } from 'libpg-query';
 import { qualifiedName, quoteName } from '../mapping/sql-names.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { DatabaseSource } from '../model/source-spec.ts';
 import { spellTableName, type TableName } from '../model/table-name.ts';
 import type { TableTarget } from '../model/table-target.ts';
+import { findRelation } from '../postgres/catalog.ts';
+import type { Session } from '../postgres/session.ts';
 import { elementsOf, jobWithOptions, namesIn, type StatementJob } from './options.ts';
 import { findOutside, type Statement } from './script.ts';
-import type { SessionSettings } from './session-settings.ts';
+import { readSettings, type SessionSettings } from './session-settings.ts';
 
 export function nameOf({ schemaname, relname = '' }: RangeVar = {}): TableName {
   return { schema: schemaname, name: relname };
@@ -33,16 +35,19 @@ function queryOf(statement: Statement): string {
   return statement.text(tokens[2]!.start, tokens[findOutside(tokens, [')'], 2) - 1]!.end);
 }
 
-function sourceOf(statement: Statement, copy: CopyStmt): DatabaseSource {
+async function sourceOf(statement: Statement, copy: CopyStmt, session: Session): Promise<DatabaseSource> {
   if (copy.query) return { kind: 'database', query: queryOf(statement) };
-  const table = nameOf(copy.relation);
-  if (!copy.attlist) return { kind: 'database', table: spellTableName(table) };
+  const name = nameOf(copy.relation);
+  const table = spellTableName(name);
+  if (!copy.attlist) return { kind: 'database', table };
   // COPY leaves out the rows of tables that inherit, but not those of partitions.
+  const only = (await findRelation(session, table))?.kind === 'partitioned' ? '' : 'ONLY ';
   const columns = namesIn(copy.attlist).map(quoteName).join(', ');
-  return { kind: 'database', query: `SELECT ${columns} FROM ONLY ${qualifiedName(table)}` };
+  return { kind: 'database', query: `SELECT ${columns} FROM ${only}${qualifiedName(name)}` };
 }
 
-function baseOf(statement: Statement, copy: CopyStmt, settings: SessionSettings): JobSpec {
+async function baseOf(statement: Statement, copy: CopyStmt, session: Session): Promise<JobSpec> {
+  const settings = await readSettings(session);
   const location = copy.filename ?? '-';
   if (copy.is_from) {
     const target = {
@@ -54,13 +59,15 @@ function baseOf(statement: Statement, copy: CopyStmt, settings: SessionSettings)
   }
   return {
     version: 1,
-    source: sourceOf(statement, copy),
+    source: await sourceOf(statement, copy, session),
     target: { kind: 'files', location, overwrite: true },
     mapping: { timezone: settings.timezone },
     resources: settings.resources,
   };
 }
 
-export function copyJob(statement: Statement, copy: CopyStmt, settings: SessionSettings): StatementJob {
-  return jobWithOptions(baseOf(statement, copy, settings), elementsOf(copy.options));
+export async function copyJob(statement: Statement, copy: CopyStmt, session: Session): Promise<StatementJob> {
+  // A standard stream has no name to tell its format by. PostgreSQL's own default is ClickHouse's TSV.
+  const usual: DefElem[] = copy.filename ? [] : [{ defname: 'format', arg: { String: { sval: 'TSV' } } }];
+  return jobWithOptions(await baseOf(statement, copy, session), [...usual, ...elementsOf(copy.options)]);
 }

@@ -74,10 +74,15 @@ function forServer(statement: Statement, create: CreateStmt, storage: DefElem[],
 async function derivePlan(job: StatementJob, target: TableTarget, given: StatementContext): Promise<ImportPlan> {
   const [{ source, mapping = {}, resources }, context] = equip(job, given);
   const description = await withResources(context, resources, (own) =>
-    withSource(source, own, async (opening) => {
-      const opened = await opening;
-      return ((await opened.survey?.()) ?? opened).description;
-    }),
+    withSource(
+      source,
+      own,
+      async (opening) => {
+        const opened = await opening;
+        return ((await opened.survey?.()) ?? opened).description;
+      },
+      { mapping },
+    ),
   );
   const plan = planImport({ source: description, target, mapping, server: await serverFacts(context.session) });
   if (plan.problems[0]) throw SluiceError.from(plan.problems[0]);

@@ -7,7 +7,7 @@ import { createFromFile, isFromFile } from './create-table.ts';
 import { hintForStatements } from './options.ts';
 import { refuse, type Statement } from './script.ts';
 import { concealSecrets } from './secrets.ts';
-import { checkSetting, readSettings } from './session-settings.ts';
+import { checkSetting } from './session-settings.ts';
 import { runStatementJob, type StatementContext } from './statement-job.ts';
 
 export interface Terminal {
@@ -52,7 +52,7 @@ async function run(statement: Statement, context: StatementContext, terminal: Te
   if ((copy.filename ?? '-') === '-' && !(copy.is_from ? terminal.input : terminal.output)) {
     refuse(`${copy.is_from ? 'STDIN' : 'STDOUT'} cannot carry rows here.`, 'Name a file or a URL.');
   }
-  const result = await runStatementJob(copyJob(statement, copy, await readSettings(context.session)), context);
+  const result = await runStatementJob(await copyJob(statement, copy, context.session), context);
   return jobOutcome(`COPY ${result.rows}`, result);
 }
 

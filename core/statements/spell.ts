@@ -1,5 +1,7 @@
 import { qualifiedName, quoteLiteral, quoteName } from '../mapping/sql-names.ts';
 import { SluiceError } from '../model/errors.ts';
+import type { FileTarget } from '../model/file-target.ts';
+import { findFormat } from '../model/formats.ts';
 import type { JobSpec } from '../model/job.ts';
 import { withoutSecrets } from '../model/job-secrets.ts';
 import { ALSO_FROM, asStatementOption, optionsFor, optionsOf } from '../model/options.ts';
@@ -56,12 +58,17 @@ function spellImport(job: JobSpec, source: FileSource, target: TableTarget): str
   return `COPY ${table}${list} FROM ${quoteLiteral(location)}${copyOptions(pairs)}${where ? ` WHERE ${closed(where)}` : ''};`;
 }
 
-function spellExport(spec: JobSpec, { table = '', query }: DatabaseSource, location: string): string {
+function spellExport(job: JobSpec, { table = '', query }: DatabaseSource, target: FileTarget): string {
   // COPY refuses views and leaves out generated columns and inheriting tables; an export does not.
   const sql = query?.replace(/[\s;]+$/, '') ?? `SELECT * FROM ${qualifiedName(parseTableName(table))}`;
-  const overwrite = spec.target.kind === 'files' && spec.target.overwrite;
-  const pairs = [...pairsOf(spec, ['overwrite']), ...(overwrite ? [] : [['overwrite', 'false'] satisfies Pair])];
-  return `COPY (${closed(sql)}) TO ${quoteLiteral(location)}${copyOptions(pairs)};`;
+  // Unlike an export, COPY overwrites, and writes no header unless it is asked to.
+  const hasHeader = target.format === undefined && findFormat(undefined, target.location)?.writer === 'delimited';
+  const dialect = hasHeader ? { header: true, ...target.dialect } : target.dialect;
+  const pairs = pairsOf(
+    { ...job, target: { ...target, dialect, overwrite: target.overwrite ? undefined : false } },
+    [],
+  );
+  return `COPY (${closed(sql)}) TO ${quoteLiteral(target.location)}${copyOptions(pairs)};`;
 }
 
 /** The statement that does what the job does, without its secrets. */
@@ -71,7 +78,7 @@ export function spellStatement(job: JobSpec): string {
   const { source, target } = spec;
   if (source.kind === 'files' && target.kind === 'table') return spellImport(spec, source, target);
   if (source.kind === 'database' && !source.schema && target.kind === 'files') {
-    return spellExport(spec, source, target.location);
+    return spellExport(spec, source, target);
   }
   throw new SluiceError(
     'unsupported',

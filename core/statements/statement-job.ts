@@ -26,7 +26,8 @@ async function withColumnNames(spec: JobSpec, session: Session): Promise<JobSpec
   const { source, target } = spec;
   if (source.kind !== 'files' || target.kind !== 'table' || (target.mode ?? 'create') === 'create') return spec;
   const names = target.columns ?? (await findRelation(session, target.table))?.columns.map(({ name }) => name);
-  return { ...spec, source: { ...source, dialect: { ...source.dialect, names } } };
+  const mapped = spec.mapping?.columns?.map((choice) => choice.source) ?? [];
+  return { ...spec, source: { ...source, dialect: { ...source.dialect, names: [...(names ?? []), ...mapped] } } };
 }
 
 export async function runStatementJob(job: StatementJob, given: StatementContext): Promise<JobResult> {

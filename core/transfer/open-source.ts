@@ -1,12 +1,21 @@
 import { findClickHouse } from '../clickhouse/login.ts';
 import type { Source } from '../formats/source.ts';
 import type { SourceSpec } from '../model/source-spec.ts';
+import type { QueryOptions } from '../query/typed-source.ts';
 import type { TransferContext } from './context.ts';
 
 /** Opens whatever a job can read from. Each kind's code is loaded only when it is needed. */
-export async function openSource(spec: SourceSpec, context: TransferContext): Promise<Source> {
+async function openSource(spec: SourceSpec, context: TransferContext, options: QueryOptions): Promise<Source> {
   switch (spec.kind) {
+    case 'query':
+      return (await import('../query/query-source.ts')).openQuery(
+        spec,
+        tableOpener(context, options),
+        context,
+        options,
+      );
     case 'files':
+      if (spec.shape) return (await import('../query/shaped-source.ts')).openShaped(spec, context, options);
       return (await import('../formats/open-files.ts')).openFiles(spec, context);
     case 'database': {
       const login = findClickHouse(spec.db, context.access);
@@ -16,13 +25,22 @@ export async function openSource(spec: SourceSpec, context: TransferContext): Pr
   }
 }
 
+/** Opens the tables of a query. Each needs a connection of its own, as they are read at the same time. */
+export function tableOpener(
+  context: TransferContext,
+  options: QueryOptions = {},
+): (spec: SourceSpec) => Promise<Source> {
+  return (spec) => openSource(spec, { ...context, session: undefined }, options);
+}
+
 /** Lends the source to `use`, which may get on with other things while it opens, and closes it afterwards. */
 export async function withSource<T>(
   spec: SourceSpec,
   context: TransferContext,
   use: (source: Promise<Source>) => Promise<T>,
+  options: QueryOptions = {},
 ): Promise<T> {
-  const opening = openSource(spec, context);
+  const opening = openSource(spec, context, options);
   let opened: Source | undefined;
   const settled = opening.then(
     (source) => {

@@ -38,8 +38,10 @@ export function currentColumns(
 }
 
 async function transfer(spec: JobSpec, source: Promise<Source>, context: TransferContext): Promise<JobResult> {
-  if (spec.target.kind === 'table') return (await import('./import/run.ts')).runImport(spec, source, context);
-  return (await import('./export/files.ts')).writeFiles(await source, spec, context);
+  if (spec.target.kind === 'files') return (await import('./export/files.ts')).writeFiles(await source, spec, context);
+  const login = findClickHouse(spec.target.db, context.access);
+  if (login) return (await import('./clickhouse/load.ts')).loadClickHouse(login, spec, source, context);
+  return (await import('./import/run.ts')).runImport(spec, source, context);
 }
 
 async function dispatch(spec: JobSpec, context: TransferContext): Promise<JobResult> {
@@ -47,15 +49,20 @@ async function dispatch(spec: JobSpec, context: TransferContext): Promise<JobRes
   const table = inPostgres(source, context);
   if (table && spec.expectedColumns) assertNoDrift(spec, await postgresColumns(table, context));
   if (table && target.kind === 'files') return (await import('./export/run.ts')).runExport(spec, context);
-  return withSource(source, context, (opening) => {
-    const checked = opening.then((opened) => {
-      if (!table) assertNoDrift(spec, columnsToExpect(opened.description));
-      return opened;
-    });
-    // The transfer may fail before it looks at its source.
-    checked.catch(() => {});
-    return transfer(spec, checked, context);
-  });
+  return withSource(
+    source,
+    context,
+    (opening) => {
+      const checked = opening.then((opened) => {
+        if (!table) assertNoDrift(spec, columnsToExpect(opened.description));
+        return opened;
+      });
+      // The transfer may fail before it looks at its source.
+      checked.catch(() => {});
+      return transfer(spec, checked, context);
+    },
+    { mapping: spec.mapping },
+  );
 }
 
 /** The one pipeline behind the window, the command line and statements. */

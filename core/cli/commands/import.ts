@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
 import type { JobSpec } from '../../model/job.ts';
 import { asFlag, buildJob, optionsFor } from '../../model/options.ts';
+import type { FileSource } from '../../model/source-spec.ts';
 import { parseTableName, spellTableName } from '../../model/table-name.ts';
+import type { TableTarget } from '../../model/table-target.ts';
 import { addFlags, DB_FLAG, misuse } from '../flags.ts';
 import type { Invocation } from '../invocation.ts';
 import { runOrSave, SAVE_FLAG } from '../run-jobs.ts';
@@ -42,15 +44,23 @@ export function addImport(program: Command, invocation: Invocation): void {
     if (schema === undefined)
       misuse('No table was named.', 'Give --table, or --schema to load each file into its own.');
 
-    const tables = await invocation.runFor(jobOf(locations, schema), 'schemaFiles', (spec) => ({ spec, schema }));
-    const wanted = tables.filter(({ exists }) => !(resume && exists));
-    for (const { table } of tables.filter((each) => !wanted.includes(each)))
-      invocation.remark(harmless(`${table} exists already.`));
-    await runOrSave(
-      wanted.map(({ location, table }) => jobOf([location], table)),
-      saveJob,
-      invocation,
-      true,
-    );
+    const job = jobOf(locations, schema);
+    if (resume && ((job.target as TableTarget).mode ?? 'create') !== 'create') {
+      misuse(
+        '--resume passes over tables that exist, so it goes only with --mode create.',
+        'Name the files that remain.',
+      );
+    }
+    const tables = await invocation.runFor(job, 'schemaFiles', ({ source, target }) => ({
+      source: source as FileSource,
+      db: (target as TableTarget).db,
+      schema,
+    }));
+    const specs = tables.flatMap(({ location, table, exists }) => {
+      if (!(resume && exists)) return [jobOf([location], table)];
+      invocation.remark(harmless(`Passed over ${table}, which exists.`));
+      return [];
+    });
+    await runOrSave(specs, saveJob, invocation, true);
   });
 }

@@ -36,17 +36,22 @@ async function lookUpTarget(
 }
 
 export function inspect({ source, mapping = {}, target, rows }: Request, context: EngineContext): Promise<Inspection> {
-  return withSource(source, context, async (opening) => {
-    const found = target ? await lookUpTarget(target, context) : { server: PLAIN_SERVER };
-    const opened = await opening;
-    const { description } = opened;
-    const mode = found.existing ? 'append' : 'create';
-    const plan = planImport({
-      source: description,
-      target: { kind: 'table', table: 'new', ...target, mode },
-      mapping,
-      ...found,
-    });
-    return { description, sampled: opened.survey !== undefined, plan, rows: await firstRows(opened, rows) };
-  });
+  return withSource(
+    source,
+    context,
+    async (opening) => {
+      const found = target ? await lookUpTarget(target, context) : { server: PLAIN_SERVER };
+      const opened = await opening;
+      const { description } = opened;
+      const mode = found.existing ? 'append' : 'create';
+      const plan = planImport({
+        source: description,
+        target: { kind: 'table', table: 'new', ...target, mode },
+        mapping,
+        ...found,
+      });
+      return { description, sampled: opened.survey !== undefined, plan, rows: await firstRows(opened, rows) };
+    },
+    { mapping, glance: true },
+  );
 }

@@ -1,9 +1,14 @@
 import type { EngineContext } from '../../engine/engine.ts';
 import type { JobSpec } from '../../model/job.ts';
 import type { JobResult } from '../../model/result.ts';
+import { sweepStores } from '../../stores/sweep.ts';
 import { runJob } from '../../transfer/run.ts';
 import { hideUrlSecrets, mapStrings } from '../redactor.ts';
 
 export async function job(spec: JobSpec, context: EngineContext): Promise<JobResult> {
-  return mapStrings(await runJob(spec, context), hideUrlSecrets);
+  // An export sweeps before it looks at its target. An import need not wait for that.
+  const swept = spec.target.kind === 'table' && sweepStores(context);
+  const result = await runJob(spec, context);
+  await swept;
+  return mapStrings(result, hideUrlSecrets);
 }

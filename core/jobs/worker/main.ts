@@ -7,9 +7,16 @@ import { TASKS } from './tasks.ts';
 
 const scratch = process.argv[2] ?? '';
 const running = new Map<number, RunningTask>();
+/** Withdraws the journal's note of the scratch folder, which is for when this process and its host are both killed. */
+let noted: Promise<() => Promise<void>> | undefined;
 
 function send(message: WorkerMessage): Promise<void> {
   return new Promise((resolve) => process.send?.(message, () => resolve()));
+}
+
+async function noteScratch(home: string): Promise<() => Promise<void>> {
+  const { recordLeftover } = await import('../../stores/journal.ts');
+  return recordLeftover({ kind: 'path', path: scratch }, { home, log: () => {} });
 }
 
 /** Aborts every task, so that none commits, and gives them a moment to undo their work. */
@@ -19,6 +26,7 @@ async function exit(): Promise<void> {
   await Promise.race([Promise.all(tasks.map((task) => task.finished)).then(closeEngines), sleep(GRACE_MILLISECONDS)]);
   try {
     rmSync(scratch, { recursive: true, force: true });
+    await (await noted)?.();
   } finally {
     // An orderly exit would wait for a thread that is still inside the engine.
     process.kill(process.pid, 'SIGKILL');
@@ -28,6 +36,7 @@ async function exit(): Promise<void> {
 function receive(message: HostMessage): void {
   switch (message.kind) {
     case 'run': {
+      noted ??= noteScratch(message.surroundings.home);
       const task = new RunningTask(message, scratch, (event) => send({ ...event, id: message.id }));
       running.set(message.id, task);
       void task.finished.then(() => running.delete(message.id));

@@ -3,7 +3,10 @@ import type { EngineContext } from '../../engine/engine.ts';
 import type { Source } from '../../formats/source.ts';
 import type { ColumnProfile, Explanation, PreviewRows, SourceDescription } from '../../model/inspection.ts';
 import type { SourceSpec } from '../../model/source-spec.ts';
-import { withSource } from '../../transfer/open-source.ts';
+import { tableOpener, withSource } from '../../transfer/open-source.ts';
+
+/** Types that rest on a sample will do for a look. */
+const GLANCE = { glance: true };
 
 /** The first rows, with the description's columns, whichever of them each block has. */
 export async function firstRows(source: Source, limit: number): Promise<PreviewRows> {
@@ -23,18 +26,26 @@ export function preview(
   { source, rows }: { source: SourceSpec; rows: number },
   context: EngineContext,
 ): Promise<{ description: SourceDescription; rows: PreviewRows }> {
-  return withSource(source, context, async (opening) => {
-    const opened = await opening;
-    return { description: opened.description, rows: await firstRows(opened, rows) };
-  });
+  return withSource(
+    source,
+    context,
+    async (opening) => {
+      const opened = await opening;
+      return { description: opened.description, rows: await firstRows(opened, rows) };
+    },
+    GLANCE,
+  );
 }
 
 export function profile({ source }: { source: SourceSpec }, context: EngineContext): Promise<ColumnProfile[]> {
-  return withSource(source, context, async (opening) =>
-    (await import('../../query/profile.ts')).profile(await opening, context),
+  return withSource(
+    source,
+    context,
+    async (opening) => (await import('../../query/profile.ts')).profile(await opening, context),
+    GLANCE,
   );
 }
 
 export async function explain({ source }: { source: SourceSpec }, context: EngineContext): Promise<Explanation> {
-  return (await import('../../query/explain.ts')).explain(source, context);
+  return (await import('../../query/explain.ts')).explain(source, tableOpener(context, GLANCE), context);
 }

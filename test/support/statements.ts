@@ -1,0 +1,10 @@
+import { connect } from '../../core/postgres/connect.ts';
+import { runStatements } from '../../core/statements/run.ts';
+import { parseScript } from '../../core/statements/script.ts';
+
+/** Runs a script on a session of its own, in this process, and gives each statement's result. */
+export async function runScript(db, sql, context) {
+  const script = await parseScript(sql);
+  await using session = await connect(db, context);
+  return await Array.fromAsync(runStatements(script, { ...context, session }));
+}

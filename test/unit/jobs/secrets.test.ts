@@ -1,0 +1,88 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: job files spell variables this way
+import { expect, test } from 'vitest';
+import { Redactor } from '../../../core/jobs/redactor.ts';
+import { withoutSecrets, withVariables } from '../../../core/model/job-secrets.ts';
+
+const jobWith = (location, db) => ({
+  version: 1,
+  source: { kind: 'files', locations: [location] },
+  target: { kind: 'table', db, table: 't' },
+});
+
+test.each([
+  ['postgres://me:hunter2@db:5432/shop?sslmode=require', 'postgres://me@db:5432/shop?sslmode=require'],
+  ['postgres://me:p@ss@db/shop', 'postgres://me@db/shop'],
+  ['postgres://me:a/b?c#d@db/shop', 'postgres://me@db/shop'],
+  ['postgres://me:12/34@db/shop', 'postgres://me@db/shop'],
+  ['postgresql://db:5432/shop?user=me@corp&password=hunter2', 'postgresql://db:5432/shop?user=me@corp'],
+  ['postgres://db/shop?password=hunter2', 'postgres://db/shop'],
+  ['postgres://me@db:5432/shop', 'postgres://me@db:5432/shop'],
+  ['clickhouse://me:hunter2@ch/default', 'clickhouse://me:${SLUICE_URL_PASSWORD}@ch/default'],
+  ['clickhouse+https://me:hunter2@ch/default', 'clickhouse+https://me:${SLUICE_URL_PASSWORD}@ch/default'],
+  ['prod', 'prod'],
+])('the database %s is stored as %s', (db, stored) => {
+  expect(withoutSecrets(jobWith('a.csv', db)).target.db).toBe(stored);
+});
+
+test.each([
+  ['https://h/a.csv?X-Amz-Signature=abc&X-Amz-Date=1', 'https://h/a.csv?${SLUICE_URL_QUERY}'],
+  ['https://h/a.csv?t=0123456789abcdef', 'https://h/a.csv?${SLUICE_URL_QUERY}'],
+  [
+    'az://acct.blob.core.windows.net/c/a?.csv?sv=1&sig=abc',
+    'az://acct.blob.core.windows.net/c/a?.csv?${SLUICE_URL_QUERY}',
+  ],
+  ['https://me:hunter2@h/a.csv', 'https://me:${SLUICE_URL_PASSWORD}@h/a.csv'],
+  ['https://h:8080/a@b.csv?format=csv&year=2024', 'https://h:8080/a@b.csv?format=csv&year=2024'],
+  ['s3://lake/part-?/key=1.csv', 's3://lake/part-?/key=1.csv'],
+  ['az://acct/c/part-?/key=1.csv', 'az://acct/c/part-?/key=1.csv'],
+  ['abfs://box@acct.dfs.core.windows.net/a.csv', 'abfs://box@acct.dfs.core.windows.net/a.csv'],
+])('the location %s is stored as %s', (location, stored) => {
+  const spec = withoutSecrets(jobWith(location));
+  expect(spec.source.locations).toEqual([stored]);
+  expect(withoutSecrets(spec)).toEqual(spec);
+  const query = location.slice(location.lastIndexOf('?'));
+  expect(withVariables(spec, { SLUICE_URL_QUERY: query, SLUICE_URL_PASSWORD: 'hunter2' })).toEqual(jobWith(location));
+});
+
+test('a job that lacks its variable stops, and does not run against the bare URL', () => {
+  const spec = withoutSecrets(jobWith('https://h/a.csv?token=abc'));
+  expect(() => withVariables(spec, {})).toThrow(/SLUICE_URL_QUERY, which is not set/);
+});
+
+test('a variable may stand for a whole database, and a password from one is escaped', () => {
+  expect(withVariables(jobWith('a', '${DB}'), { DB: 'postgres://h/d' }).target.db).toBe('postgres://h/d');
+  expect(withVariables(jobWith('a', 'postgres://me:${P}@h/d'), { P: 'a/b@' }).target.db).toBe(
+    'postgres://me:a%2Fb%40@h/d',
+  );
+});
+
+test('a secret is hidden however it is escaped', () => {
+  const redactor = new Redactor();
+  redactor.conceal('wJal/rX+"Ut n');
+  const text = redactor.text('a wJal/rX+"Ut n b wJal%2FrX%2B%22Ut%20n c wJal%2FrX%2B%22Ut+n d wJal/rX+\\"Ut n');
+  expect(text).toBe('a *** b *** c *** d ***');
+});
+
+test('a short secret is hidden only as a whole word', () => {
+  const redactor = new Redactor();
+  redactor.conceal('a');
+  expect(redactor.text("bad password 'a'")).toBe("bad password '***'");
+});
+
+test('the secrets of a URL that nobody named are hidden too', () => {
+  const text = new Redactor().text('GET "https://me:pw@h/a?sig=abc" after postgres://me:pw@h/d failed');
+  expect(text).toBe('GET "https://me:***@h/a?***" after postgres://me:***@h/d failed');
+});
+
+test("an error keeps its code and its fixes, even if they spell somebody's password", () => {
+  const redactor = new Redactor();
+  redactor.conceal('cancelled');
+  const fixes = [{ kind: 'allowLoss', column: 'cancelled' }];
+  const report = redactor.error({
+    code: 'cancelled',
+    message: 'x cancelled',
+    hint: '',
+    details: { value: 'cancelled', fixes },
+  });
+  expect(report).toEqual({ code: 'cancelled', message: 'x ***', hint: '', details: { value: '***', fixes } });
+});
