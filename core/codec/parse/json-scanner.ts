@@ -24,6 +24,9 @@ export const MAX_JSON_DEPTH = 1000;
 
 const LETTER_U = 0x75;
 const WORDS = ['true', 'false', 'null'].map((word) => Buffer.from(word));
+const STRING_STOPS = Uint8Array.from({ length: 256 }, (_, byte) =>
+  Number(byte < SPACE || byte === QUOTE || byte === BACKSLASH),
+);
 const SIMPLE_ESCAPES = new Set(Buffer.from('"\\/bfnrt'));
 
 /** The code unit that four hexadecimal digits spell, or a negative number. */
@@ -85,9 +88,8 @@ export class JsonScanner {
     if (this.peek(start) !== QUOTE) return ~start;
     for (let at = start + 1; at < end; at++) {
       const byte = bytes[at]!;
-      if (byte === QUOTE) return at + 1;
-      if (byte < SPACE) return ~at;
-      if (byte !== BACKSLASH) continue;
+      if (STRING_STOPS[byte] === 0) continue;
+      if (byte !== BACKSLASH) return byte === QUOTE ? at + 1 : ~at;
       const next = this.escape(at);
       if (next < 0) return next;
       at = next - 1;

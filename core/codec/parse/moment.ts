@@ -2,6 +2,7 @@ import type { DateOrder } from '../../model/column.ts';
 import { daysFromCivil, daysInMonth, SECONDS_PER_DAY } from '../wire/calendar.ts';
 import { COLON, isDigit, MINUS, PLUS, POINT, SPACE, ZERO } from './ascii.ts';
 import { readCalendarDate } from './date-spellings.ts';
+import { INFINITY } from './numeral.ts';
 import { Trait } from './traits.ts';
 
 const LETTER_T = 0x54;
@@ -9,7 +10,6 @@ const LETTER_Z = 0x5a;
 const MAX_LENGTH = 80;
 const MAX_OFFSET = 16 * 3600;
 
-const INFINITY = /^([+-]?)infinity$/i;
 const CLOCK =
   /^(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?:\s?([ap])\.?m\.?)?(?:\s?(z|utc|gmt)?(?:([+-])(\d\d)(?::?(\d\d)(?::(\d\d))?)?)?)?$/i;
 
@@ -110,9 +110,8 @@ export class Moment {
   private scanSpelledOut(text: string): number {
     this.reset();
     if (text === '') return 0;
-    const infinity = INFINITY.exec(text);
-    if (infinity) {
-      this.days = infinity[1] === '-' ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY;
+    if (INFINITY.test(text)) {
+      this.days = text.startsWith('-') ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY;
       return Trait.infinite;
     }
     const date = readCalendarDate(text, this.order);

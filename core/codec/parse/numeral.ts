@@ -12,7 +12,7 @@ export const BILLION = 1e9;
 const BIGINT_BILLIONS = 9_223_372_036;
 const BIGINT_UNITS = 854_775_807;
 
-const SPECIAL = /^([+-]?)(?:inf|infinity)$|^nan$/i;
+export const INFINITY = /^[-+]?inf(?:inity)?$/i;
 const GROUPED = /^(-?)([1-9]\d{0,2}([.,'’ \u00a0\u202f])\d{3}(?:\3\d{3})*)(?:([.,])(\d+))?$/;
 const IP_ADDRESS = /^(?:(?:1?\d?\d|2[0-4]\d|25[0-5])(?:\.|$)){4}$/;
 
@@ -125,12 +125,15 @@ export class Numeral {
   /** Spaces around the number, a plus or a typographic minus, thousands separators, NaN and the infinities. */
   private scanSpelledOut(bytes: Buffer, start: number, end: number): number {
     if (end - start > MAX_SPELLED_OUT) return Trait.text;
-    const text = bytes.toString('utf8', start, end).trim().replace(/^−/, '-');
+    const text = bytes
+      .toString('utf8', start, end)
+      .trim()
+      .replace(/^−(?=[\d.])/, '-');
     if (text === '') return 0;
-    const special = SPECIAL.exec(text);
-    if (special) {
-      this.negative = special[1] === '-';
-      return special[1] === undefined ? Trait.nan : Trait.infinite;
+    if (text.toLowerCase() === 'nan') return Trait.nan;
+    if (INFINITY.test(text)) {
+      this.negative = text.startsWith('-');
+      return Trait.infinite;
     }
     const unsigned = text.replace(/^\+(?=[\d.])/, '');
     const traits = this.scanText(unsigned);

@@ -5,7 +5,7 @@ import { SluiceError } from '../../../model/errors.ts';
 import type { Dialect } from '../../../model/file-options.ts';
 import { findFormat } from '../../../model/formats.ts';
 import type { FileRequest } from '../../source.ts';
-import { columnNames, isBlank, isTyped } from '../header.ts';
+import { columnNames, isBlank } from '../header.ts';
 import { notInEncoding, type TextInput } from '../input.ts';
 import { MAX_COLUMNS, tooManyColumns } from '../limits.ts';
 import { describeStart, givenDialect } from '../table-start.ts';
@@ -17,6 +17,7 @@ import type { Punctuation } from './splitter.ts';
 import { unclosedQuote } from './tokenizer.ts';
 
 const SEP_LINE = /^"?sep=(.)"?[,;]*(?:[\r\n]|$)/i;
+const QUOTED_LINE = /^"[^"]+"(?:\t"|\r?\n)/;
 
 /** How to read a delimited file. The place is that of its first row of data. */
 export interface Layout extends Place {
@@ -30,6 +31,10 @@ export interface Layout extends Place {
   /** The file has tabs, and no backslash so far by which to tell whether it has escapes. */
   escapesUnknown: boolean;
   notes: string[];
+}
+
+function firstBytes({ bytes, end }: TextInput): string {
+  return bytes.toString('utf8', 0, Math.min(end, 256));
 }
 
 function assertUsable({ delimiter = '', quote = '' }: Dialect): void {
@@ -58,6 +63,8 @@ function withEscapes(input: TextInput, { format, spec }: FileRequest, given: Dia
   const tabbed = given.delimiter === '\t' || (given.delimiter === undefined && format.startsWith('TSV'));
   if (!tabbed) return given;
   const named = format.startsWith('TSV') && findFormat(spec.format) !== undefined;
+  const quotesNames = !named && given.quote !== '' && QUOTED_LINE.test(firstBytes(input));
+  if (quotesNames) return { escape: 'double', ...given };
   const backslashes = given.escape === undefined && !given.quote ? backslashesIn(input, 0) : 'plain';
   if (backslashes === 'either' && !named) throw escapesInDoubt(input.url);
   const escaped = given.escape === 'backslash' || backslashes === 'escapes' || (named && backslashes !== 'plain');
@@ -86,7 +93,7 @@ function readHead(input: TextInput, request: FileRequest, from: Place, asked: Di
 }
 
 function quotesEveryCell(body: DelimitedRow[], width: number): boolean {
-  const hasNumbers = body.some(({ cells }) => cells.some((cell) => !isBlank(cell) && isTyped(cell)));
+  const hasNumbers = body.some(({ cells }) => cells.some((cell) => /^-?\d[\d.]*$/.test(cell)));
   return hasNumbers && body.every(({ quoted }) => !quoted.slice(0, width).includes(false));
 }
 
@@ -136,7 +143,7 @@ function layoutOf(input: TextInput, format: string, from: Place, given: Dialect,
 
 /** Works out the layout from the file's first window. Undefined if that holds too little. */
 export function detectLayout(input: TextInput, request: FileRequest, lastTry: boolean): Layout | undefined {
-  const sep = SEP_LINE.exec(input.bytes.toString('utf8', 0, Math.min(input.end, 256)))?.[1];
+  const sep = SEP_LINE.exec(firstBytes(input))?.[1];
   const asked = givenDialect(request);
   if (sep) asked.delimiter ??= sep;
   assertUsable(asked);

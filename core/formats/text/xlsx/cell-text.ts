@@ -6,9 +6,8 @@ import { type Cell, Digits, type Workbook } from './workbook.ts';
 const DAY = SECONDS_PER_DAY * 1000;
 /** Excel counts a 29 February 1900 that never was, so earlier serial numbers are a day out. */
 const PHANTOM_LEAP_DAY = 60;
-/** In a workbook that shows elapsed time, a serial number below this is a duration rather than a day of 1900. */
-const LONGEST_DURATION = 1000;
-const FIRST_SURE_DATE = Date.UTC(1908, 0, 1);
+/** Before this, a date may be a time of day alone, or a day out. */
+const FIRST_SURE_DATE = Date.UTC(1904, 0, 2);
 
 export type CellText = string | null;
 
@@ -18,16 +17,15 @@ function numberText({ text }: Digits, mark: DecimalMark): string {
   return /^-?\d+$/.test(text) || !Number.isFinite(value) ? text : String(value).replace('.', mark);
 }
 
-function clockText(milliseconds: number): string {
+function clockText(days: number): string {
+  const milliseconds = Math.round(Math.abs(days) * DAY);
   const hours = String(Math.floor(milliseconds / 3_600_000)).padStart(2, '0');
-  return hours + new Date(milliseconds).toISOString().slice(13, 23).replace('.000', '');
+  return (days < 0 ? '-' : '') + hours + new Date(milliseconds % DAY).toISOString().slice(13, 23).replace('.000', '');
 }
 
 /** `date` is the library's reading, which is cut to the millisecond below. */
-function dateText(date: Date, serial: number | undefined, durations: boolean): string {
-  if (serial !== undefined && serial >= 0 && serial < (durations ? LONGEST_DURATION : 1)) {
-    return clockText(Math.round(serial * DAY));
-  }
+function dateText(date: Date, serial: number | undefined): string {
+  if (serial !== undefined && serial >= 0 && serial < 1) return clockText(serial);
   let time = date.getTime();
   if (serial !== undefined) {
     const sinceMidnight = Math.round((serial - Math.floor(serial)) * DAY);
@@ -42,19 +40,22 @@ function dateText(date: Date, serial: number | undefined, durations: boolean): s
 }
 
 function needsSerial(cell: Cell): boolean {
-  return cell instanceof Date && (cell.getTime() % DAY !== 0 || cell.getTime() < FIRST_SURE_DATE);
+  return (
+    cell instanceof Date &&
+    (cell.getTime() % DAY !== 0 || cell.getTime() < FIRST_SURE_DATE || cell.getUTCFullYear() > 9999)
+  );
 }
 
 /** A sheet's cells as a text file would spell them. */
 export async function sheetText(workbook: Workbook, { name, cells }: Sheet, mark: DecimalMark): Promise<CellText[][]> {
-  const serials = cells.some((row) => row.some(needsSerial)) ? await workbook.serials(name) : undefined;
-  const durations = workbook.hasDurations;
+  const inexact = workbook.elapsed.size > 0 || cells.some((row) => row.some(needsSerial));
+  const serials = inexact ? await workbook.serials(name) : undefined;
   return cells.map((row, line) =>
     row.map((cell, column) => {
-      if (cell instanceof Digits) return numberText(cell, mark);
-      if (!(cell instanceof Date)) return cell === null ? null : String(cell);
-      const serial = serials?.[line]?.[column];
-      return dateText(cell, serial instanceof Digits ? Number(serial.text) : undefined, durations);
+      const other = serials?.[line]?.[column];
+      if (cell instanceof Digits) return other instanceof Date ? clockText(Number(cell.text)) : numberText(cell, mark);
+      if (cell instanceof Date) return dateText(cell, other instanceof Digits ? Number(other.text) : undefined);
+      return cell === null ? null : String(cell);
     }),
   );
 }

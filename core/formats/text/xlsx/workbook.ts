@@ -2,19 +2,10 @@ import { unzipSync, zipSync } from 'fflate';
 import { readSheet, SheetNotFoundError } from 'read-excel-file/node';
 import { messageOf, SluiceError } from '../../../model/errors.ts';
 import type { StoredFile } from '../../../stores/store.ts';
+import { assertArea, elapsedStyles, keepingEveryCell, NO_RESULT, NO_TEXT, withoutStyles } from './sheet-xml.ts';
 
 /** Of the XML, unpacked. A sheet is read whole, in several times this much memory. */
 const MAX_WORKBOOK_BYTES = 256 * 2 ** 20;
-/** Rows times columns. The library gives a place to every cell up to the last, empty or not. */
-const MAX_AREA = 50_000_000;
-const NO_RESULT = crypto.randomUUID();
-
-const ERROR_CELL = /(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(?=["'])/g;
-const CELL_STYLE = /(<(?:\w+:)?c\s[^<>]*?\bs=["'])\d+/g;
-const FORMULA_ALONE =
-  /<((?:\w+:)?c)\s([^<>]*)><(?:\w+:)?f\b[^<>]*>(?:[^<]*<\/(?:\w+:)?f>)?(<(?:\w+:)?v ?\/>|<(?:\w+:)?v><\/(?:\w+:)?v>)?<\/\1>/g;
-const PLACE = /<(?:\w+:)?(?:c|row)\s(?:[^<>]*?\s)?r=["']([A-Z]*)(\d+)["'][^<>]*?(\/?)>/g;
-const ELAPSED_FORMAT = /numFmtId="46"|formatCode="[^"]*\[(?:h+|m+|s+)\]/i;
 
 /** A number as the file spells it. */
 export class Digits {
@@ -42,42 +33,19 @@ function assertSize(file: string, bytes: number): void {
   throw new SluiceError('limit_exceeded', message, 'Save the sheet as CSV, which has no limit.', { file });
 }
 
-function assertArea(file: string, xml: string): void {
-  let [rows, columns, lastRow] = [0, 1, 0];
-  for (const [, letters = '', digits, empty] of xml.matchAll(PLACE)) {
-    lastRow = Math.max(lastRow, Number(digits));
-    if (empty || letters === '') continue;
-    rows = Math.max(rows, Number(digits));
-    columns = Math.max(
-      columns,
-      [...letters].reduce((number, letter) => number * 26 + letter.charCodeAt(0) - 64, 0),
-    );
-  }
-  if (rows * columns <= MAX_AREA && lastRow <= MAX_AREA / 10) return;
-  const message = `A sheet of ${file} spans more than ${MAX_AREA.toLocaleString('en')} cells.`;
-  throw new SluiceError('limit_exceeded', message, 'Clear stray cells far from the table, or save it as CSV.', {
-    file,
-  });
-}
-
-/** The library makes NULL of an error such as `#DIV/0!` and of a formula without a result, so both become text. */
-function keepingEveryCell(xml: string): string {
-  return xml.replace(ERROR_CELL, '$1str').replace(FORMULA_ALONE, (cell, tag: string, attributes: string, value) => {
-    if (value && /\bt=["']str/.test(attributes)) return cell;
-    return `<${tag} ${attributes.replace(/\bt=["']\w*["']/, '')} t="str"><v>${NO_RESULT}</v></${tag}>`;
-  });
-}
-
 /** A workbook's XML. The library reads it, after amendments without which it would lose or blur some cells. */
 export class Workbook {
   readonly file: string;
   /** By path, a character to a byte. */
   private readonly parts: [path: string, xml: string][];
+  /** The styles that show elapsed time, which the library would take for dates. */
+  readonly elapsed: Set<string>;
 
   private constructor(file: string, parts: Record<string, Uint8Array>) {
     this.file = file;
     this.parts = Object.entries(parts).map(([path, bytes]) => [path, Buffer.from(bytes).toString('latin1')]);
     for (const [, xml] of this.parts) assertArea(file, xml);
+    this.elapsed = elapsedStyles(this.parts.find(([path]) => path.endsWith('styles.xml'))?.[1] ?? '');
   }
 
   static async open({ url, size }: StoredFile, chunks: AsyncIterable<Buffer>): Promise<Workbook> {
@@ -104,11 +72,6 @@ export class Workbook {
     }
   }
 
-  /** Whether some cell format shows elapsed time, such as `36:00:00`. */
-  get hasDurations(): boolean {
-    return this.parts.some(([path, xml]) => path.endsWith('styles.xml') && ELAPSED_FORMAT.test(xml));
-  }
-
   /** The library lists the sheets only when it is asked for one that is not there. */
   async sheetNames(): Promise<string[]> {
     const outline = this.parts.filter(([path]) => /workbook\.xml|styles\.xml/.test(path));
@@ -117,10 +80,12 @@ export class Workbook {
     throw unreadable(this.file, error);
   }
 
+  /** A duration is a plain number here. */
   async cells(sheet: string): Promise<Cell[][]> {
-    const rows = await this.read(sheet, keepingEveryCell);
+    const rows = await this.read(sheet, (xml) => withoutStyles(keepingEveryCell(xml), this.elapsed, true));
     const line = rows.findIndex((row) => row.includes(NO_RESULT)) + 1;
-    if (line === 0) return rows;
+    if (line === 0)
+      return rows.map((row) => (row.includes(NO_TEXT) ? row.map((cell) => (cell === NO_TEXT ? '' : cell)) : row));
     const column = rows[line - 1]!.indexOf(NO_RESULT) + 1;
     throw new SluiceError(
       'corrupt_file',
@@ -130,9 +95,9 @@ export class Workbook {
     );
   }
 
-  /** The cells without their formats, which leaves a date as its exact serial number. */
+  /** The other way about: a date is its exact serial number, and only a duration is a Date. */
   serials(sheet: string): Promise<Cell[][]> {
-    return this.read(sheet, (xml) => xml.replace(CELL_STYLE, '$1'));
+    return this.read(sheet, (xml) => withoutStyles(xml, this.elapsed, false));
   }
 
   private async read(sheet: string, amend: (xml: string) => string): Promise<Cell[][]> {
