@@ -2,6 +2,7 @@ import type { WireName } from '../../mapping/export/wire.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
 import { ByteSink } from '../byte-sink.ts';
+import { spellSingle } from '../print/numbers.ts';
 import { type Convert, type Decoder, fixed, type Rules, swapped, widthOf } from './cells.ts';
 import { doesNotFit, outOfRange } from './faults.ts';
 import { getBig, getSmall, INTEGERS, isIntegerName, setBig, setSmall } from './integers.ts';
@@ -12,19 +13,10 @@ import { printNumeric, storeDecimal } from './numeric.ts';
 const DIGITS = /^(-?\d+)(?:\.(\d+))?(?:e([+-]\d+))?$/;
 const spelling = new ByteSink(256);
 
-/** The fewest digits that read back as the same 32-bit float. */
-function spellFloat32(value: number): string {
-  for (let digits = 1; digits < 9; digits++) {
-    const short = Number(value.toPrecision(digits));
-    if (Math.fround(short) === value) return String(short);
-  }
-  return String(Number(value.toPrecision(9)));
-}
-
 export function spellNumber(from: WireName, view: DataView, start: number): string {
   if (isIntegerName(from)) return getBig(from, view, start).toString();
   if (from === 'float8') return String(view.getFloat64(start));
-  if (from === 'float4') return spellFloat32(view.getFloat32(start));
+  if (from === 'float4') return spellSingle(view.getFloat32(start));
   spelling.offset = 0;
   printNumeric(view, start, spelling);
   return spelling.bytes.toString('latin1', 0, spelling.offset);
@@ -105,6 +97,12 @@ function storeFloat(to: ChType, value: number, out: DataView, at: number): numbe
 /** Enough places to tell any two floats apart. */
 const FLOAT_SCALE = 400;
 
+/** Whether the float prints as the number that it was made from. */
+function spellsSame(stored: number, to: ChType, text: string): boolean {
+  const back = to.kind === 'Float64' ? String(stored) : spellSingle(stored);
+  return back === text || scaled(back, FLOAT_SCALE)?.value === scaled(text, FLOAT_SCALE)?.value;
+}
+
 export function floatDecoder(from: WireName, to: ChType, { rounding }: Rules): Decoder {
   if (from === 'float8' && to.kind === 'Float64') return swapped(8);
   if (from === 'float4' && to.kind === 'Float32') return swapped(4);
@@ -114,10 +112,8 @@ export function floatDecoder(from: WireName, to: ChType, { rounding }: Rules): D
     const value =
       from === 'float4' ? view.getFloat32(start) : from === 'float8' ? view.getFloat64(start) : Number(text);
     const stored = storeFloat(to, value, out, at);
-    if (!DIGITS.test(text) || (stored === value && from.startsWith('float'))) return;
+    if (!DIGITS.test(text)) return;
     if (!Number.isFinite(stored)) throw outOfRange(to);
-    const back = to.kind === 'Float64' ? String(stored) : spellFloat32(stored);
-    if (back !== text && scaled(back, FLOAT_SCALE)?.value !== scaled(text, FLOAT_SCALE)?.value)
-      rounding.accept(problem);
+    if (from.startsWith('float') ? stored !== value : !spellsSame(stored, to, text)) rounding.accept(problem);
   });
 }

@@ -21,12 +21,6 @@ function digitsIn(group: number): number {
   return group < 100 ? (group < 10 ? 1 : 2) : group < 1000 ? 3 : 4;
 }
 
-/** How many digits the value has before and after the point. NaN and the infinities have no end of them. */
-export function digitsOf(view: DataView, start: number): { whole: number; scale: number } {
-  const whole = view.getUint16(start) === 0 ? 0 : view.getInt16(start + 2) * 4 + digitsIn(view.getUint16(start + 8));
-  return { whole: isFiniteNumeric(view, start) ? Math.max(whole, 0) : Infinity, scale: view.getUint16(start + 6) };
-}
-
 /** Appends the value as PostgreSQL prints it. */
 export function printNumeric(view: DataView, start: number, out: ByteSink): void {
   const count = view.getUint16(start);

@@ -1,6 +1,6 @@
 import { traitsOf } from '../../mapping/export/format-traits.ts';
 import { type Measure, probesOf } from '../../mapping/export/measure.ts';
-import { type ExportRequest, planExport, type RoutedColumn } from '../../mapping/export/plan.ts';
+import { type ExportRequest, type FileRequest, planExport, type RoutedColumn } from '../../mapping/export/plan.ts';
 import type { TaskContext } from '../../model/context.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { Selection } from './selection.ts';
@@ -9,9 +9,7 @@ import type { Snapshot } from './snapshot.ts';
 /** A SELECT list takes 1,664 entries. */
 const PROBES_PER_QUERY = 1600;
 
-export type FileRequest = Omit<ExportRequest, 'columns' | 'measured'>;
-
-export function planOrThrow(request: ExportRequest): RoutedColumn[] {
+function planOrThrow(request: ExportRequest): RoutedColumn[] {
   const { columns, problems } = planExport(request);
   if (problems[0]) throw SluiceError.from(problems[0]);
   return columns;
@@ -30,8 +28,8 @@ export async function planSelection(
 
   const traits = traitsOf(request.format);
   const measured = columns.map((): Measure => ({ parts: [] }));
-  const probes = declared.flatMap(({ include, inferred, source }, index) =>
-    include && inferred ? probesOf(references[index]!, source.type, traits, measured[index]!) : [],
+  const probes = declared.flatMap(({ include, asked, source }, index) =>
+    include && !asked ? probesOf(references[index]!, source.type, traits, measured[index]!) : [],
   );
   if (probes.length === 0) return declared;
 

@@ -21,7 +21,7 @@ export function readRequestOf({ mapping }: JobSpec, { format, target }: Output):
   return { format: format.name, structure: target.structure, mapping, groupBy: target.partitionBy };
 }
 
-async function check(reader: Reader, context: TaskContext): Promise<JobResult> {
+export async function checkReader(reader: Reader, context: TaskContext): Promise<JobResult> {
   const findings = new Findings();
   context.progress({ stage: 'checking' });
   const rows = await reader.check((report) => findings.add(report));
@@ -34,7 +34,7 @@ export async function exportReader(
   destination: Destination | undefined,
   context: TaskContext,
 ): Promise<JobResult> {
-  const result = await (destination ? destination.write(reader) : check(reader, context));
+  const result = await (destination ? destination.write(reader) : checkReader(reader, context));
   const changed = Object.keys(reader.changed).length > 0 ? reader.changed : undefined;
   return { ...result, changed, lanes: reader.lanes };
 }

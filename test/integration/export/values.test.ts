@@ -207,7 +207,7 @@ describe('timestamps in text', () => {
     lines(await save(one(value), '.csv', { format: 'CSV', structure: `v ${type}`, mapping: { timezone } }))[0];
 
   test("are ISO 8601 in UTC, whatever the server's settings and the structure's zone", async () => {
-    await db.run('ALTER ROLE tester IN DATABASE ' + new URL(db.url).pathname.slice(1) + " SET DateStyle = 'German'");
+    await db.run(`ALTER DATABASE ${new URL(db.url).pathname.slice(1)} SET DateStyle = 'German'`);
     const tokyo = "'2026-08-28T10:00:00.723923 Asia/Tokyo'::timestamptz";
     expect(await print(tokyo, MICROS)).toBe('2026-08-28T01:00:00.723923Z');
     expect(await print(tokyo, "DateTime64(3 'Japan')")).toBe('2026-08-28T01:00:00.723Z');

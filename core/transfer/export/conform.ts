@@ -1,0 +1,136 @@
+import type { Block } from '../../codec/block.ts';
+import { Loss } from '../../codec/cell.ts';
+import { selectRows } from '../../codec/select.ts';
+import type { Vector } from '../../codec/vector.ts';
+import type { Source } from '../../formats/source.ts';
+import { type FormatTraits, traitsOf } from '../../mapping/export/format-traits.ts';
+import { type FileRequest, noConversion } from '../../mapping/export/plan.ts';
+import { wishesOf } from '../../mapping/export/wishes.ts';
+import { chFamily } from '../../mapping/families.ts';
+import { type ChType, isNullable, NULLABLE_STRING } from '../../model/ch-type.ts';
+import { printChType } from '../../model/ch-type-printer.ts';
+import type { Column } from '../../model/column.ts';
+import { reportOf, SluiceError } from '../../model/errors.ts';
+import type { SourceDescription } from '../../model/inspection.ts';
+import type { MappingSpec } from '../../model/mapping-spec.ts';
+import { convertColumn, rulesOf } from '../../query/conform.ts';
+import { nullVector, retype } from '../../query/retype.ts';
+import { surveyed, typedColumns } from '../../query/typed-source.ts';
+import type { Reader } from './table-export.ts';
+import type { OnFault } from './value-error.ts';
+
+interface FileColumn extends Column {
+  sourceName: string;
+  allowLoss: boolean;
+}
+
+type Take = (block: Block) => Vector;
+
+/** Text stands in for a type that the format would refuse or change. */
+function heldAs(type: ChType, { times, uuids, calendar }: FormatTraits): ChType {
+  const dates = calendar === 'finite' || calendar === 'infinite';
+  const held: Record<string, boolean> = { time: times, uuid: uuids, date: dates, timestamp: dates };
+  return held[chFamily(type)] === false ? NULLABLE_STRING : type;
+}
+
+function takerOf(wanted: FileColumn, given: Column[], loss: Loss, mapping: MappingSpec | undefined): Take {
+  const index = given.findIndex(({ name }) => name === wanted.sourceName);
+  const column = given[index];
+  if (!column) return ({ rows }) => nullVector(wanted.type, rows);
+  const convert = retype(column.type, wanted.type, { ...rulesOf(column, mapping), loss });
+  if (convert) return (block) => convertColumn(block, index, convert);
+  const reason = `${printChType(column.type)} cannot be converted to ${printChType(wanted.type)}.`;
+  throw SluiceError.from(noConversion(column.name, reason));
+}
+
+/** Reports every row that a column fails on, by halving the block. */
+function findFaults(take: Take, block: Block, onFault: OnFault): void {
+  try {
+    take(block);
+  } catch (error) {
+    if (!(error instanceof SluiceError)) throw error;
+    const rows = Uint32Array.from(Array(block.rows).keys());
+    const halves = block.rows > 1 ? [rows.subarray(0, block.rows >> 1), rows.subarray(block.rows >> 1)] : [];
+    for (const half of halves) findFaults(take, selectRows(block, half), onFault);
+    if (block.rows === 1) onFault(reportOf(error));
+  }
+}
+
+class ConformedSource implements Reader {
+  readonly description: SourceDescription;
+  changed: Record<string, number> = {};
+  private readonly source: Source;
+  private readonly columns: FileColumn[];
+  private readonly mapping: MappingSpec | undefined;
+
+  constructor(source: Source, columns: FileColumn[], mapping: MappingSpec | undefined) {
+    this.source = source;
+    this.columns = columns;
+    this.mapping = mapping;
+    this.description = { ...source.description, columns: columns.map(({ name, type }) => ({ name, type })) };
+  }
+
+  async *blocks(): AsyncGenerator<Block> {
+    const losses = this.losses();
+    for await (const [block, takers] of this.read(losses)) {
+      if (block.malformed?.[0]) throw SluiceError.from(block.malformed[0].error);
+      yield { ...block, columns: this.description.columns, vectors: takers.map((take) => take(block)) };
+    }
+    const counts = this.columns.map(({ sourceName }, index) => [sourceName, losses[index]!.count] as const);
+    this.changed = Object.fromEntries(counts.filter(([, count]) => count > 0));
+  }
+
+  async check(onFault: OnFault): Promise<number> {
+    let rows = 0;
+    for await (const [block, takers] of this.read(this.losses())) {
+      for (const { error } of block.malformed ?? []) onFault(error);
+      for (const take of takers) findFaults(take, block, onFault);
+      rows += block.rows;
+    }
+    return rows;
+  }
+
+  private losses(): Loss[] {
+    return this.columns.map(({ allowLoss }) => new Loss(allowLoss));
+  }
+
+  private async *read(losses: Loss[]): AsyncGenerator<[Block, Take[]]> {
+    const known = new WeakMap<Column[], Take[]>();
+    for await (const block of this.source.blocks({ columns: this.columns.map(({ sourceName }) => sourceName) })) {
+      const takers =
+        known.get(block.columns) ??
+        this.columns.map((column, index) => takerOf(column, block.columns, losses[index]!, this.mapping));
+      known.set(block.columns, takers);
+      yield [block, takers];
+    }
+  }
+}
+
+/**
+ * Gives any source the columns of the file. Typed columns keep their types, text gets the type that all
+ * of its values show, and the job's structure and mapping override both.
+ */
+export async function conform(given: Source, { format, structure, mapping }: FileRequest): Promise<Reader> {
+  const source = await surveyed(given, {});
+  const all = source.description.columns;
+  const { wishes, problems } = wishesOf(
+    all.map(({ name, type }) => ({ name, nullable: isNullable(type) })),
+    structure,
+    mapping,
+  );
+  if (problems[0]) throw SluiceError.from(problems[0]);
+  const open = all.filter((_, index) => wishes[index]!.include && !wishes[index]!.asked);
+  const typed = new Map((await typedColumns(source, open, { mapping })).map(({ name, type }) => [name, type]));
+  const traits = traitsOf(format);
+  const columns = all
+    .map((column, index) => ({ column, ...wishes[index]! }))
+    .filter(({ include }) => include)
+    .sort((a, b) => a.position - b.position)
+    .map(({ column, name, asked, allowRounding }) => ({
+      name,
+      type: asked ?? heldAs(typed.get(column.name) as ChType, traits),
+      sourceName: column.name,
+      allowLoss: allowRounding || (column.declared !== undefined && !asked),
+    }));
+  return new ConformedSource(source, columns, mapping);
+}
