@@ -20,6 +20,14 @@ export interface EngineView {
   where(condition: string, options?: ReadOptions): AsyncIterable<Block>;
 }
 
+/** One data file of a lake's table. */
+export interface SourcePart {
+  /** What the manifests say of each column's values, spelled as previews spell them. */
+  bounds(): Map<string, { min: string; max: string }>;
+  /** The file alone, with its deletes applied. */
+  source: Source;
+}
+
 /** Rows that can be read any number of times: one file, many files, a query or a table. */
 export interface Source {
   description: SourceDescription;
@@ -32,6 +40,8 @@ export interface Source {
   survey?(): Promise<Source>;
   /** One for each file, in order. Set when the files are Parquet and their columns are exactly the description's. */
   views?: EngineView[];
+  /** In the order of the description's files. */
+  parts?: SourcePart[];
   /** Reading every row will need the engine, so a job does well to start it while it plans. */
   usesEngine?: boolean;
   /** A Parquet file's metadata. It takes work, so of many files only the first is asked. */

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { unescape } from 'node:querystring';
+import querystring from 'node:querystring';
 import { Vector } from '../../codec/vector.ts';
 import { bareType, type ChType, nullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
@@ -41,7 +41,7 @@ function partitionsOf(url: string, roots: Set<string>): Map<string, string | nul
   const partitions = new Map<string, string | null>();
   for (const folder of segments.slice(first, -1)) {
     const [, key, value = ''] = KEY_VALUE.exec(folder) ?? [];
-    if (key) partitions.set(unescape(key), value === HIVE_NULL ? null : unescape(value));
+    if (key) partitions.set(querystring.unescape(key), value === HIVE_NULL ? null : querystring.unescape(value));
   }
   return partitions;
 }

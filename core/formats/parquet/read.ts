@@ -22,15 +22,15 @@ function rowsOf(parquet: ParquetFile, options: ReadOptions, context: EngineConte
 }
 
 /** An engine that the user named reads even a small file. */
-function needsEngine({ file }: ParquetFile, { resources }: EngineContext): boolean {
-  return file.size > SMALL_FILE || (resources.engine ?? 'auto') !== 'auto';
+export function needsEngine(size: number, { resources }: EngineContext): boolean {
+  return size > SMALL_FILE || (resources.engine ?? 'auto') !== 'auto';
 }
 
-function blocksOf(parquet: ParquetFile, options: ReadOptions, context: EngineContext): AsyncIterable<Block> {
+export function blocksOf(parquet: ParquetFile, options: ReadOptions, context: EngineContext): AsyncIterable<Block> {
   const { limit = Number.POSITIVE_INFINITY } = options;
   const rows = rowsOf(parquet, options, context);
   // A preview takes only the pages that it shows. The engine would read ahead into other row groups.
-  if (limit > BLOCK_ROWS && needsEngine(parquet, context)) return rows.fromEngine();
+  if (limit > BLOCK_ROWS && needsEngine(parquet.file.size, context)) return rows.fromEngine();
   context.log({ level: 'debug', origin: 'job', message: `Reading ${parquet.file.url} without the engine` });
   return rows.fromPages(0, Math.min(limit, parquet.rows));
 }
@@ -50,7 +50,7 @@ export async function readParquet(request: FileRequest, context: EngineContext):
     },
     blocks: (options = {}) => blocksOf(parquet, options, context),
     summarize: () => summarize(parquet),
-    usesEngine: needsEngine(parquet, context),
+    usesEngine: needsEngine(parquet.file.size, context),
     views: [
       {
         table: tableOf(parquet, parquet.fields),
