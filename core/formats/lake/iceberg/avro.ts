@@ -1,0 +1,70 @@
+import { inflateRawSync, zstdDecompressSync } from 'node:zlib';
+import avro from 'avsc';
+import { decompressSnappy } from 'hyparquet-compressors';
+import { z } from 'zod';
+import type { StoredFile } from '../../../stores/store.ts';
+import { damaged } from '../../damage.ts';
+import { bytesOf } from '../table-files.ts';
+
+const SYNC_BYTES = 16;
+const CHECKSUM_BYTES = 4;
+
+/** The library's own long is a float, which would round ids and timestamps. */
+const BIG_LONG = avro.types.LongType.__with({
+  fromBuffer: (bytes: Buffer) => bytes.readBigInt64LE(),
+  toBuffer: (value: bigint) => Buffer.from(BigInt64Array.of(value).buffer),
+  fromJSON: BigInt,
+  toJSON: Number,
+  isValid: (value: unknown) => typeof value === 'bigint',
+  compare: (left: bigint, right: bigint) => Number(left - right),
+});
+
+function bigLongs(schema: avro.Schema): avro.Type | undefined {
+  return schema === 'long' || (typeof schema === 'object' && 'type' in schema && schema.type === 'long')
+    ? BIG_LONG
+    : undefined;
+}
+
+function avroType(schema: avro.Schema): avro.Type {
+  return avro.Type.forSchema(schema, { typeHook: bigLongs });
+}
+
+/** A Snappy block begins with its length as a varint, and Avro ends it with a checksum. */
+function unsnappy(block: Buffer): Buffer {
+  const last = block.findIndex((byte) => byte < 0x80);
+  const length = block.subarray(0, last + 1).reduceRight((sum, byte) => sum * 0x80 + (byte & 0x7f), 0);
+  return Buffer.from(decompressSnappy(block.subarray(0, -CHECKSUM_BYTES), length));
+}
+
+function codec(decompress: (block: Buffer) => Buffer): avro.Codec {
+  return (block, done) => {
+    Promise.try(decompress, block).then((bytes) => done(null, bytes), done);
+  };
+}
+
+const CODECS = {
+  null: codec((block) => block),
+  deflate: codec(inflateRawSync),
+  zstandard: codec(zstdDecompressSync),
+  snappy: codec(unsnappy),
+};
+
+/** Every record of an Avro container, and the keys of its header. */
+export async function readAvro<T>(
+  file: StoredFile,
+  schema: z.ZodType<T>,
+): Promise<{ records: T[]; header: Record<string, Buffer> }> {
+  const bytes = await bytesOf(file);
+  const decoder = new avro.streams.BlockDecoder({ codecs: CODECS, parseHook: avroType });
+  let header: { meta: Record<string, Buffer>; sync: Buffer } | undefined;
+  decoder.on('metadata', (_type, _codec, found) => (header = found));
+  try {
+    const records: T[] = [];
+    for await (const record of decoder.end(bytes)) records.push(schema.parse(record));
+    // The library takes a file that was cut short for one that has ended.
+    if (!header?.sync.equals(bytes.subarray(-SYNC_BYTES))) throw new Error('it ends inside a block');
+    return { records, header: header.meta };
+  } catch (error) {
+    throw damaged(file.url, 'an Iceberg manifest', error instanceof z.ZodError ? z.prettifyError(error) : error);
+  }
+}

@@ -1,0 +1,51 @@
+import type { EngineContext } from '../../../engine/engine.ts';
+import { SluiceError } from '../../../model/errors.ts';
+import { childLocation, shownLocation, splitQuery } from '../../../stores/location.ts';
+import type { Store, StoreOptions } from '../../../stores/store.ts';
+import { bytesOf, fileOpener, withoutFileScheme } from '../table-files.ts';
+import { metadataSchema, parseDocument } from './metadata.ts';
+import type { FoundTable } from './read.ts';
+
+function versionOf(name: string): number {
+  return Number(/\d+/.exec(name)?.[0]);
+}
+
+/** A hint may lag behind the table, so later versions are looked for too. */
+async function hintedName(store: Store, folder: string): Promise<string | undefined> {
+  const file = await store.stat(childLocation(folder, 'version-hint.text'));
+  const hint = file && (await bytesOf(file)).toString().trim();
+  if (!hint || !/^\d+$/.test(hint)) return hint && `${hint.replace(/\.metadata\.json$/, '')}.metadata.json`;
+  let version = Number(hint);
+  while (await store.stat(childLocation(folder, `v${version + 1}.metadata.json`))) version++;
+  return `v${version}.metadata.json`;
+}
+
+/** The current metadata file in a table's `metadata` folder, whose listing gave `names`. */
+export async function currentMetadata(store: Store, folder: string, names: string[]): Promise<string | undefined> {
+  const newest = names.reduce((most, name) => Math.max(most, versionOf(name)), 0);
+  const [name, ...rivals] = names.filter((each) => versionOf(each) === newest);
+  const wasRecreated = names.filter((each) => versionOf(each) === 0).length > 1;
+  if (name && rivals.length === 0 && !wasRecreated) return childLocation(folder, name);
+  const hinted = await hintedName(store, folder);
+  if (!name || (hinted && names.includes(hinted))) return hinted && childLocation(folder, hinted);
+  throw new SluiceError(
+    'ambiguous',
+    `Several metadata files in ${shownLocation(folder)} could be the current one, such as ${name}.`,
+    "Name the table by its catalog's URL, or by the metadata file that the catalog points to.",
+  );
+}
+
+/** A table that was copied or moved still records its old place, so paths below that are taken from the new one. */
+export async function tableAt(location: string, options: StoreOptions, context: EngineContext): Promise<FoundTable> {
+  const open = fileOpener(location, options, context);
+  const file = await open(location);
+  const metadata = parseDocument(metadataSchema, await bytesOf(file), file.url);
+  const [path, query] = splitQuery(location);
+  const root = /^(.*\/)metadata\/[^/]+$/s.exec(path)?.[1];
+  const recorded = `${withoutFileScheme(metadata.location)}/`;
+  function locate(written: string): string {
+    const named = withoutFileScheme(written);
+    return root && named.startsWith(recorded) ? childLocation(root + query, named.slice(recorded.length)) : named;
+  }
+  return { url: file.url, metadata, locate, open };
+}

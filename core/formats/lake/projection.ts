@@ -1,0 +1,110 @@
+import type { Block } from '../../codec/block.ts';
+import { Vector } from '../../codec/vector.ts';
+import type { EngineContext } from '../../engine/engine.ts';
+import { bareType, isNullable } from '../../model/ch-type.ts';
+import { printChType } from '../../model/ch-type-printer.ts';
+import type { Column } from '../../model/column.ts';
+import { damaged } from '../damage.ts';
+import type { ParquetFile } from '../parquet/parquet-file.ts';
+import { blocksOf } from '../parquet/read.ts';
+import { leavesOf, type Node } from '../parquet/schema.ts';
+import { reasonFor } from '../reasons.ts';
+import { type Conversion, promotion } from './promotion.ts';
+import { repeated } from './scalars.ts';
+import { type DataFile, type LakeField, refusal } from './table.ts';
+
+interface Member {
+  name: string;
+  node: Node;
+}
+
+/** Where a field's values come from: the member at `place`, or nowhere in the file. */
+type Feed = { place: number; convert: Conversion } | { place?: undefined; fill(rows: number): Vector };
+
+export function columnOf({ name, type }: LakeField): Column {
+  return { name, type, reason: reasonFor(type) };
+}
+
+/** Reads one Parquet file as the table's schema has it now: renamed, widened, with fields added and dropped. */
+export class Projection {
+  readonly #parquet: ParquetFile;
+  readonly #partition: DataFile['partition'];
+  readonly #hasIds: boolean;
+
+  constructor(parquet: ParquetFile, partition: DataFile['partition'] = new Map()) {
+    this.#parquet = parquet;
+    this.#partition = partition;
+    this.#hasIds = parquet.footer.metadata.schema.slice(1).some(({ field_id }) => field_id !== undefined);
+  }
+
+  async *blocks(fields: LakeField[], limit: number | undefined, context: EngineContext): AsyncGenerator<Block> {
+    const members = this.#parquet.fields.map(({ column, node }) => ({ name: column.name, node }));
+    const feeds = fields.map((field) => this.#feed(field, members));
+    const stored = members.filter((_, place) => feeds.some((feed) => feed.place === place));
+    const places = members.map((member) => stored.indexOf(member));
+    const columns = fields.map(columnOf);
+    for await (const block of blocksOf(this.#parquet, { columns: stored.map(({ name }) => name), limit }, context)) {
+      const vectors = feeds.map((feed) =>
+        feed.place === undefined ? feed.fill(block.rows) : feed.convert(block.vectors[places[feed.place]!]!),
+      );
+      const broken = fields.find(({ type }, at) => !isNullable(type) && vectors[at]!.nulls?.includes(1));
+      if (broken) throw damaged(this.#parquet.file.url, "the table's", `its required column ${broken.name} has NULLs`);
+      yield { ...block, columns, vectors };
+    }
+  }
+
+  #placeOf({ id, storedNames }: LakeField, members: Member[]): number {
+    if (this.#hasIds && id !== undefined) {
+      // An id occurs once in a schema, so the way to any of a member's leaves tells whether it is the member's.
+      return members.findIndex(({ node }) => leavesOf(node)[0]!.path.some(({ element }) => element.field_id === id));
+    }
+    if (!storedNames)
+      throw refusal(
+        this.#parquet.file.url,
+        'neither field ids nor a name mapping, in a table whose schema has changed',
+      );
+    const exact = members.findIndex(({ name }) => storedNames.includes(name));
+    const lowered = storedNames.map((name) => name.toLowerCase());
+    return exact < 0 ? members.findIndex(({ name }) => lowered.includes(name.toLowerCase())) : exact;
+  }
+
+  #feed(field: LakeField, members: Member[]): Feed {
+    const place = this.#partition.has(field) ? -1 : this.#placeOf(field, members);
+    if (place >= 0) return { place, convert: this.#conversion(field, members[place]!.node) };
+    const value = this.#partition.has(field) ? this.#partition.get(field) : field.initial;
+    return { fill: (rows) => repeated(value ?? null, field.type, rows) };
+  }
+
+  #conversion(field: LakeField, node: Node): Conversion {
+    const [type, stored] = [bareType(field.type), bareType(node.type)];
+    if (node.kind === 'leaf') {
+      const convert = promotion(stored, type);
+      if (convert) return convert;
+    } else if (node.kind === 'list' && stored.kind === type.kind) {
+      const [item, itemNode] = [field.children[0]!, node.children[0]!];
+      const convert =
+        type.kind === 'Map' && itemNode.kind === 'struct'
+          ? this.#pair(item, itemNode.children)
+          : this.#conversion(item, itemNode);
+      return (vector) => new Vector(vector.length, { ...vector, children: [convert(vector.children[0]!)] });
+    } else if (stored.kind === 'Tuple' && type.kind === 'Tuple') {
+      const members = node.children.map((child, at) => ({ name: stored.fields[at]!.name, node: child }));
+      return recordOf(field.children.map((child) => this.#feed(child, members)));
+    }
+    throw refusal(this.#parquet.file.url, `${printChType(stored)} for the ${printChType(type)} field ${field.name}`);
+  }
+
+  #pair({ children }: LakeField, nodes: Node[]): Conversion {
+    return recordOf(children.map((child, place) => ({ place, convert: this.#conversion(child, nodes[place]!) })));
+  }
+}
+
+function recordOf(feeds: Feed[]): Conversion {
+  return ({ length, nulls, children }) =>
+    new Vector(length, {
+      nulls,
+      children: feeds.map((feed) =>
+        feed.place === undefined ? feed.fill(length) : feed.convert(children[feed.place]!),
+      ),
+    });
+}

@@ -1,0 +1,68 @@
+import { layoutOf } from '../../codec/layout.ts';
+import { Vector } from '../../codec/vector.ts';
+import type { ChType } from '../../model/ch-type.ts';
+import { repeated } from './scalars.ts';
+
+export type Conversion = (vector: Vector) => Vector;
+
+const unchanged: Conversion = (vector) => vector;
+
+function widthOf(type: ChType): number {
+  const layout = layoutOf(type);
+  return layout.kind === 'fixed' ? layout.width : 0;
+}
+
+function signExtension(from: number, to: number): Conversion {
+  if (from === to) return unchanged;
+  return ({ length, nulls, bytes }) => {
+    const wide = Buffer.allocUnsafeSlow(length * to);
+    for (let row = 0; row < length; row++) {
+      const sign = bytes[(row + 1) * from - 1]! < 0x80 ? 0 : 0xff;
+      for (let at = 0; at < to; at++) wide[row * to + at] = at < from ? bytes[row * from + at]! : sign;
+    }
+    return new Vector(length, { nulls, bytes: wide });
+  };
+}
+
+const floatToDouble: Conversion = ({ length, nulls, view }) => {
+  const doubles = Float64Array.from({ length }, (_, row) => view.getFloat32(row * 4, true));
+  return new Vector(length, { nulls, bytes: Buffer.from(doubles.buffer) });
+};
+
+function finerTicks(digits: number): Conversion {
+  if (digits === 0) return unchanged;
+  const factor = 10n ** BigInt(digits);
+  return ({ length, nulls, view }) => {
+    const ticks = BigInt64Array.from({ length }, (_, row) => view.getBigInt64(row * 8, true) * factor);
+    return new Vector(length, { nulls, bytes: Buffer.from(ticks.buffer) });
+  };
+}
+
+const bytesToUuid: Conversion = ({ length, nulls, bytes }) =>
+  new Vector(length, { nulls, bytes: Buffer.from(bytes.subarray(0, length * 16)).swap64() });
+
+/** Brings a file's values to the type that the table has now. Undefined unless every value stays exactly as it is. */
+export function promotion(from: ChType, to: ChType): Conversion | undefined {
+  if (from.kind === 'Nothing') return ({ length }) => repeated(null, to, length);
+  switch (to.kind) {
+    case 'Int': {
+      const fits = from.kind === 'Int' && from.signed && from.bits <= to.bits;
+      return fits ? signExtension(widthOf(from), widthOf(to)) : undefined;
+    }
+    case 'Decimal': {
+      const fits = from.kind === 'Decimal' && from.scale === to.scale && from.precision <= to.precision;
+      return fits ? signExtension(widthOf(from), widthOf(to)) : undefined;
+    }
+    case 'DateTime64':
+    case 'Time64':
+      return from.kind === to.kind && from.precision <= to.precision
+        ? finerTicks(to.precision - from.precision)
+        : undefined;
+    case 'Float64':
+      if (from.kind === 'Float32') return floatToDouble;
+      break;
+    case 'UUID':
+      if (from.kind === 'FixedString' && from.length === 16) return bytesToUuid;
+  }
+  return from.kind === to.kind && widthOf(from) === widthOf(to) ? unchanged : undefined;
+}

@@ -1,0 +1,83 @@
+import { layoutOf } from '../../codec/layout.ts';
+import { Vector } from '../../codec/vector.ts';
+import { daysFromCivil, SECONDS_PER_DAY } from '../../codec/wire/calendar.ts';
+import { bareType, type ChType } from '../../model/ch-type.ts';
+import type { Scalar } from './table.ts';
+
+const DECIMAL = /^([+-]?\d+)(?:\.(\d*))?(?:e([+-]?\d{1,2}))?$/i;
+const MOMENT = /^(?:([+-]?\d+)-(\d\d)-(\d\d))?[T ]?(?:(\d\d):(\d\d):(\d\d)(?:\.(\d+))?)?(?:Z|\+00:00)?$/;
+
+function unscaled(text: string, scale: number): bigint {
+  const [, whole, fraction = '', exponent = '0'] = DECIMAL.exec(text) ?? [];
+  const shift = scale - fraction.length + Number(exponent);
+  const digits = whole === undefined ? undefined : BigInt(whole + fraction);
+  const unit = 10n ** BigInt(Math.abs(shift));
+  if (digits === undefined || (shift < 0 && digits % unit !== 0n)) throw new Error(`${text} does not fit its column`);
+  return shift < 0 ? digits / unit : digits * unit;
+}
+
+function ticks(text: string, precision: number): bigint {
+  const match = MOMENT.exec(text);
+  if (!match) throw new Error(`${text} is not a date or a time`);
+  const [, year = 1970, month = 1, day = 1, hours = 0, minutes = 0, seconds = 0, fraction = '0'] = match;
+  const days = daysFromCivil(Number(year), Number(month), Number(day));
+  const whole = days * SECONDS_PER_DAY + Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds);
+  return unscaled(String(whole), precision) + unscaled(`0.${fraction}`, precision);
+}
+
+/** Reads the spelling that Delta Lake gives partition values and Iceberg defaults. Times are in UTC. */
+export function parseScalar(text: string, wrapped: ChType): Scalar {
+  const type = bareType(wrapped);
+  switch (type.kind) {
+    case 'Bool':
+      return text === 'true';
+    case 'Int':
+      return unscaled(text, 0);
+    case 'Decimal':
+      return unscaled(text, type.scale);
+    case 'Float32':
+    case 'Float64':
+      return Number(text.replace(/inf$/, 'Infinity'));
+    case 'Date32':
+      return ticks(text, 0) / BigInt(SECONDS_PER_DAY);
+    case 'DateTime64':
+    case 'Time64':
+      return ticks(text, type.precision);
+    default:
+      return text;
+  }
+}
+
+function littleEndian(value: bigint, width: number): Buffer {
+  const hex = BigInt.asUintN(width * 8, value).toString(16);
+  return Buffer.from(hex.padStart(width * 2, '0'), 'hex').reverse();
+}
+
+/** Avro keeps a decimal as big-endian two's complement, and a UUID as text or as its sixteen bytes. */
+function cellOf(value: NonNullable<Scalar>, type: ChType, width: number): Buffer {
+  if (typeof value === 'string' || Buffer.isBuffer(value)) {
+    if (type.kind === 'UUID')
+      return (Buffer.isBuffer(value) ? Buffer.from(value) : Buffer.from(value.replaceAll('-', ''), 'hex')).swap64();
+    const bytes = Buffer.from(value);
+    if (type.kind === 'String' || type.kind === 'FixedString') return bytes;
+    if (type.kind !== 'Decimal') throw new Error(`a partition value is not of the type ${type.kind}`);
+    return littleEndian(BigInt.asIntN(bytes.length * 8, BigInt(`0x${bytes.toString('hex')}`)), width);
+  }
+  if (type.kind === 'Float32') return Buffer.from(Float32Array.of(Number(value)).buffer);
+  if (type.kind === 'Float64') return Buffer.from(Float64Array.of(Number(value)).buffer);
+  return littleEndian(BigInt(value), width);
+}
+
+/** A vector that has one value in every row. Only NULL can be of a nested type. */
+export function repeated(value: Scalar, wrapped: ChType, rows: number): Vector {
+  const layout = layoutOf(wrapped);
+  const nulls = value === null ? new Uint8Array(rows).fill(1) : null;
+  if (layout.kind === 'tuple')
+    return new Vector(rows, { nulls, children: layout.fields.map((field) => repeated(null, field, rows)) });
+  const bytes =
+    value === null ? undefined : cellOf(value, bareType(wrapped), layout.kind === 'fixed' ? layout.width : 0);
+  if (layout.kind === 'fixed') return new Vector(rows, { nulls, bytes: Buffer.alloc(rows * layout.width, bytes) });
+  const children = layout.kind === 'array' ? [repeated(null, layout.item, 0)] : [];
+  const ends = new Uint32Array(rows).fill(bytes?.length ?? 0);
+  return new Vector(rows, { nulls, bytes, starts: new Uint32Array(rows), ends, children });
+}

@@ -1,0 +1,108 @@
+import type { Block } from '../../codec/block.ts';
+import { valueSpeller } from '../../codec/print/preview.ts';
+import { selectRows } from '../../codec/select.ts';
+import type { EngineContext } from '../../engine/engine.ts';
+import { SluiceError } from '../../model/errors.ts';
+import { damaged } from '../damage.ts';
+import { openParquet, type ParquetFile } from '../parquet/parquet-file.ts';
+import { needsEngine } from '../parquet/read.ts';
+import type { ReadOptions, Source, SourcePart } from '../source.ts';
+import { columnOf, Projection } from './projection.ts';
+import { repeated } from './scalars.ts';
+import type { DataFile, Deletes, LakeField, LakeTable, Scalar } from './table.ts';
+
+const FILES_AHEAD = 8;
+
+async function openData(file: DataFile): Promise<ParquetFile> {
+  const parquet = await openParquet(await file.open());
+  if (parquet.rows === (file.rows ?? parquet.rows)) return parquet;
+  throw damaged(file.url, "the table's", `it has ${parquet.rows} rows, and the table counts ${file.rows}`);
+}
+
+/** Fetches the next few footers while a file is read, which hides a store's delay. */
+async function* opened(files: DataFile[], ahead: number): AsyncGenerator<[DataFile, ParquetFile]> {
+  const opening: Promise<ParquetFile>[] = [];
+  for (const [index, file] of files.entries()) {
+    for (const next of files.slice(index + opening.length, index + ahead)) {
+      opening.push(openData(next));
+      opening.at(-1)!.catch(() => undefined);
+    }
+    yield [file, await opening.shift()!];
+  }
+}
+
+function withoutDeleted(block: Block, deletes: Deletes): Block {
+  const kept = new Uint32Array(block.rows);
+  let count = 0;
+  for (let row = 0; row < block.rows; row++) if (!deletes.isDeleted(block, row)) kept[count++] = row;
+  const { length } = deletes.fields;
+  const wanted = { ...block, columns: block.columns.slice(length), vectors: block.vectors.slice(length) };
+  return count === block.rows ? wanted : selectRows(wanted, kept.subarray(0, count));
+}
+
+async function* blocksOf(table: LakeTable, options: ReadOptions, context: EngineContext): AsyncGenerator<Block> {
+  const fields = table.fields.filter(({ name }) => options.columns?.includes(name) ?? true);
+  const columns = fields.map(columnOf);
+  let missing = options.limit ?? Number.POSITIVE_INFINITY;
+  for await (const [file, parquet] of opened(table.files, options.limit ? 1 : FILES_AHEAD)) {
+    const deletes = await file.deletes?.();
+    const projection = new Projection(parquet, file.partition);
+    const limit = deletes ? undefined : missing;
+    for await (const stored of projection.blocks([...(deletes?.fields ?? []), ...fields], limit, context)) {
+      const block = deletes ? withoutDeleted(stored, deletes) : stored;
+      if (block.rows > 0) yield { ...block, columns };
+      missing -= block.rows;
+      if (missing <= 0) return;
+    }
+  }
+}
+
+/** The table with a column that holds the URL of each row's data file. */
+export function withFileColumn(table: LakeTable, name: string): LakeTable {
+  if (table.fields.some((field) => field.name === name)) {
+    throw new SluiceError('invalid_option', `The table has its own column "${name}".`, 'Rename --file-column.');
+  }
+  const field: LakeField = { name, type: { kind: 'String' }, children: [] };
+  const files = table.files.map((file) => ({ ...file, partition: new Map(file.partition).set(field, file.url) }));
+  return { ...table, fields: [...table.fields, field], files };
+}
+
+function spelledBounds(file: DataFile, fields: LakeField[]): ReturnType<SourcePart['bounds']> {
+  const spelled = fields.flatMap((field) => {
+    const only = file.partition.get(field);
+    const [min, max] = only === undefined ? (file.bounds?.(field) ?? [null, null]) : [only, only];
+    if (min === null || max === null) return [];
+    const spell = (value: Scalar): string => valueSpeller(field.type)(repeated(value, field.type, 1), 0) ?? '';
+    return [[field.name, { min: spell(min), max: spell(max) }] as const];
+  });
+  return new Map(spelled);
+}
+
+function partOf(table: LakeTable, file: DataFile, context: EngineContext): SourcePart {
+  return {
+    bounds: () => spelledBounds(file, table.fields),
+    get source(): Source {
+      return lakeSource({ ...table, files: [file] }, context);
+    },
+  };
+}
+
+/** Described from the metadata alone. Every block has the table's own types, whatever its file has. */
+export function lakeSource(table: LakeTable, context: EngineContext): Source {
+  const { format, fields, files, notes } = table;
+  const isCounted = files.every(({ rows, deletes }) => rows !== undefined && !deletes);
+  return {
+    description: {
+      columns: fields.map(columnOf),
+      named: true,
+      format,
+      files: files.map(({ url, bytes }) => ({ url, bytes })),
+      bytes: files.reduce((sum, { bytes }) => sum + bytes, 0),
+      rows: isCounted ? files.reduce((sum, { rows = 0 }) => sum + rows, 0) : undefined,
+      notes,
+    },
+    usesEngine: files.some(({ bytes }) => needsEngine(bytes, context)),
+    parts: files.map((file) => partOf(table, file, context)),
+    blocks: (options = {}) => blocksOf(table, options, context),
+  };
+}
