@@ -77,7 +77,8 @@ function partsOfUrl(text: string): Parts {
     const [scheme, user, password, host, port, path] = match
       .slice(1, 7)
       .map((part) => (part ? decodeURIComponent(part) : undefined));
-    const { __extra__, ...extra } = Object.fromEntries(new URLSearchParams(match[7]));
+    // As in libpq, a + is itself.
+    const { __extra__, ...extra } = Object.fromEntries(new URLSearchParams(match[7]?.replaceAll('+', '%2B')));
     const all = { ...extra, ...checked(jsonObject, __extra__) };
     return {
       scheme: scheme!.toLowerCase(),
@@ -169,7 +170,7 @@ function azure(parts: Parts): Described {
 function http(parts: Parts): Described {
   const { user, password, extra } = parts;
   return [
-    { kind: 'http', url: placeOf(parts) },
+    { kind: 'http', url: placeOf({ ...parts, path: parts.path && encodeURI(parts.path) }) },
     { accessKey: user, accessSecret: password, bearerToken: extra.token },
   ];
 }

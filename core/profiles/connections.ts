@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { type Access, type Connection, connectionSchema, type Secrets } from '../model/connection.ts';
 import { type DescribedConnection, parseConnectionText } from '../model/connection-text.ts';
 import { SluiceError } from '../model/errors.ts';
+import { storeKindOf } from '../stores/location.ts';
 import { readDocument, writeDocument } from './document.ts';
 import type { Keychain } from './keychain.ts';
 import { SecretStore, secretsInEnvironment, secretVariable } from './secret-store.ts';
@@ -38,6 +39,10 @@ function assertSavable(connection: Connection, others: Connection[]): void {
   if (twin) {
     const hint = 'Choose another name, or remove that connection first.';
     throw new SluiceError('target_exists', `There is already a connection named ${twin.name}.`, hint);
+  }
+  if ('url' in connection && connection.url && storeKindOf(connection.url) !== connection.kind) {
+    const hint = 'Begin it with s3://, gs://, az:// or https://. The address of a server belongs in the endpoint.';
+    throw new SluiceError('invalid_option', `The connection's URL is not one of the kind ${connection.kind}.`, hint);
   }
   const urls = 'url' in connection || 'endpoint' in connection ? [connection.url, connection.endpoint] : [];
   if (urls.some((url) => url && /\?|\/\/[^/]*:[^/]*@/.test(url))) {

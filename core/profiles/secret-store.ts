@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Connection, type Secrets, secretsSchema } from '../model/connection.ts';
+import { parseBucketAddress } from '../stores/bucket-address.ts';
 import { type Keychain, openKeychain } from './keychain.ts';
 
 const FIELDS = secretsSchema.keyof().options;
@@ -20,10 +21,10 @@ function destinationOf(connection: Connection, field: keyof Secrets): string {
       return field === 'sshPassword' ? `ssh ${bastion}` : `postgres ${host ?? ''}:${port} ${bastion}`;
     }
     case 'clickhouse':
-      return `clickhouse ${connection.host}:${connection.port ?? (connection.secure ? 8443 : 8123)}`;
+      return `clickhouse ${connection.secure ? 'https' : 'http'}://${connection.host}:${connection.port ?? ''}`;
     default: {
       const { kind, endpoint = '', account = '', url = '' } = connection;
-      const origin = kind === 'http' || kind === 'azure' ? url.split('/', 3).join('/') : '';
+      const origin = kind === 'http' ? url.split('/', 3).join('/') : (url && parseBucketAddress(url).host) || '';
       return `${kind} ${endpoint} ${account} ${origin}`;
     }
   }

@@ -33,10 +33,14 @@ function hostnameOf(host: string): string {
   return host.replace(/:\d+$/, '').replace(/^\[|\]$/g, '');
 }
 
+export function isLoopback(host: string): boolean {
+  return /^(localhost|127\.[\d.]+|::1)$/.test(hostnameOf(host));
+}
+
 /** The URL of a server that was named without a scheme: plain HTTP only on this computer, where emulators run. */
 export function serverUrl(endpoint: string): URL {
-  const isLoopback = /^(localhost|127\.[\d.]+|::1)$/.test(hostnameOf(endpoint.split('/', 1)[0]!));
-  const url = URL.parse(/^https?:\/\//i.test(endpoint) ? endpoint : `${isLoopback ? 'http' : 'https'}://${endpoint}`);
+  const scheme = isLoopback(endpoint.split('/', 1)[0]!) ? 'http' : 'https';
+  const url = URL.parse(/^https?:\/\//i.test(endpoint) ? endpoint : `${scheme}://${endpoint}`);
   if (url) return url;
   throw new SluiceError('invalid_option', "The store's endpoint is not a URL.", 'Write it as https://host:port.');
 }

@@ -32,7 +32,7 @@ export async function* scanBucket(
 }
 
 function breadcrumbsOf({ base, bucket, key, query }: BucketAddress): Listing['breadcrumbs'] {
-  const root = base.endsWith(`/${bucket}/`) ? base.slice(0, -bucket.length - 1) : bucket === '' ? base : undefined;
+  const root = bucket === '' ? base : base.endsWith(`/${bucket}/`) ? base.slice(0, -bucket.length - 1) : undefined;
   const names = prefixOf(key).split('/').slice(0, -1);
   return [
     ...(root === undefined ? [] : [{ name: root, url: root }]),

@@ -28,7 +28,7 @@ export function namedStore(name: string, context: TaskContext): SavedStore {
   throw new SluiceError('not_found', `No store connection is saved as "${name}".`, hint);
 }
 
-function named(name: string, location: string, fitOf: Fit, context: TaskContext): Credentials {
+function named(name: string, location: string, fitOf: Fit, context: TaskContext): SavedStore {
   const saved = namedStore(name, context);
   if (saved.connection.kind === storeKindOf(location) && fitOf(saved.connection) >= 0) return saved;
   throw new SluiceError(
@@ -38,7 +38,7 @@ function named(name: string, location: string, fitOf: Fit, context: TaskContext)
   );
 }
 
-function closest(location: string, fitOf: Fit, context: TaskContext): Credentials | undefined {
+function closest(location: string, fitOf: Fit, context: TaskContext): SavedStore | undefined {
   const [best, next] = savedStores(context)
     .filter(({ connection }) => connection.kind === storeKindOf(location) && fitOf(connection) > 0)
     .sort((left, right) => fitOf(right.connection) - fitOf(left.connection));

@@ -1,5 +1,6 @@
 import type { TaskContext } from '../model/context.ts';
 import { SluiceError } from '../model/errors.ts';
+import type { FileSource } from '../model/source-spec.ts';
 import { assertFewEnough, openInOrder } from './found-files.ts';
 import { childLocation, shownLocation } from './location.ts';
 import { MANIFEST_NAME, readManifest } from './manifest.ts';
@@ -40,11 +41,22 @@ async function applyManifest(
   context.log({ level: 'warn', origin: 'store', message });
 }
 
+/** Such a table's folder keeps the files of rows that were deleted. */
+function assertNoDeltaTable(location: string, path: string): void {
+  const table = /^(|.*\/)_delta_log(\/|$)/.exec(path)?.[1];
+  if (table === undefined) return;
+  throw new SluiceError(
+    'ambiguous',
+    `${shownLocation(childLocation(location, table))} is a Delta Lake table, not a plain folder.`,
+    'Name it alone with --format DeltaLake. --format Parquet reads every file, with rows that were deleted.',
+  );
+}
+
 /** The data files of a folder; none if there is no such folder. */
 export async function filesInFolder(
   store: Store,
   location: string,
-  recursive: boolean,
+  { recursive = true, format = 'auto' }: Pick<FileSource, 'recursive' | 'format'>,
   context: TaskContext,
 ): Promise<StoredFile[]> {
   const files = new Map<string, Found>();
@@ -52,13 +64,14 @@ export async function filesInFolder(
   let hasFolders = false;
   for await (const found of store.scan?.(location, { deep: recursive }) ?? []) {
     context.signal.throwIfAborted();
+    if (format === 'auto') assertNoDeltaTable(location, found.path);
     const folder = manifestFolder(found.path);
     if (found.open && folder !== undefined) manifests.set(folder, await found.open());
     else if (found.open && !isHidden(found.path)) assertFewEnough(files.set(found.path, found).size);
     else hasFolders ||= !found.open && !isHidden(found.path);
   }
   // An export is read whole, whatever folders its partitions lie in.
-  if (hasFolders && manifests.size > 0) return filesInFolder(store, location, true, context);
+  if (hasFolders && manifests.size > 0) return filesInFolder(store, location, { format }, context);
   if (hasFolders) {
     const message = `Passed over the folders inside ${shownLocation(location)}; ${shownLocation(childLocation(location, '**'))} would read them.`;
     context.log({ level: 'warn', origin: 'store', message });

@@ -11,8 +11,12 @@ const inStore = { location: z.string(), connection: z.string().optional() };
 const leftoverSchema = z.discriminatedUnion('kind', [
   /** A temporary file or folder of this computer. */
   z.object({ kind: z.literal('path'), path: z.string() }),
-  /** A published file that no manifest lists yet. */
-  z.object({ kind: z.literal('file'), ...inStore }),
+  /** A published file, to be kept only if the manifest of its `listing` has its path. */
+  z.object({
+    kind: z.literal('file'),
+    ...inStore,
+    listing: z.object({ manifest: z.string(), path: z.string() }).optional(),
+  }),
   z.object({ kind: z.literal('upload'), ...inStore, uploadId: z.string() }),
   /** A hidden table. `database` is any text that tells its database from others. */
   z.object({ kind: z.literal('table'), database: z.string(), table: z.string() }),

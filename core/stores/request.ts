@@ -5,8 +5,9 @@ import { codeOf, messageOf, SluiceError } from '../model/errors.ts';
 
 const BACK_OFF = { retries: 4, minTimeout: 200, factor: 2, randomize: true };
 const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
+/** Azure's SDK reports a dropped connection as an AbortError. */
 const TRANSIENT_CODES =
-  /^(ECONN\w+|EPIPE|ETIMEDOUT|EAI_AGAIN|E(NET|HOST)(UNREACH|DOWN)|ERR_STREAM_PREMATURE_CLOSE|RequestTimeout|InternalError|SlowDown)$/;
+  /^(ECONN\w+|EPIPE|ETIMEDOUT|EAI_AGAIN|E(NET|HOST)(UNREACH|DOWN)|ERR_STREAM_PREMATURE_CLOSE|RequestTimeout|InternalError|SlowDown|AbortError)$/;
 const UNTRUSTED_CODES = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
 
 /** Where the SDKs of AWS and Azure, and the HTTP store, keep a failed request's status. */

@@ -61,6 +61,16 @@ export function expandBraces(pattern: string): string[] {
   );
 }
 
+export function hasWildcards(path: string): boolean {
+  return TOKEN.test(path) || LIST.test(path);
+}
+
+/** How many names the pattern's `{N..M}` spell between them. */
+export function namesInRanges(pattern: string): number {
+  const ranges = [...pattern.matchAll(new RegExp(RANGE, 'g'))].map(([, from, to]) => rangeOf(from!, to!));
+  return ranges.reduce((names, { low, high }) => names * (high - low + 1), 1);
+}
+
 /** The text before the first `*`, `?` or `{N..M}`. */
 export function literalPrefix(pattern: string): string {
   return pattern.split(TOKEN, 1)[0]!;

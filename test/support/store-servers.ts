@@ -32,6 +32,7 @@ async function startProgram(argumentsFor, env = {}) {
 function relay(request, response, port, onReply = (reply) => pipeline(reply, response, () => {})) {
   const { method, url: path, headers } = request;
   const upstream = http.request({ host: '127.0.0.1', port, method, path, headers, agent: false }, (reply) => {
+    if (response.destroyed) return reply.destroy();
     const { connection: _, ...kept } = reply.headers;
     response.writeHead(reply.statusCode, kept);
     onReply(reply);
