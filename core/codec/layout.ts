@@ -1,4 +1,5 @@
-import type { ChType, GeoName } from '../model/ch-type.ts';
+import { itemOf, partsOf } from '../mapping/nesting.ts';
+import type { ChType } from '../model/ch-type.ts';
 import { SluiceError } from '../model/errors.ts';
 
 /** How a type's values lie in a Vector. */
@@ -7,14 +8,6 @@ export type Layout =
   | { kind: 'string' }
   | { kind: 'array'; item: ChType }
   | { kind: 'tuple'; fields: ChType[] };
-
-const GEO_ITEMS: Record<Exclude<GeoName, 'Point'>, GeoName> = {
-  Ring: 'Point',
-  LineString: 'Point',
-  MultiLineString: 'LineString',
-  Polygon: 'Ring',
-  MultiPolygon: 'Polygon',
-};
 
 const WIDTHS = {
   Bool: 1,
@@ -58,25 +51,13 @@ export function layoutOf(type: ChType): Layout {
     case 'FixedString':
       return { kind: 'fixed', width: type.length };
     case 'Array':
-      return { kind: 'array', item: type.item };
     case 'Nested':
-      return { kind: 'array', item: { kind: 'Tuple', fields: type.fields } };
     case 'Map':
-      return {
-        kind: 'array',
-        item: {
-          kind: 'Tuple',
-          fields: [
-            { name: 'key', type: type.key },
-            { name: 'value', type: type.value },
-          ],
-        },
-      };
     case 'Tuple':
-      return { kind: 'tuple', fields: type.fields.map((field) => field.type) };
-    case 'Geo':
-      if (type.name === 'Point') return { kind: 'tuple', fields: [{ kind: 'Float64' }, { kind: 'Float64' }] };
-      return { kind: 'array', item: { kind: 'Geo', name: GEO_ITEMS[type.name] } };
+    case 'Geo': {
+      const item = itemOf(type);
+      return item ? { kind: 'array', item } : { kind: 'tuple', fields: partsOf(type) };
+    }
     case 'Unsupported':
       throw new SluiceError(
         'unsupported_type',

@@ -7,12 +7,20 @@ import { createGzip } from 'node:zlib';
 import pLimit from 'p-limit';
 import { afterAll } from 'vitest';
 import { writeNative } from '../../core/codec/native/write.ts';
+import { queryText } from '../../core/engine/rows.ts';
 import { testContexts } from './context.ts';
 import { freshFolder } from './folder.ts';
 
 const NOT_SETTINGS = /^(param_.*|query|query_id|database|default_format|enable_http_compression)$/;
 const TABLE_FUNCTION = /\b(?:url|s3)(?:Cluster)?\(.*?\{(\w+)_compression:String\}\)/g;
 const ESCAPES = { t: '\t', n: '\n', r: '\r' };
+
+/** The WebAssembly engine has no threads for MergeTree, and cannot exchange two files. */
+function withinWasm(sql) {
+  return sql
+    .replace(/MergeTree ORDER BY .*$/, 'Memory')
+    .replace(/^EXCHANGE TABLES (.*) AND (.*)$/, 'RENAME TABLE $1 TO exchanged, $2 TO $1, exchanged TO $2');
+}
 
 /**
  * ClickHouse's HTTP interface with chDB behind it, for the user `reader` with the password
@@ -79,6 +87,7 @@ export async function startClickHouse() {
     try {
       const query = await queryOf(request);
       const engine = await context.engine();
+      if (engine.kind === 'wasm') query.sql = withinWasm(query.sql);
       if (!/^\s*(SELECT|DESCRIBE|EXISTS|EXPLAIN|WITH)/i.test(query.sql)) await engine.execute(query, context);
       else {
         for await (const block of engine.query(query, context)) {
@@ -98,5 +107,7 @@ export async function startClickHouse() {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   afterAll(() => void server.close().closeAllConnections());
   const { port } = server.address();
-  return { port, requests, url: `clickhouse://reader:reader-password@127.0.0.1:${port}/default` };
+  const run = async (sql) => (await newContext().engine()).execute({ sql }, newContext());
+  const rows = (sql) => queryText(newContext(), { sql });
+  return { port, requests, run, rows, url: `clickhouse://reader:reader-password@127.0.0.1:${port}/default` };
 }

@@ -1,0 +1,58 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import getPort from 'get-port';
+import pRetry from 'p-retry';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { listClickHouseObjects, testClickHouse } from '../../../core/clickhouse/catalog.ts';
+import { testContexts } from '../../support/context.ts';
+import { freshFolder } from '../../support/folder.ts';
+import { findProgram } from '../../support/postgres-server.ts';
+
+const program = findProgram('clickhouse-server', ['/usr/sbin']);
+const folder = freshFolder();
+const newContext = testContexts();
+const port = await getPort();
+const login = (password, options = {}) => ({
+  connection: { kind: 'clickhouse', name: 'real', host: '127.0.0.1', port, user: 'reader', ...options },
+  secrets: { password },
+});
+
+describe.skipIf(!program)('an installed clickhouse-server', () => {
+  beforeAll(async () => {
+    const user = (name, password) =>
+      `<${name}><password>${password}</password><profile>default</profile><quota>default</quota><networks><ip>127.0.0.1</ip></networks></${name}>`;
+    const config = folder.write(
+      'config.xml',
+      `<yandex>
+      <listen_host>127.0.0.1</listen_host><http_port>${port}</http_port><path>${folder.path('data')}/</path>
+      <logger><console>1</console></logger><mark_cache_size>5368709120</mark_cache_size><timezone>UTC</timezone>
+      <users>${user('reader', 'p@ss wörd')}</users><profiles><default/></profiles><quotas><default/></quotas>
+    </yandex>`,
+    );
+    const server = spawn(program, [`--config-file=${config}`], { cwd: folder.root, stdio: 'ignore' });
+    const exited = once(server, 'exit');
+    const headers = { Authorization: `Basic ${Buffer.from('reader:p@ss wörd').toString('base64')}` };
+    const post = (body) => fetch(`http://127.0.0.1:${port}`, { method: 'POST', body, headers });
+    await pRetry(
+      () =>
+        post('CREATE TABLE `a b` (n Int32) ENGINE = Memory').catch((cause) =>
+          Promise.reject(new Error('Not up yet', { cause })),
+        ),
+      { retries: 100, minTimeout: 200, factor: 1 },
+    );
+    return async () => {
+      server.kill('SIGKILL');
+      await exited;
+    };
+  });
+
+  test('takes the right password and refuses a wrong one', async () => {
+    expect(await testClickHouse(login('p@ss wörd'), newContext())).toMatch(/^Connected to ClickHouse \d+\./);
+    await expect(testClickHouse(login('wrong'), newContext())).rejects.toMatchObject({ code: 'authentication_failed' });
+  });
+
+  test('lists its tables, also under read-only session settings', async () => {
+    const objects = await listClickHouseObjects(login('p@ss wörd', { sessionSettings: { readonly: 1 } }), newContext());
+    expect(objects).toMatchObject([{ schema: 'default', name: 'a b', kind: 'table' }]);
+  });
+});
