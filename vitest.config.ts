@@ -8,15 +8,32 @@ const shared = {
   hookTimeout: 120_000,
   env: { AWS_EC2_METADATA_DISABLED: 'true', SLUICE_KEYCHAIN: 'none' },
 };
-const withPostgres = { ...shared, globalSetup: 'test/support/global-postgres.ts' };
+const POSTGRES = 'test/support/global-postgres.ts';
 
 export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
       { test: { ...shared, name: 'unit', include: ['test/unit/**/*.test.ts'] } },
-      { test: { ...withPostgres, name: 'integration', include: ['test/integration/**/*.test.ts'] } },
-      { test: { ...withPostgres, name: 'e2e', include: ['test/e2e/**/*.test.ts'] } },
+      { test: { ...shared, globalSetup: POSTGRES, name: 'integration', include: ['test/integration/**/*.test.ts'] } },
+      {
+        test: {
+          ...shared,
+          globalSetup: [POSTGRES, 'test/support/global-renderer.ts'],
+          name: 'e2e',
+          include: ['test/e2e/**/*.test.ts'],
+        },
+      },
+      {
+        test: {
+          ...shared,
+          globalSetup: POSTGRES,
+          name: 'package',
+          include: ['test/package/*.test.ts'],
+          hookTimeout: 600_000,
+        },
+      },
+      { test: { ...shared, name: 'electron', include: ['test/electron/*.test.ts'] } },
     ],
   },
 });

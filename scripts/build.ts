@@ -1,0 +1,57 @@
+/** Builds everything into dist/: the programs, Electron's main and preload, and the window. */
+import { chmod, glob, rm } from 'node:fs/promises';
+import { type BuildOptions, build } from 'esbuild';
+import { build as buildRenderer } from 'vite';
+import { PROGRAMS } from '../core/model/programs.ts';
+import manifest from '../package.json' with { type: 'json' };
+
+/**
+ * Every job loads these, and one file loads several times faster than their hundreds. All other
+ * dependencies stay packages: they hold binaries, or are loaded only when needed.
+ */
+const BUNDLED = new Set([
+  'commander',
+  'env-paths',
+  'hyparquet',
+  'hyparquet-writer',
+  'log-update',
+  'p-limit',
+  'p-retry',
+  'pg',
+  'pg-connection-string',
+  'pg-copy-streams',
+  'pgpass',
+  'pretty-bytes',
+  'pretty-ms',
+  'write-file-atomic',
+  'zod',
+]);
+
+const packages = Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies });
+const common: BuildOptions = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  logLevel: 'warning',
+  external: [...packages.filter((name) => !BUNDLED.has(name)), 'electron', 'pg-native'],
+};
+
+for await (const stale of glob('dist/*.js')) await rm(stale);
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: { ...PROGRAMS, 'electron-main': 'electron/main.ts' },
+    outdir: 'dist',
+    format: 'esm',
+    splitting: true,
+    chunkNames: '[name]-[hash]',
+    // The bundled CommonJS packages call `require` for Node's own modules.
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
+  }),
+  // A sandboxed preload cannot be an ES module.
+  build({ ...common, entryPoints: ['electron/preload.ts'], outfile: 'dist/electron-preload.cjs', format: 'cjs' }),
+  buildRenderer({ logLevel: 'warn' }),
+]);
+await chmod('dist/sluice.js', 0o755);
