@@ -1,0 +1,67 @@
+/** The kinds of race. A race has Sluice's command, a peer's, a reset before each, and a digest of what each made. */
+import { rmSync, statSync } from 'node:fs';
+import { duckdb } from '../support/duckdb.ts';
+import { definitionOf, TABLES } from './data.ts';
+import { duck, psql, sluice } from './workbench.ts';
+
+const DUCK_TYPES = { jsonb: 'JSON', int8range: 'TEXT', tsvector: 'TEXT' };
+
+/** How DuckDB must spell a column for PostgreSQL's CSV. */
+function spelled([name, type]) {
+  if (type.endsWith('[]')) return `'{' || array_to_string(${name}, ',') || '}'`;
+  return type === 'jsonb' ? `to_json(${name})` : name;
+}
+
+/** Inference may choose a wider type than the peer is told, so values are compared as the table's types. */
+function tableDigest(bench, table) {
+  const columns = TABLES[table].map(([name, type]) => `${name}::${type}`);
+  return async () =>
+    String(
+      await bench
+        .sql(`SELECT count(*), sum(hash_record_extended(ROW(${columns}), 0)::numeric) FROM t`)
+        .catch(() => bench.sql(`SELECT count(*), sum(hashtextextended(ROW(${columns})::text, 0)::numeric) FROM t`)),
+    );
+}
+
+export function duckIntoPsql(table, from, into = 't') {
+  const read = duck(
+    `COPY (SELECT ${TABLES[table].map(spelled)} FROM ${from}) TO '/dev/stdout' (FORMAT csv, HEADER false)`,
+  );
+  return (before = [], after = []) => `${read} | ${psql(...before, `\\copy ${into} FROM pstdin CSV`, ...after)}`;
+}
+
+/** An import into the table `t`, which exists beforehand if `existing` gives its constraints. */
+export function importRace(bench, { table, path, existing, flags = '', peer = duckIntoPsql(table, `'${path}'`) }) {
+  const create = `CREATE TABLE t (${definitionOf(table)}${existing ?? ''})`;
+  const isNew = existing === undefined;
+  return {
+    reset: () => bench.shell(psql('DROP TABLE IF EXISTS t', ...(isNew ? [] : [create]))),
+    sluice: sluice(`import '${path}' --table t ${isNew ? '' : '--mode append'} ${flags}`),
+    peer: peer(isNew ? [create] : []),
+    digest: tableDigest(bench, table),
+  };
+}
+
+export const psqlCopy = (from) => (before) => psql(...before, `\\copy t FROM ${from}`);
+
+export async function exportRace(bench, { table, rows, extension }) {
+  const source = await bench.table(table, rows);
+  const path = bench.output(`out.${extension}`);
+  const types = TABLES[table].map(([name, type]) => [name, type.endsWith('[]') ? 'TEXT' : (DUCK_TYPES[type] ?? type)]);
+  const columns = `columns = {${types.map(([name, type]) => `'${name}': '${type}'`)}}, auto_detect = false, max_line_size = ${table === 'huge' ? 8e6 : 2e6}`;
+  const toParquet = duck(`COPY (FROM read_csv('/dev/stdin', ${columns})) TO '${path}' (FORMAT parquet)`);
+  const written = extension === 'csv' ? `read_csv('${path}', header = true, ${columns})` : `'${path}'`;
+  return {
+    reset: () => rmSync(path, { force: true }),
+    sluice: sluice(`export '${path}' --table ${source}`),
+    peer:
+      extension === 'csv'
+        ? psql(`\\copy ${source} TO '${path}' CSV HEADER`)
+        : `${psql(`\\copy ${source} TO pstdout CSV`)} | ${toParquet}`,
+    digest: async () =>
+      String(
+        await duckdb(`SELECT count(*), sum(hash(${types.map(([name, type]) => `${name}::${type}`)})) FROM ${written}`),
+      ),
+    size: () => statSync(path).size,
+  };
+}

@@ -1,0 +1,91 @@
+import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import pg from 'pg';
+import { duckdb } from '../support/duckdb.ts';
+import { postgresProgram, runOnce, startPostgres } from '../support/postgres-server.ts';
+import { definitionOf, MACROS, selectOf } from './data.ts';
+import { measure } from './measure.ts';
+
+const FORMATS = {
+  parquet: 'FORMAT parquet',
+  csv: 'FORMAT csv',
+  'csv.gz': 'FORMAT csv, COMPRESSION gzip',
+  jsonl: 'FORMAT json',
+};
+
+export const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
+const script = (path) => `${quoted(process.execPath)} ${quoted(fileURLToPath(new URL(path, import.meta.url)))}`;
+
+/** Shell commands for the contestants. They find the server through the `PG*` variables. */
+export const sluice = (words) => `${script('../../dist/sluice.js')} ${words} --json`;
+export const psql = (...commands) =>
+  `${postgresProgram('psql')} -X -q -v ON_ERROR_STOP=1 ${commands.map((command) => `-c ${quoted(command)}`).join(' ')}`;
+export const duck = (sql) => `${script('duckdb-peer.ts')} ${quoted(`SET TimeZone = 'UTC'; ${sql}`)}`;
+
+/** One PostgreSQL with its default settings, and inputs that are made when first asked for. `keep` is a folder to keep them in. */
+export async function openWorkbench(engine, keep) {
+  const server = await startPostgres({ settings: { timezone: 'UTC' } });
+  await runOnce(server.adminUrl, 'CREATE DATABASE bench OWNER tester');
+  const admin = new pg.Client(new URL('/bench', server.adminUrl).href);
+  await admin.connect();
+  const scratch = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
+  const inputs = keep ?? scratch;
+  mkdirSync(inputs, { recursive: true });
+  await duckdb(`SET TimeZone = 'UTC'; ${MACROS}`);
+  const login = {
+    PGHOST: '127.0.0.1',
+    PGPORT: String(server.port),
+    PGUSER: 'tester',
+    PGPASSWORD: 'tester-password',
+    PGDATABASE: 'bench',
+  };
+  const env = { ...login, SLUICE_HOME: join(scratch, 'home'), SLUICE_ENGINE: engine, SLUICE_KEYCHAIN: 'none' };
+  const tables = new Set();
+
+  const bench = {
+    env,
+    port: server.port,
+    cleanup: new AsyncDisposableStack(),
+    output: (name) => join(scratch, name),
+    sql: async (text) => (await admin.query({ text, rowMode: 'array' })).rows,
+    shell: (command, more = {}) => measure(command, { ...env, ...more }),
+
+    /** The path of an input that `make` writes. */
+    async made(name, make) {
+      const path = join(inputs, name);
+      if (!existsSync(path)) await make(path);
+      return path;
+    },
+
+    file: (table, rows, extension) =>
+      bench.made(`${table}-${rows}.${extension}`, (path) =>
+        duckdb(`COPY (${selectOf(table, rows)}) TO '${path}' (${FORMATS[extension]})`),
+      ),
+
+    /** The name of a table that holds the rows. */
+    async table(table, rows) {
+      const name = `${table}_${rows}`;
+      if (tables.has(name)) return name;
+      const path = await bench.file(table, rows, 'csv');
+      await bench.shell(
+        psql(
+          `CREATE TABLE ${name} (${definitionOf(table)})`,
+          `\\copy ${name} FROM '${path}' CSV HEADER`,
+          `VACUUM ANALYZE ${name}`,
+        ),
+      );
+      tables.add(name);
+      return name;
+    },
+
+    async [Symbol.asyncDispose]() {
+      await bench.cleanup.disposeAsync();
+      await admin.end();
+      await server.stop();
+      rmSync(scratch, { recursive: true, force: true });
+    },
+  };
+  return bench;
+}
