@@ -65,6 +65,14 @@ function urlKeywords(url: string): Keywords {
 }
 
 function toConnection(keywords: Keywords): PostgresConnection {
+  const elsewhere = ['service', 'hostaddr'].find((keyword) => keywords[keyword]);
+  // Passing over either would reach another server than the one that was meant.
+  if (elsewhere)
+    throw new SluiceError(
+      'unsupported',
+      `Sluice does not read libpq's ${elsewhere} (PG${elsewhere.toUpperCase()}).`,
+      URL_HINT,
+    );
   const { host, port, dbname: database, user, options, sslmode, sslrootcert, sslcert, sslkey } = keywords;
   const fields = { host, port: port && Number(port), database, user, options, sslmode, sslrootcert, sslcert, sslkey };
   const parsed = postgresConnectionSchema.safeParse({ kind: 'postgres', name: host ?? 'postgres', ...fields });
@@ -99,7 +107,10 @@ function withDefaults(connection: PostgresConnection, secrets: Secrets, keywords
 export function resolveAddress(db: string | undefined, access: Access): Address {
   if (db === undefined || isPostgresUrl(db)) {
     const inherited = Object.entries(VARIABLES).map(([keyword, name]) => [keyword, process.env[name] || undefined]);
-    const keywords: Keywords = { ...Object.fromEntries(inherited), ...(db && urlKeywords(db)) };
+    const given = db ? urlKeywords(db) : {};
+    const keywords: Keywords = { ...Object.fromEntries(inherited), ...given };
+    if (!given.host)
+      Object.assign(keywords, { service: process.env.PGSERVICE, hostaddr: process.env.PGHOSTADDR }, given);
     return withDefaults(toConnection(keywords), { password: keywords.password }, keywords);
   }
   const saved = access.connections.find(({ connection }) => connection.name === db);

@@ -66,7 +66,11 @@ export function statementError(error: unknown, query: string): SluiceError {
 
 export function connectionError(error: unknown, place: string): SluiceError {
   if (error instanceof SluiceError) return error;
-  if (error instanceof pg.DatabaseError) return serverError(error);
+  if (error instanceof pg.DatabaseError) {
+    // PgBouncer reports a wrong password as a breach of the protocol.
+    const wrongPassword = error.code === '08P01' && /authentication|password/.test(error.message);
+    return serverError(wrongPassword ? Object.assign(error, { code: '28P01' }) : error);
+  }
   const code = codeOf(error) ?? '';
   if (UNTRUSTED.test(code)) {
     return new SluiceError(

@@ -32,7 +32,6 @@ export async function servePlayground(folder: string): Promise<void> {
   const visitors = new Map<number, Visitor>();
   const owned = Promise.withResolvers<void>();
   let nextKey = 1;
-  let connections = 0;
   let closing = false;
 
   async function welcome(socket: Socket): Promise<void> {
@@ -41,17 +40,22 @@ export async function servePlayground(folder: string): Promise<void> {
     if (!first || closing) return;
     // The only other first message that Sluice sends is a CancelRequest.
     if (first.readInt32BE(0) !== PROTOCOL_3) return visitors.get(first.readInt32BE(8))?.cancel();
-    await owned.promise;
-    await backend.open();
     const key = nextKey++;
     const visitor = new Visitor(socket, backend);
     visitors.set(key, visitor);
-    socket.write(Buffer.concat([frame('R', int32(0)), frame('K', int32(process.pid, key)), ready('I')]));
-    await visitor.serve(messages).finally(() => visitors.delete(key));
+    try {
+      await owned.promise;
+      await backend.open();
+      socket.write(Buffer.concat([frame('R', int32(0)), frame('K', int32(process.pid, key)), ready('I')]));
+      await visitor.serve(messages);
+    } finally {
+      visitors.delete(key);
+      linger.refresh();
+    }
   }
 
   const linger = setTimeout(() => {
-    if (connections > 0) return;
+    if (visitors.size > 0) return;
     // The socket stays open meanwhile, so that no other process takes over the data too early.
     closing = true;
     setTimeout(() => process.exit(), CLOSE_TIMEOUT_MS);
@@ -60,13 +64,11 @@ export async function servePlayground(folder: string): Promise<void> {
 
   const path = socketPath(folder);
   const server = createServer(async (socket) => {
-    connections++;
     socket.on('error', () => {});
     await welcome(socket).catch((error) =>
       socket.write(errorResponse('FATAL', '57P01', `The playground stopped: ${messageOf(error)}`)),
     );
     socket.destroySoon();
-    if (--connections === 0 && !closing) linger.refresh();
   });
   await once(server.listen(path), 'listening');
   if (!(await claim(folder, path))) process.exit();

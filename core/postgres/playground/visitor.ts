@@ -9,11 +9,19 @@ import type { Setting } from './database-thread.ts';
 import { errorResponse, frame, type Message, query, ready } from './messages.ts';
 
 const COPY_IN = /^(COPY .* FROM )STDIN( \([\w ,]*\))$/s;
+/** In a Parse message. Sluice's own COPY comes as a Query. */
+const TYPED_COPY_IN = /^\0\s*copy\b[^']*\bfrom\s+stdin\b/i;
+const NO_STDIN = 'Name a file or a URL in place of STDIN.';
 const MAY_BEGIN = /\b(begin|start)\b/i;
 /** A CopyInResponse: binary, with no column formats. */
 const SEND_DATA = frame('G', '\x01\0\0');
 /** How long a cancelled statement is given to end by itself, before the backend is restarted for it. */
 const PATIENCE_MS = 300;
+
+/** A statement that raises an error, so that the transaction fails as it would on a server. */
+function failing(state: string, text: string): string {
+  return `DO ${quoteLiteral(`BEGIN RAISE SQLSTATE '${state}' USING MESSAGE = ${quoteLiteral(text)}; END`)}`;
+}
 
 /** One client's connection, after its login. */
 export class Visitor implements Tenant {
@@ -34,6 +42,8 @@ export class Visitor implements Tenant {
     try {
       for await (const { type, body } of messages) {
         if (type === 'Q') await this.answer(body.toString('utf8', 0, body.length - 1), messages);
+        else if (type === 'P' && TYPED_COPY_IN.test(body.toString()))
+          batch.push(frame('P', `\0${failing('0A000', NO_STDIN)}\0\0\0`));
         else if ('PBDECS'.includes(type)) batch.push(frame(type, body));
         if (type !== 'S') continue;
         await this.run(Buffer.concat(batch));
@@ -67,8 +77,6 @@ export class Visitor implements Tenant {
 
   /** If the data do not all arrive, gives a statement that fails as the COPY would have. */
   private async spool(messages: AsyncGenerator<Message>, path: string): Promise<string | undefined> {
-    const failing = (state: string, text: string): string =>
-      `DO ${quoteLiteral(`BEGIN RAISE SQLSTATE '${state}' USING MESSAGE = ${quoteLiteral(text)}; END`)}`;
     let last: Message | undefined;
     async function* data(): AsyncGenerator<Buffer> {
       for (last = (await messages.next()).value; last?.type === 'd'; last = (await messages.next()).value)

@@ -36,5 +36,5 @@ export interface Tally {
 export const NO_ROWS: Tally = { inserted: 0, updated: 0, skipped: 0, filtered: 0 };
 
 export function loadedNames({ columns }: ImportPlan): string[] {
-  return columns.filter((column) => column.include).map((column) => column.name);
+  return columns.filter((column) => column.include && column.match !== 'extra').map((column) => column.name);
 }

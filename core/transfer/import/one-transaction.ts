@@ -6,7 +6,7 @@ import type { ExistingTable } from './destination.ts';
 import type { Feed } from './feed.ts';
 import { type Load, NO_ROWS, type Tally } from './load.ts';
 import { mayTruncate } from './preflight.ts';
-import { loadStaged } from './staged-path.ts';
+import { loadStaged, type TableSteps } from './staged-path.ts';
 import { verifyArrival } from './verify.ts';
 
 async function empty({ session, destination, context, notes }: Load, table: ExistingTable): Promise<void> {
@@ -42,27 +42,26 @@ function mayFreeze({ destination: { existing }, target }: Load): boolean {
   );
 }
 
-async function loadDirect(load: Load, feed: Feed, freeze: boolean): Promise<Tally> {
+async function loadDirect(load: Load, feed: Feed, steps: TableSteps, freeze: boolean): Promise<Tally> {
   const table = { ...load.destination, columns: plannedColumns(load.plan), freeze };
-  await prepareTable(load);
+  await steps.prepare();
   const inserted = await copyBatches(load.session, table, feed.batches(), feed.ledger);
+  if (steps.checkDeferred.length > 0) await load.session.script(steps.checkDeferred);
   return { ...NO_ROWS, inserted, verified: await verifyArrival(load, feed, table) };
 }
 
 /** Creates or fills the table on one connection, in one transaction. */
 export async function loadInOneTransaction(load: Load, feed: Feed, staged: boolean): Promise<Tally> {
-  const { destination, plan, target, session, key } = load;
+  const { destination, plan, target, key } = load;
   const { existing, sql } = destination;
   const creating = existing ? [] : [...createTypeStatements(plan), createTableStatement(plan, sql, target)];
   await using transaction = await beginLoad(load, creating);
-  // Deferred constraints are checked row by row where a row can be set aside, and otherwise while Cancel still works.
-  const checkNow = async (): Promise<unknown> =>
-    existing?.hasDeferred && !transaction.nested && session.script(['SET CONSTRAINTS ALL IMMEDIATE']);
-  if (feed.rejects) await checkNow();
+  // Inside the user's transaction, deferred constraints are the user's to have checked.
+  const checkDeferred = existing?.hasDeferred && !transaction.nested ? ['SET CONSTRAINTS ALL IMMEDIATE'] : [];
+  const steps = { prepare: () => prepareTable(load), checkDeferred };
   const tally = staged
-    ? await loadStaged(load, feed, () => prepareTable(load))
-    : await loadDirect(load, feed, mayFreeze(load) && !transaction.nested);
-  await checkNow();
+    ? await loadStaged(load, feed, steps)
+    : await loadDirect(load, feed, steps, mayFreeze(load) && !transaction.nested);
   if (!existing) await buildIndexes(load, key);
   await conclude(load, feed, tally, transaction);
   return tally;

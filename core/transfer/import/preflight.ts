@@ -87,6 +87,13 @@ function assertFillable(load: Load, table: ExistingTable): void {
       'Load the table that it reads, then refresh it.',
     );
   }
+  if (load.target.mode === 'replace' && table.kind === 'view') {
+    throw new SluiceError(
+      'unsupported',
+      `${table.name} is a view, so it cannot be replaced.`,
+      'Replace the table behind it, or use --mode append.',
+    );
+  }
   if (load.target.mode === 'replace' && table.referencedBy.length > 0) {
     throw new SluiceError(
       'table_referenced',

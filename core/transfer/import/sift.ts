@@ -24,8 +24,9 @@ export class Sieve {
     this.refuse = refuse;
   }
 
-  async run(end: number): Promise<Tally> {
+  async run(end: number, first: string[]): Promise<Tally> {
     await this.load.session.script([
+      ...first,
       `CREATE INDEX ON ${this.stage.sql} (${NUMBER})`,
       `ANALYZE ${this.stage.sql} (${NUMBER})`,
     ]);

@@ -12,6 +12,13 @@ import { NUMBER, Stage } from './stage.ts';
 import { rejectStaged } from './staged-rejects.ts';
 import { verifyArrival } from './verify.ts';
 
+/** What must happen to the table before and after rows go in. */
+export interface TableSteps {
+  prepare(): Promise<void>;
+  /** Statements that check now what COMMIT would, while a row can still be named and Cancel still works. */
+  checkDeferred: string[];
+}
+
 function filterStatement({ destination, target }: Load, stage: Stage): string {
   return stage.remove(
     `SELECT ${NUMBER} FROM ${stage.rows()} ${quoteName(destination.name)} WHERE (\n${target.where}\n) IS NOT TRUE`,
@@ -34,6 +41,7 @@ async function settle(
   load: Load,
   feed: Feed,
   stage: Stage,
+  { checkDeferred }: TableSteps,
   careful: boolean,
 ): Promise<{ tally: Tally; faults: StagedFault[] }> {
   const { session, target } = load;
@@ -57,13 +65,13 @@ async function settle(
     ? await new Sieve(load, stage, (number, error) => {
         const column = stage.fields.find(({ name }) => name === error.details?.column);
         refuse({ number, error: placeError(error, ledger.locate(number), column?.source) });
-      }).run(ledger.count)
-    : whole.tally(await session.script(whole.statements));
+      }).run(ledger.count, checkDeferred)
+    : whole.tally(await session.script([...whole.statements, ...checkDeferred]));
   return { tally: { ...merged, skipped: merged.skipped + superseded, filtered, changed: casts.changed }, faults };
 }
 
-/** COPY into a stage, then INSERT … SELECT. `prepareTable` runs between the two, so that readers wait for less. */
-export async function loadStaged(load: Load, feed: Feed, prepareTable: () => Promise<void>): Promise<Tally> {
+/** COPY into a stage, then INSERT … SELECT. The table is prepared between the two, so that readers wait for less. */
+export async function loadStaged(load: Load, feed: Feed, steps: TableSteps): Promise<Tally> {
   const { session, context, key, target } = load;
   const stage = new Stage(load, feed.encoder);
   await session.script(stage.create());
@@ -71,14 +79,14 @@ export async function loadStaged(load: Load, feed: Feed, prepareTable: () => Pro
   await copyBatches(session, stage, feed.batches(), feed.ledger);
   await verifyArrival(load, feed, stage);
 
-  await prepareTable();
+  await steps.prepare();
   context.progress({ stage: 'merging' });
   const analyze = key.length > 0 ? [`ANALYZE ${stage.sql} (${key.map(quoteName).join(', ')})`] : [];
   await session.script([...analyze, 'SAVEPOINT sluice_merge']);
-  const { tally, faults } = await settle(load, feed, stage, false).catch(async (error) => {
+  const { tally, faults } = await settle(load, feed, stage, steps, false).catch(async (error) => {
     if (!isRowError(error)) throw error;
     await session.script(['ROLLBACK TO sluice_merge']);
-    return settle(load, feed, stage, true);
+    return settle(load, feed, stage, steps, true);
   });
   if (faults.length > 0) await rejectStaged(load, feed, faults);
   await session.script(['RELEASE sluice_merge', ...stage.drop()]);
