@@ -134,8 +134,7 @@ function directFit(source: ChType, target: PgType): Verdict | undefined {
   if (to === 'text' && target.kind === 'base') return textFit(source, target);
   if (from === 'string') return stringFit(source, target);
   if (to === 'json') return EXACT;
-  if (to === 'other' || to === 'enum')
-    return target.sql.startsWith('time') && from !== 'time' ? undefined : byInput(target);
+  if (to === 'other') return target.sql.startsWith('time') && from !== 'time' ? undefined : byInput(target);
   if (from === 'nested') return nestedFit(source, target);
   if (target.kind !== 'base') return undefined;
   if (from === 'number' || from === 'float') return numberFit(source, target);

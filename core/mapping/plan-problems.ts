@@ -25,6 +25,15 @@ export function extraColumns(names: string[], file?: string): ErrorReport {
   };
 }
 
+function nothingMatches(names: string[]): ErrorReport {
+  return {
+    code: 'column_mismatch',
+    message: `The table has none of the source's columns: ${listNames(names)}.`,
+    hint: "If the file has no header, use --no-header. Otherwise pair the columns with --map 'column=name'.",
+    details: { column: names[0], columns: names, fixes: [{ kind: 'option', option: 'header', answers: ['false'] }] },
+  };
+}
+
 function noConversion({ source, reason, match }: ImportColumn): ErrorReport {
   const { name } = source;
   const asString = unsupportedPart(source.type) !== undefined;
@@ -56,8 +65,14 @@ export function planProblems(planned: ImportColumn[], target: TableTarget): Erro
   const problems = columns
     .filter((column) => column.match !== 'extra' && column.fit === 'not-possible')
     .map(noConversion);
-  if (extra.length > 0) problems.push(extraColumns(extra));
-  if (columns.length === 0) {
+  if (extra.length > 0) problems.push(extra.length === columns.length ? nothingMatches(extra) : extraColumns(extra));
+  if (planned.length === 0) {
+    problems.push({
+      code: 'column_mismatch',
+      message: 'The source is empty: it has no rows and no column names.',
+      hint: 'Check the file, and --skip-rows or --sheet.',
+    });
+  } else if (columns.length === 0) {
     const hint =
       'Include a column. If the names differ from those of the table, check --header or pair them with --map.';
     problems.push({ code: 'column_mismatch', message: 'No column of the source goes into the table.', hint });

@@ -1,5 +1,6 @@
 import type { EngineContext, EngineQuery } from '../engine/engine.ts';
 import { queryText } from '../engine/rows.ts';
+import { mayHoldFarDates } from '../formats/parquet/engine-columns.ts';
 import { openParquet } from '../formats/parquet/parquet-file.ts';
 import type { EngineView } from '../formats/source.ts';
 import { quoteChName } from '../model/ch-type-printer.ts';
@@ -8,14 +9,15 @@ import type { Explanation } from '../model/inspection.ts';
 import type { FileSource, QuerySource, SourceSpec } from '../model/source-spec.ts';
 import { QUERY_SETTINGS } from './engine-types.ts';
 import { streamedTable } from './inputs.ts';
-import { bindQuery, openTables, type TableOpener, withNamedFiles } from './query-tables.ts';
+import { withNamedFiles } from './named-files.ts';
+import { bindQuery, openTables, type TableOpener } from './query-tables.ts';
 import { POSITION, planShape, type ShapePlan } from './shape-plan.ts';
 import { stepsSql } from './shape-steps.ts';
 import { mentioned } from './sql-text.ts';
 
 const GLANCE = { glance: true };
-/** How many row numbers of a file to fetch, at most, besides the first of each group. */
-const PROBES = 1 << 18;
+
+type Tally = Explanation['files'];
 
 async function planOf(query: EngineQuery, context: EngineContext): Promise<string> {
   const lines = await queryText(context, { ...query, sql: `EXPLAIN ${query.sql}` });
@@ -29,23 +31,23 @@ function splitColumns(all: Column[], read: Column[], prefix = ''): Explanation['
   return { read: named(true), skipped: named(false) };
 }
 
-/** `indexHint` makes the reader skip what it would for the filter, and then pass every row that is left, undecoded. */
-async function rowGroupsOf(view: EngineView, filter: string | undefined): Promise<{ read: number; total: number }> {
-  if (view.table.kind !== 'file') return { read: 0, total: 0 };
-  const { groups, rows } = await openParquet(view.table.file, undefined);
-  if (!filter || rows === 0) return { read: groups.length, total: groups.length };
+/** `indexHint` makes the reader skip what it would for the filter, and then count every row that is left, undecoded. */
+async function rowGroupsOf(
+  { table, settings }: EngineView,
+  filter: string | undefined,
+  context: EngineContext,
+): Promise<Tally> {
+  if (table.kind !== 'file') return { read: 0, total: 0 };
+  const parquet = await openParquet(table.file, undefined);
+  const total = parquet.groups.length;
+  // Such dates are read as numbers, to which the engine cannot apply the filter's dates.
+  const far = parquet.fields.filter((field) => mayHoldFarDates(field, parquet)).map(({ column }) => column);
+  if (!filter || mentioned(filter, far).length > 0) return { read: total, total };
   const starts = [0];
-  for (const group of groups) starts.push(starts.at(-1)! + Number(group.num_rows));
-  const probe = `_row_number % ${Math.ceil(rows / PROBES)} = 0 OR _row_number IN (${starts.join(', ')})`;
-  const reached = new Set<number>();
-  let group = 0;
-  for await (const { origin, rows: count } of view.where(`indexHint${filter} AND (${probe})`, { columns: [] })) {
-    for (let at = 0; origin && at < count; at++) {
-      while ((origin.rowNumbers?.[at] ?? origin.firstRow + at) > starts[group + 1]!) group++;
-      reached.add(group);
-    }
-  }
-  return { read: reached.size, total: groups.length };
+  for (const group of parquet.groups) starts.push(starts.at(-1)! + Number(group.num_rows));
+  const sql = `SELECT toString(uniqExact(roundDown(_row_number, [${starts}]))) FROM {source:Table} WHERE indexHint${filter}`;
+  const [answer] = await queryText(context, { sql, tables: { source: table }, settings });
+  return { read: Number(answer?.[0]), total };
 }
 
 async function shapePlanText(
@@ -73,9 +75,9 @@ async function explainShape(spec: FileSource, context: EngineContext): Promise<E
   const { source, pushed, parts, steps, kept } = plan;
   try {
     const { files, columns } = source.description;
-    const perFile: { read: number; total: number }[] = [];
-    for (const view of source.views ?? []) perFile.push(await rowGroupsOf(view, pushed));
-    const sum = (key: 'read' | 'total'): number => perFile.reduce((count, groups) => count + groups[key], 0);
+    const perFile: Tally[] = [];
+    for (const view of source.views ?? []) perFile.push(await rowGroupsOf(view, pushed, context));
+    const sum = (key: keyof Tally): number => perFile.reduce((count, groups) => count + groups[key], 0);
     const filesRead = source.views ? perFile.filter(({ read }) => read > 0).length : (parts ?? files).length;
     return {
       plan: await shapePlanText(plan, spec.shape?.limit, context),
@@ -93,9 +95,7 @@ async function explainQuery(given: QuerySource, open: TableOpener, context: Engi
   const spec = withNamedFiles(given);
   const tables = await openTables(spec, open, GLANCE, held);
   const files = tables.flatMap(({ source }) => source.description.files).length;
-  const splits = tables.map(({ name, source, columns }) =>
-    splitColumns(source.description.columns, columns, `${name}.`),
-  );
+  const splits = tables.map(({ name, source, all }) => splitColumns(all, source.description.columns, `${name}.`));
   return {
     plan: await planOf(await bindQuery(spec.sql, tables, context), context),
     files: { read: files, total: files },

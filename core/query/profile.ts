@@ -9,9 +9,9 @@ import { chFamily, fractionDigits, isNumber } from '../mapping/families.ts';
 import { bareType, type ChType } from '../model/ch-type.ts';
 import type { Column } from '../model/column.ts';
 import type { ColumnProfile } from '../model/inspection.ts';
-import { conformer } from './conform.ts';
+
 import { numberVector, streamedTable } from './inputs.ts';
-import { typedColumns } from './typed-source.ts';
+import { typedSource } from './typed-source.ts';
 
 const SAMPLE_ROWS = 10_000;
 const SAMPLE_CELLS = 300_000;
@@ -97,18 +97,16 @@ function histogramOf([, , distinct, , , low, high, bars, commonest]: Answer, typ
 }
 
 /** Nulls, distinct values, range and histogram of each column, over the first rows. */
-export async function profile(source: Source, context: EngineContext): Promise<ColumnProfile[]> {
-  const columns = await typedColumns(source, source.description.columns, {
-    glance: true,
-    mapping: { allowLoss: true },
-  });
+export async function profile(given: Source, context: EngineContext): Promise<ColumnProfile[]> {
+  const mapping = { allowLoss: true, encodingCheck: 'replace' } as const;
+  const source = await typedSource(given, given.description.columns, { glance: true, mapping });
+  const { columns } = source.description;
   const limit = Math.max(Math.min(SAMPLE_ROWS, Math.floor(SAMPLE_CELLS / columns.length)), FEWEST_ROWS);
-  const conform = conformer(columns, { allowLoss: true, encodingCheck: 'replace' });
   const cells: Pick<Block, 'vectors' | 'rows'>[] = [];
   let rows = 0;
   for await (const block of source.blocks({ limit })) {
     const taken = Math.min(block.rows, limit - rows);
-    for (const [place, vector] of conform(block).vectors.entries())
+    for (const [place, vector] of block.vectors.entries())
       cells.push(cellsOf(vector, columns[place]!.type, place, taken));
     rows += taken;
     if (rows === limit) break;

@@ -2,7 +2,8 @@ import type { EngineContext } from '../engine/engine.ts';
 import type { Source } from '../formats/source.ts';
 import type { QuerySource } from '../model/source-spec.ts';
 import { describeResult, holdsLists } from './engine-types.ts';
-import { bindQuery, openTables, type TableOpener, withNamedFiles } from './query-tables.ts';
+import { withNamedFiles } from './named-files.ts';
+import { bindQuery, openTables, type TableOpener } from './query-tables.ts';
 import type { QueryOptions } from './typed-source.ts';
 
 /** The result of ClickHouse SQL over files and database tables. The query runs each time that its rows are read. */
@@ -15,7 +16,7 @@ export async function openQuery(
   await using opening = new AsyncDisposableStack();
   const spec = withNamedFiles(given);
   const tables = await openTables(spec, open, options, opening);
-  const inputs = tables.flatMap((table) => table.columns);
+  const inputs = tables.flatMap(({ source }) => source.description.columns);
   const columns = await describeResult(await bindQuery(spec.sql, tables, context), inputs, context);
   const returnsLists = columns.some(({ type }) => holdsLists(type));
   const held = opening.move();
@@ -29,7 +30,7 @@ export async function openQuery(
     usesEngine: true,
     close: () => held.disposeAsync(),
     async *blocks({ limit } = {}) {
-      const query = await bindQuery(spec.sql, tables, context, { ...options, returnsLists });
+      const query = await bindQuery(spec.sql, tables, context, { returnsLists });
       const sql = limit === undefined ? query.sql : `${query.sql} LIMIT ${limit}`;
       let firstRow = 1;
       for await (const { vectors, rows } of (await context.engine()).query({ ...query, sql }, context)) {

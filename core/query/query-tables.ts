@@ -6,63 +6,28 @@ import { printStructure, quoteChName } from '../model/ch-type-printer.ts';
 import type { Column } from '../model/column.ts';
 import { SluiceError } from '../model/errors.ts';
 import type { DatabaseSource, FileSource, QuerySource } from '../model/source-spec.ts';
-import { conformer } from './conform.ts';
+
 import { hasNullList, QUERY_SETTINGS } from './engine-types.ts';
 import { exposedColumns, spooledTable, streamedTable } from './inputs.ts';
 import { openWithPaths } from './json-paths.ts';
-import { bracketed, isSymbol, isWord, mentioned, type Token, tokensOf } from './sql-text.ts';
-import { type QueryOptions, surveyed, typedColumns } from './typed-source.ts';
+import { isSymbol, isWord, mentioned, tokensOf } from './sql-text.ts';
+import { type QueryOptions, surveyed, typedSource } from './typed-source.ts';
 
 export type TableOpener = (spec: FileSource | DatabaseSource) => Promise<Source>;
 
 /** One of a query's tables, with the columns that the query may read. */
 export interface QueryTable {
   name: string;
+  /** The source with only those columns, typed. */
   source: Source;
-  columns: Column[];
+  /** All of the table's columns. */
+  all: Column[];
   /** Set when the engine reads the files itself, and so can skip row groups. */
   views?: EngineView[];
 }
 
 /** Each file is a table function of its own, and a query slows with their number. */
 const MAX_VIEWS = 64;
-
-/** The location that begins at `at`, as in `FROM 'a.csv'` or `file('a.csv')`, and its last token. */
-function locationAt(tokens: Token[], at: number): { location: Token; last: Token } | undefined {
-  const [first, open, location, close] = tokens.slice(at, at + 4);
-  // `FROM` also occurs in `trim(BOTH 'x' FROM 'xyz')` and its like, which have no SELECT of their own.
-  const isTable =
-    first?.kind === 'string' &&
-    isWord(tokens[at - 1], /^(from|join)$/i) &&
-    /[./*]/.test(first.text) &&
-    isInSelect(tokens, at);
-  if (isTable) return { location: first, last: first };
-  const isCall = isWord(first, /^(file|url|s3|gcs)$/i) && isSymbol(open, '(') && isSymbol(close, ')');
-  return isCall && location?.kind === 'string' ? { location, last: close! } : undefined;
-}
-
-function isInSelect(tokens: Token[], from: number): boolean {
-  for (let at = from, depth = 0; at >= 0 && depth >= 0; at--) {
-    depth += Number(isSymbol(tokens[at], ')')) - Number(isSymbol(tokens[at], '('));
-    if (depth === 0 && isWord(tokens[at], /^select$/i)) return true;
-  }
-  return false;
-}
-
-/** Gives a name to each file that the SQL itself names, so that it too is opened through the stores. */
-export function withNamedFiles(spec: QuerySource): Required<QuerySource> {
-  const tokens = tokensOf(spec.sql);
-  const tables = { ...spec.tables };
-  let { sql } = spec;
-  for (let at = tokens.length - 1; at >= 0; at--) {
-    const found = locationAt(tokens, at);
-    if (!found) continue;
-    const name = `_file_${at}`;
-    tables[name] = { kind: 'files', locations: [found.location.text] };
-    sql = sql.slice(0, tokens[at]!.start) + name + sql.slice(found.last.end);
-  }
-  return { kind: 'query', sql: bracketed(sql), tables };
-}
 
 export async function openTables(
   { sql, tables }: Required<QuerySource>,
@@ -78,13 +43,13 @@ export async function openTables(
     const source = await surveyed(given, options);
     const all = source.description.columns;
     const named = mentioned(sql, all);
-    const columns = await typedColumns(source, named.length > 0 ? named : all.slice(0, 1), options);
+    const typed = await typedSource(source, named.length > 0 ? named : all.slice(0, 1), options);
     // The engine's own reader loses NULL lists, and knows no times or intervals.
-    const isPlain = columns.every(
+    const isPlain = typed.description.columns.every(
       ({ name, type }) => !['nested', 'time', 'interval', 'nothing'].includes(chFamily(type)) && !name.includes('.'),
     );
     const views = isPlain && (source.views?.length ?? 0) <= MAX_VIEWS ? source.views : undefined;
-    opened.push({ name, source, columns, views });
+    opened.push({ name, source: typed, all, views });
   }
   return opened;
 }
@@ -106,20 +71,14 @@ function refuseNullLists({ columns, vectors, origin }: Block, sql: string): void
   );
 }
 
-export interface Feeding extends QueryOptions {
+export interface Feeding {
   /** Whether the result has a list, which might be one of the inputs'. */
   returnsLists: boolean;
 }
 
-async function* blocksOf(
-  { source, columns }: QueryTable,
-  sql: string,
-  { mapping, returnsLists }: Feeding,
-): AsyncGenerator<Block> {
-  const conform = conformer(columns, mapping);
-  for await (const given of source.blocks({ columns: columns.map(({ name }) => name) })) {
-    if (given.malformed?.[0]) throw SluiceError.from(given.malformed[0].error);
-    const block = conform(given);
+async function* blocksOf(source: Source, sql: string, { returnsLists }: Feeding): AsyncGenerator<Block> {
+  for await (const block of source.blocks()) {
+    if (block.malformed?.[0]) throw SluiceError.from(block.malformed[0].error);
     if (returnsLists) refuseNullLists(block, sql);
     yield block;
   }
@@ -138,10 +97,11 @@ async function engineTables(
   feeding: Feeding | undefined,
   context: EngineContext,
 ): Promise<EngineTable[]> {
-  const { name, source, columns, views } = table;
+  const { name, source, views } = table;
+  const { columns } = source.description;
   if (views) return views.map((view) => ({ ...view.table, structure: printStructure(exposedColumns(columns)) }));
   if (!feeding) return [streamedTable(columns)];
-  const blocks = blocksOf(table, sql, feeding);
+  const blocks = blocksOf(source, sql, feeding);
   return [
     isReadOnce(name, sql) && !source.usesEngine
       ? streamedTable(columns, blocks)

@@ -93,20 +93,16 @@ export async function surveyed(source: Source, { glance }: QueryOptions): Promis
   return { ...(await source.survey()), survey: undefined, close: source.close };
 }
 
-/** The source with real types for its text, and with exactly the description's columns in every block. */
-export async function typedSource(given: Source, options: QueryOptions = {}): Promise<Source> {
-  const source = await surveyed(given, options);
-  const columns = await typedColumns(source, source.description.columns, options);
+/** Some of a surveyed source's columns, with real types for text, and every block with exactly those. */
+export async function typedSource(source: Source, wanted: Column[], options: QueryOptions): Promise<Source> {
+  const columns = await typedColumns(source, wanted, options);
   return {
     description: { ...source.description, columns },
     usesEngine: source.usesEngine,
-    close: source.close,
-    async *blocks(read = {}) {
-      const conform = conformer(
-        read.columns ? columns.filter(({ name }) => read.columns?.includes(name)) : columns,
-        options.mapping,
-      );
-      for await (const block of source.blocks(read)) yield conform(block);
+    async *blocks({ limit } = {}) {
+      const conform = conformer(columns, options.mapping);
+      for await (const block of source.blocks({ columns: columns.map(({ name }) => name), limit }))
+        yield conform(block);
     },
   };
 }

@@ -18,11 +18,19 @@ export async function repertoireOf(serverEncoding: string): Promise<Repertoire |
   const { default: iconv } = await import('iconv-lite');
   const name = serverEncoding
     .replace(/^LATIN(\d+)$/, (_, number) => `ISO-8859-${ISO_8859_PARTS[number - 1]}`)
+    .replace(/^WIN/, 'CP')
     .replace('EUC_CN', 'GB2312');
   if (!iconv.encodingExists(name)) return undefined;
+  const isIso = name.startsWith('ISO');
+  const has = (character: string): boolean => {
+    const bytes = iconv.encode(character, name);
+    // The library follows the web, where ISO 8859-1 and -9 have Windows' letters in place of the control codes.
+    if (isIso && (character < '\xa0' || bytes[0]! < 0xa0)) return character < '\xa0';
+    return iconv.decode(bytes, name) === character;
+  };
   const known = new Map<string, boolean>([['\ufffd', false]]);
   return (character) => {
-    if (!known.has(character)) known.set(character, iconv.decode(iconv.encode(character, name), name) === character);
+    if (!known.has(character)) known.set(character, has(character));
     return known.get(character)!;
   };
 }

@@ -1,0 +1,294 @@
+import { describe, expect, test } from 'vitest';
+import { runJob } from '../../../core/transfer/run.ts';
+import { testContexts } from '../../support/context.ts';
+import { freshDatabase } from '../../support/database.ts';
+import { freshFolder } from '../../support/folder.ts';
+import { columnLoader, literalSource } from '../../support/literals.ts';
+
+const newContext = testContexts();
+const folder = freshFolder();
+const database = await freshDatabase();
+await database.asAdmin('CREATE EXTENSION postgis');
+await database.run(`
+  CREATE TYPE status AS ENUM ('new', 'done');
+  CREATE DOMAIN price AS numeric(5,2) CHECK (VALUE >= 0);
+  CREATE DOMAIN prices AS price[];
+  CREATE TYPE item AS (id integer, name text, tags text[]);
+  CREATE TYPE label AS (key text, value bigint);
+  CREATE TYPE host AS (address inet, load numeric(3,1), ports integer[], fee money)`);
+const load = columnLoader(database, newContext);
+
+let files = 0;
+const fileOf = (extension, content, rest = {}) => ({
+  kind: 'files',
+  locations: [folder.write(`${++files}.${extension}`, content)],
+  ...rest,
+});
+const csv = (cell, rest = {}) =>
+  fileOf('csv', `n,v\n1,"${cell.replaceAll('"', '""')}"\n`, { dialect: { header: true, delimiter: ',' }, ...rest });
+const json = (...values) => fileOf('jsonl', values.map((value, index) => `{"n":${index + 1},"v":${value}}\n`).join(''));
+const typed = (type, ...literals) => literalSource(type, literals);
+const declared = (type, cell) => csv(cell, { structure: `n Int32, v ${type}` });
+const LOSS = { mapping: { allowLoss: true } };
+
+describe('a value that the column holds as it is', () => {
+  test.each([
+    ['bigint', typed('Decimal(20, 2)', "'12.00'"), '12'],
+    ['bigint', typed('Float64', '9007199254740992'), '9007199254740992'],
+    ['integer', typed('Bool', 'true'), '1'],
+    ['oid', typed('Int64', '4294967295'), '4294967295'],
+    ['numeric', typed('Float32', '0.1'), '0.1'],
+    ['numeric', typed('Float64', '1e21'), '1000000000000000000000'],
+    ['numeric', typed('Float64', '-inf'), '-Infinity'],
+    ['numeric(5,-2)', typed('Int32', '1234500'), '1234500'],
+    ['numeric(5,2)', typed('Decimal(10, 4)', "'1.2300'"), '1.23'],
+    ['double precision', typed('Decimal(38, 30)', "'0.1'"), '0.1'],
+    ['money', typed('Decimal(10, 3)', "'-1234.500'"), '-$1,234.50'],
+    ['money', csv('$1,234.50'), '$1,234.50'],
+    ['bit(4)', typed('UInt8', '10'), '1010'],
+    ['text', typed("DateTime64(9, 'UTC')", "'2024-01-01 00:00:00.123456789'"), '2024-01-01T00:00:00.123456789Z'],
+    ['text', typed('IPv6', "'2001:db8::1'"), '2001:db8::1'],
+    ['text', typed('Tuple(String, Array(String))', `('a "b"', ['x,y'])`), '("a \\"b\\"","{\\"x,y\\"}")'],
+    ['varchar(2)', typed('String', "'日本'"), '日本'],
+    ['date', typed('DateTime', "'2024-02-29 00:00:00'"), '2024-02-29'],
+    ['timestamp', typed('Date32', "'1900-01-01'"), '1900-01-01 00:00:00'],
+    ['interval', typed('Time', "'-30:00:01'"), '-30:00:01'],
+    ['interval', declared('IntervalDay', '3'), '3 days'],
+    ['timetz', typed('Time64(3)', "'01:02:03.5'"), '01:02:03.5+00'],
+    ['tsvector', typed('String', "'b a'"), "'a' 'b'"],
+    ['price', typed('Decimal(9, 2)', "'1.5'"), '1.50'],
+    ['prices', typed('Array(Float64)', '[1.5]'), '{1.50}'],
+    ['status[]', typed('Array(String)', "['new', 'done']"), '{new,done}'],
+    ['int4range[]', typed('Array(Nullable(String))', "['[1,2)', NULL]"), '{"[1,2)",NULL}'],
+    ['point[]', typed('Ring', '[(1, 2), (3, 4)]'), '{"(1,2)","(3,4)"}'],
+    ['jsonb[]', typed('Array(Array(Int8))', '[[1], [2, 3]]'), '{[1],"[2, 3]"}'],
+    ['item[]', typed('Array(Tuple(Int8, String, Array(String)))', "[(1, 'a b', ['x'])]"), '{"(1,\\"a b\\",{x})"}'],
+    [
+      'host',
+      typed('Tuple(String, Float64, Array(Int16), String)', "('10.0.0.1', 1.5, [80, 443], '$2')"),
+      '(10.0.0.1,1.5,"{80,443}",$2.00)',
+    ],
+    ['host[]', json('[{"address":"::1","ports":[]},null]'), '{"(::1,,{},)",NULL}'],
+    ['integer[]', csv('{{1,NULL},{ 3 ,"4"}}'), '{{1,NULL},{3,4}}'],
+    ['integer[]', csv('[0:1]={1,2}'), '[0:1]={1,2}'],
+    ['text[]', csv('{"a\\"b","",NULL,"NULL",c d,"{x}"}'), '{"a\\"b","",NULL,"NULL","c d","{x}"}'],
+    [
+      'text[]',
+      json('["a\\n\\u00e9\\ud83d\\ude42", null, "null", 1.10, {"k":[1]}]'),
+      '{"a\né🙂",NULL,"null",1.10,"{\\"k\\":[1]}"}',
+    ],
+    ['jsonb[]', json('["a", [1], null]'), '{"\\"a\\"",[1],NULL}'],
+    ['box[]', csv('{(3,4),(1,2);(1,1),(0,0)}'), '{(3,4),(1,2);(1,1),(0,0)}'],
+    ['bytea[]', csv('{"\\\\x00ff"}'), '{"\\\\x00ff"}'],
+    ['item', csv('(1,"a ""b"", c","{x,y}")'), '(1,"a ""b"", c","{x,y}")'],
+    ['item', csv('(,"",)'), '(,"",)'],
+    ['item', json('{"tags":["x"],"id":1}'), '(1,,{x})'],
+    ['label[]', json('{"a":1,"b":2}'), '{"(a,1)","(b,2)"}'],
+    ['text[][]', declared('Map(String, Int64)', "{'a':1,'b':2}"), '{{a,1},{b,2}}'],
+    ['text[]', declared('Tuple(String, Int8)', "('it\\'s',5)"), "{it's,5}"],
+    ['jsonb', json('"123"'), '"123"'],
+    ['json', json('{"a":"\\u0000","a":2}'), '{"a":"\\u0000","a":2}'],
+    ['inet', csv(' '), null],
+    ['geometry', csv('SRID=4326;POINT(1 2)'), '0101000020E6100000000000000000F03F0000000000000040'],
+  ])('arrives unchanged in %s (%#)', async (column, source, printed) => {
+    const { values, changed } = await load(source, column);
+    expect(values).toEqual([printed]);
+    expect(changed ?? {}).toEqual({});
+  });
+});
+
+describe('a value that the column would change', () => {
+  test.each([
+    ['integer', typed('Decimal(9, 1)', "'-2.5'"), '-3'],
+    ['integer', typed('Float64', '2.5'), '2'],
+    ['boolean', typed('Int8', '5'), 't'],
+    ['numeric(5,2)', typed('Decimal(9, 3)', "'1.235'"), '1.24'],
+    ['numeric(5,2)', typed('Float64', '1.239'), '1.24'],
+    ['numeric(5,-2)', typed('Int32', '150'), '200'],
+    ['price', typed('Decimal(9, 3)', "'1.239'"), '1.24'],
+    ['numeric(5,2)[]', csv('{1.239}'), '{1.24}'],
+    ['money', typed('Decimal(9, 3)', "'1.239'"), '$1.24'],
+    ['money', csv('$1.239'), '$1.24'],
+    ['money[]', csv('{1.239}'), '{$1.24}'],
+    ['host', csv('(::1,1.25,,)'), '(::1,1.3,,)'],
+    ['host', csv('(::1,,,1.239)'), '(::1,,,$1.24)'],
+    ['varchar(2)', typed('String', "'ab  '"), 'ab'],
+    ['"char"', csv('ab'), 'a'],
+    ['bit(4)', csv('10'), '1000'],
+    ['date', typed('DateTime', "'2024-02-29 10:00:00'"), '2024-02-29'],
+    ['time', typed('DateTime', "'2024-02-29 10:00:00'"), '10:00:00'],
+    ['timestamptz', typed('DateTime64(9)', "'2024-01-01 00:00:00.123456789'"), '2024-01-01 00:00:00.123456+00'],
+    ['timestamptz(0)', typed('DateTime64(3)', "'2024-01-01 00:00:00.999'"), '2024-01-01 00:00:00+00'],
+    ['interval', typed('IntervalNanosecond', '1999'), '00:00:00.000001'],
+    ['interval day', typed('IntervalHour', '25'), '00:00:00'],
+    ['interval day', csv('1 day 02:00'), '1 day'],
+    ['interval', csv('0.0000014 seconds'), '00:00:00.000001'],
+    ['timetz(0)', csv('01:00:00.4+02'), '01:00:00+02'],
+    ['daterange', csv('[2024-01-01 10:00,2024-01-03)'), '[2024-01-01,2024-01-03)'],
+    ['tsrange', csv('[2024-01-01 10:00+02,)'), '["2024-01-01 10:00:00",)'],
+    ['jsonb', json('{"a":{"k":1,"\\u006b":2}}'), '{"a": {"k": 2}}'],
+    ['jsonb', typed('Map(String, Int8)', "map('a', 1, 'a', 2)"), '{"a": 2}'],
+  ])('stops the job for %s until the loss is accepted, and is then counted (%#)', async (column, source, printed) => {
+    await expect(load(source, column)).rejects.toMatchObject({
+      code: 'value_would_change',
+      hint: expect.stringContaining('--allow-loss'),
+      details: { row: 1, column: 'v' },
+    });
+    expect(await load(source, column, LOSS)).toMatchObject({ values: [printed], changed: { v: 1 } });
+  });
+
+  test('is accepted by a coarser type in a structure, but only as far as that type', async () => {
+    expect(await load(declared('Decimal(5, 2)', '1.239'))).toMatchObject({
+      type: 'numeric(5,2)',
+      values: ['1.24'],
+      changed: { v: 1 },
+    });
+    await expect(load(declared('Decimal(9, 3)', '1.239'), 'numeric(5,2)')).rejects.toMatchObject({
+      code: 'value_would_change',
+    });
+    await expect(load(declared('String', '1.239'), 'numeric(5,2)')).rejects.toMatchObject({
+      code: 'value_would_change',
+    });
+  });
+});
+
+describe('a value that the column cannot hold', () => {
+  test.each([
+    ['integer', typed('Int64', '2147483648')],
+    ['bigint', typed('UInt64', '9223372036854775808')],
+    ['xid8', typed('Int128', '-1')],
+    ['integer', typed('Float64', 'nan')],
+    ['real', typed('Float64', '1e300')],
+    ['real', typed('Float64', '1e-300')],
+    ['numeric(5,2)', typed('Decimal(9, 3)', "'999.999'")],
+    ['varchar(2)', typed('String', "'abc'")],
+    ['name', typed('String', `'${'a'.repeat(64)}'`)],
+    ['time', typed('Time', "'24:00:01'")],
+    ['time', typed('Time64(3)', "'-00:00:00.001'")],
+    ['interval', typed('IntervalYear', '178956971')],
+    ['status', typed('String', "'lost'")],
+    ['lseg', typed('LineString', '[(1, 2)]')],
+    ['polygon', typed('Ring', '[]')],
+    ['integer[]', typed('Array(Array(Int8))', '[[1, 2], [3]]')],
+    ['integer[]', typed('Array(Array(Int8))', '[[], []]')],
+    ['integer[]', json('[[1], null]')],
+    ['integer[]', csv('{1,,2}')],
+    ['text[]', csv('{"a}')],
+    ['item', json('{"id":1,"colour":"red"}')],
+    ['item', csv('(1,a)')],
+    ['jsonb', csv('{"a":}')],
+    ['bytea', csv('\\x0g')],
+  ])('stops the job for %s even when loss is accepted (%#)', async (column, source) => {
+    await expect(load(source, column, LOSS)).rejects.toMatchObject({
+      code: 'value_does_not_fit',
+      details: { row: 1, column: 'v' },
+    });
+  });
+
+  test('is named with its file, row, line, column, value and remedy', async () => {
+    const source = fileOf('csv', 'n,v\n1,"a\nb"\n2,abcdef\n');
+    const error = await load(source, undefined, { mapping: { columns: [{ source: 'v', type: 'varchar(3)' }] } }).catch(
+      (thrown) => thrown,
+    );
+    expect(error.message).toBe(
+      `${source.locations[0]}, row 2 (line 4), column "v": the value "abcdef" is too long for character varying(3).`,
+    );
+    expect(error.hint).toContain("--map 'v:text'");
+  });
+
+  test('makes a new column jsonb when it is a ragged list', async () => {
+    expect(await load(typed('Array(Array(Int8))', '[[1]]', '[[1, 2], [3]]'))).toMatchObject({
+      type: 'jsonb',
+      values: ['[[1]]', '[[1, 2], [3]]'],
+    });
+  });
+});
+
+test.each(['Variant(Int8, String)', 'Dynamic'])('%s is refused with an offer of String', async (type) => {
+  await expect(load(typed(type, "'a'"))).rejects.toMatchObject({
+    code: 'unsupported_type',
+    hint: expect.stringContaining('String'),
+  });
+});
+
+describe('structs as composite types', () => {
+  const source = typed('Array(Tuple(id Int32, homeAddress Tuple(zip String)))', "[(1, tuple('007'))]");
+  const mapping = { nested: 'composite' };
+
+  test('are named after the table and the column', async () => {
+    const { type, values, table } = await load(source, undefined, { mapping });
+    const name = table.split('.').at(-1);
+    expect([type, values]).toEqual([`${name}_v[]`, ['{"(1,\\"(007)\\")"}']]);
+    expect(await database.value(`SELECT pg_typeof(v[1]."homeAddress") FROM ${table}`)).toBe(`${name}_v_home_address`);
+  });
+
+  test('are not left behind by a job that fails', async () => {
+    const failing = typed('Tuple(a String)', "tuple(unhex('ff'))");
+    const job = { version: 1, source: failing, target: { kind: 'table', db: database.url, table: 'doomed' }, mapping };
+    await expect(runJob(job, newContext())).rejects.toMatchObject({ code: 'invalid_encoding' });
+    expect(await database.value("SELECT count(*) FROM pg_type WHERE typname LIKE 'doomed%'")).toBe('0');
+  });
+});
+
+describe("the job's time zone", () => {
+  const inNewYork = { mapping: { timezone: 'America/New_York' } };
+
+  test('gives an instant its wall-clock reading, and a date its midnight', async () => {
+    const instants = typed('DateTime', "'2026-01-28 12:00:00'", "'2026-08-28 12:00:00'");
+    expect((await load(instants, 'timestamp', inNewYork)).values).toEqual([
+      '2026-01-28 07:00:00',
+      '2026-08-28 08:00:00',
+    ]);
+    expect((await load(instants, 'timestamp')).values).toEqual(['2026-01-28 12:00:00', '2026-08-28 12:00:00']);
+    expect((await load(typed('Date', "'2026-08-28'"), 'timestamptz', inNewYork)).values).toEqual([
+      '2026-08-28 04:00:00+00',
+    ]);
+  });
+
+  test('stops at an instant that its reading would not give back', async () => {
+    await expect(load(typed('DateTime', "'2026-11-01 05:30:00'"), 'timestamp', inNewYork)).rejects.toMatchObject({
+      code: 'value_would_change',
+    });
+  });
+});
+
+describe('encoding_check', async () => {
+  const latin = columnLoader(await freshDatabase({ encoding: 'LATIN1' }), newContext);
+  const long = 'x'.repeat(200);
+  const broken = typed(
+    'String',
+    "'fine é'",
+    "concat('a', unhex('ff'), 'b', unhex('00'), 'c')",
+    `concat('${long}', unhex('eda080'), 'd')`,
+  );
+  const documents = typed(
+    'Tuple(k String, l String)',
+    "(concat('a', unhex('ff'), 'b'), concat('c', unhex('00'), 'd'))",
+  );
+  const foreign = typed('String', "'é'", "'a€é日b'");
+
+  test.each([
+    [load, broken, 'text', 2],
+    [load, documents, 'jsonb', 1],
+    [load, json('{"a":"\\ud800"}'), 'jsonb', 1],
+    [latin, foreign, 'text', 2],
+    [latin, json('{"a":"\\u20ac"}'), 'jsonb', 1],
+  ])('stops by default (%#)', async (into, source, column, row) => {
+    await expect(into(source, column)).rejects.toMatchObject({
+      code: 'invalid_encoding',
+      hint: expect.stringContaining('--encoding-check'),
+      details: { row, column: 'v' },
+    });
+  });
+
+  test.each([
+    ['remove', ['abc', `${long}d`], '{"k": "ab", "l": "cd"}', 'aéb'],
+    ['replace', ['a�b�c', `${long}���d`], '{"k": "a�b", "l": "c�d"}', 'aéb'],
+    ['truncate', ['a', long], '{"k": "a", "l": "c"}', 'a'],
+  ])('%s repairs text and JSON, and counts the values', async (encodingCheck, texts, document, inLatin) => {
+    const job = { mapping: { encodingCheck } };
+    expect(await load(broken, 'text', job)).toMatchObject({ values: ['fine é', ...texts], changed: { v: 2 } });
+    expect(await load(documents, 'jsonb', job)).toMatchObject({ values: [document], changed: { v: 1 } });
+    expect(await latin(foreign, 'text', job)).toMatchObject({ values: ['é', inLatin], changed: { v: 1 } });
+  });
+});
