@@ -2,7 +2,7 @@ import { type ChType, nullable } from '../../model/ch-type.ts';
 import type { PgType } from '../../model/pg-type.ts';
 import { documentedChType } from '../pg-to-ch.ts';
 import type { FormatTraits } from './format-traits.ts';
-import { declaredDigits, LONGITUDE_LATITUDE, type Measure } from './measure.ts';
+import { declaredDigits, type Measure } from './measure.ts';
 
 /** A type without its Nullable, and why it is not the documented one. */
 export interface Choice {
@@ -58,11 +58,10 @@ function chooseBase(type: PgType & { kind: 'base' }, setting: Setting, measure: 
   if (type.name === 'json' || type.name === 'jsonb') return { type: { kind: 'String', meaning: 'json' } };
   if (type.name === 'bytea' && !traits.binary) return asText(`${traits.name} cannot hold raw bytes`);
   if (type.name === 'geometry' && traits.geometry) {
-    if (measure?.projected === '1') return asText('Well-known binary would drop an SRID other than 4326');
-    return {
-      type: { kind: 'String', meaning: 'wkb', srid: LONGITUDE_LATITUDE },
-      reason: 'Written as well-known binary, for GeoParquet.',
-    };
+    const srid = Number(measure?.srid ?? 0);
+    if (srid + Number(measure?.leastSrid ?? 0) !== 0) return asText('GeoParquet has one SRID for a column');
+    const reason = 'Written as well-known binary, for GeoParquet.';
+    return { type: { kind: 'String', meaning: 'wkb', srid: srid || undefined }, reason };
   }
   const documented = documentedChType(type);
   switch (documented.kind) {
@@ -84,6 +83,11 @@ function chooseBase(type: PgType & { kind: 'base' }, setting: Setting, measure: 
   }
 }
 
+/** GeoParquet describes only whole columns, so a geometry inside one would lose its SRID. */
+function within(setting: Setting): Setting {
+  return { ...setting, traits: { ...setting.traits, geometry: false } };
+}
+
 function chooseArray(type: PgType & { kind: 'array' }, setting: Setting, measure: Measure | undefined): Choice {
   const { traits } = setting;
   if (!traits.lists) return asText(`${traits.name} has no lists`);
@@ -91,7 +95,7 @@ function chooseArray(type: PgType & { kind: 'array' }, setting: Setting, measure
   const depth = Number(measure?.deepest ?? Math.max(type.dimensions, 1));
   if (-Number(measure?.shallowest ?? -depth) !== depth)
     return asText('The arrays differ in their number of dimensions');
-  const item = chooseType(type.element, setting, measure?.parts[0]);
+  const item = chooseType(type.element, within(setting), measure?.parts[0]);
   let chosen = traits.nullItems ? nullable(item.type) : item.type;
   for (let level = 0; level < depth; level++) chosen = { kind: 'Array', item: chosen };
   const deeper = depth !== Math.max(type.dimensions, 1) ? `The arrays have ${depth} dimensions.` : undefined;
@@ -102,7 +106,7 @@ function chooseComposite(type: PgType & { kind: 'composite' }, setting: Setting,
   if (!setting.traits.structs || type.fields.length === 0) return { type: STRING };
   const fields = type.fields.map((field, index) => ({
     name: field.name,
-    type: nullable(chooseType(field.type, setting, measure?.parts[index]).type),
+    type: nullable(chooseType(field.type, within(setting), measure?.parts[index]).type),
   }));
   return { type: { kind: 'Tuple', fields }, reason: 'A struct keeps the names and types of the fields.' };
 }

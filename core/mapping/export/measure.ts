@@ -11,8 +11,9 @@ export interface Measure {
   deepest?: string;
   shallowest?: string;
   shifted?: string;
-  /** Of a PostGIS geometry: 1 if a value is not in longitude and latitude. */
-  projected?: string;
+  /** Of a PostGIS geometry: its greatest and, negated, its least SRID. */
+  srid?: string;
+  leastSrid?: string;
   /** An array's element, or a composite's fields. */
   parts: Measure[];
 }
@@ -25,9 +26,6 @@ export interface Probe {
   into: Measure;
   fact: Fact;
 }
-
-/** GeoParquet's default reference system. */
-export const LONGITUDE_LATITUDE = 4326;
 
 /** A PostGIS function, which lives in the schema of the type and may be outside the search path. */
 export function postgisCall(geometry: PgType, name: string, sql: string): string {
@@ -43,7 +41,11 @@ export function declaredDigits(type: PgType): { precision: number; scale: number
 
 function baseFacts(sql: string, type: PgType & { kind: 'base' }, traits: FormatTraits): [Fact, string][] {
   if (type.name === 'geometry' && traits.geometry) {
-    return [['projected', `(${postgisCall(type, 'ST_SRID', sql)} <> ${LONGITUDE_LATITUDE})::int`]];
+    const srid = postgisCall(type, 'ST_SRID', sql);
+    return [
+      ['srid', srid],
+      ['leastSrid', `-${srid}`],
+    ];
   }
   if (type.name !== 'numeric' || traits.spellsNumbers || traits.decimalDigits === 0) return [];
   if ((declaredDigits(type)?.precision ?? Infinity) <= traits.decimalDigits) return [];

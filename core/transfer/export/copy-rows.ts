@@ -36,7 +36,7 @@ export class CopyRows implements pg.Submittable {
   private scanned = 0;
   private header = COPY_HEADER_BYTES;
   private rows = 0;
-  private abandoned = false;
+  private abandoned: Promise<unknown> | undefined;
   private outcome: { error?: unknown } | undefined;
   private wake = (): void => {};
 
@@ -54,6 +54,7 @@ export class CopyRows implements pg.Submittable {
   async *batches(): AsyncGenerator<RowBatch> {
     while (true) {
       if (this.outcome && 'error' in this.outcome) throw this.outcome.error;
+      if (this.abandoned) throw new SluiceError('cancelled', 'The read was stopped.', 'The target is as it was.');
       const batch = this.ready.shift();
       if (batch) {
         if (this.waiting() < READ_AHEAD_BYTES) this.socket?.resume();
@@ -64,12 +65,12 @@ export class CopyRows implements pg.Submittable {
   }
 
   /** Drops what is left, and cancels the statement if it is running. That fails the transaction. */
-  async abandon(): Promise<void> {
-    this.abandoned = true;
+  abandon(): Promise<unknown> {
     this.sql = 'SELECT';
     this.ready.length = 0;
     this.socket?.resume();
-    await Promise.all([this.socket && this.session.interrupt(), this.ended]);
+    this.abandoned ??= Promise.all([this.socket && this.session.interrupt(), this.ended]);
+    return this.abandoned;
   }
 
   submit(connection: pg.Connection): void {

@@ -29,14 +29,16 @@ async function write(source: Source, place: Place, output: Output, context: Engi
     }
   }
   context.progress({ stage: 'copying', rows: 0, bytes: 0, totalRows });
-  const files = await place.fill(counted(), writer);
+  const blocks = counted();
+  // A writer that failed leaves the source open. Closing it is not waited for, as it may be waiting for a row.
+  const files = await place.fill(blocks, writer).finally(() => void blocks.return(undefined).catch(() => {}));
   const rows = files.reduce((total, file) => total + file.rows, 0);
   await writer.account({ read, written: rows }, source);
   context.signal.throwIfAborted();
   context.progress({ stage: 'publishing' });
   await place.publish();
   const size = files.reduce((total, file) => total + file.bytes, 0);
-  return { rows, read, files, bytes: size, verified: output.verify || undefined };
+  return { rows, read, files, bytes: size, verified: output.verify || undefined, notes: source.description.notes };
 }
 
 /** Claims the location at once, so that a target that is in the way is named before any row is read. */

@@ -1,10 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import pLimit from 'p-limit';
 import type { Block } from '../../codec/block.ts';
 import type { TaskContext } from '../../model/context.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { type Leftover, recordLeftover } from '../../stores/journal.ts';
-import { childLocation, shownLocation } from '../../stores/location.ts';
+import { localPathOf } from '../../stores/local-path.ts';
+import { childLocation, shownLocation, storeKindOf } from '../../stores/location.ts';
 import { MANIFEST_NAME, type Manifest, readManifest } from '../../stores/manifest.ts';
 import { storeFor } from '../../stores/open.ts';
 import type { Draft, Store } from '../../stores/store.ts';
@@ -16,6 +19,13 @@ import { partition } from './partitions.ts';
 
 /** What a file manager leaves in a folder that its user thinks of as empty. */
 const CLUTTER = /(^|\/)(\.DS_Store|Thumbs\.db|desktop\.ini)$/;
+
+const REMOVALS_AT_ONCE = 8;
+
+/** Without secrets, and the same from any working folder. */
+function forJournal(location: string): string {
+  return storeKindOf(location) === 'local' ? resolve(localPathOf(location)) : shownLocation(location);
+}
 
 /** The store of a folder that an export may write into. */
 export async function openFolderStore({ target }: Output, context: TaskContext): Promise<Store> {
@@ -65,7 +75,10 @@ export class Folder implements Place {
   private readonly job = randomBytes(6).toString('hex');
   private readonly files: Manifest['files'] = [];
   private readonly drafts = new Set<Draft>();
-  private readonly doubtful = new Map<string, { leftover: Leftover & { kind: 'file' }; forget(): Promise<void> }>();
+  /** The files that may have to go, each with the way to take it out of the journal. */
+  private readonly doubtful = new Map<string, () => Promise<void>>();
+  /** While the manifest is on its way, only the store can say which files it lists. */
+  private switching = false;
   private upload: Promise<void> = Promise.resolve();
 
   private constructor(output: Output, store: Store, context: TaskContext) {
@@ -104,13 +117,15 @@ export class Folder implements Place {
   }
 
   async publish(): Promise<void> {
+    this.switching = true;
     for (const path of await this.listed()) await this.doubt(path);
     const manifest: Manifest = { version: 1, files: this.files };
     await publishJson(this.store, this.at(MANIFEST_NAME), manifest, this.output.target.overwrite ?? false);
     for (const { path } of this.files) {
-      await this.doubtful.get(path)?.forget();
+      await this.doubtful.get(path)?.();
       this.doubtful.delete(path);
     }
+    this.switching = false;
   }
 
   /** Runs to its end even after a cancel. What it cannot remove stays in the journal. */
@@ -118,17 +133,11 @@ export class Folder implements Place {
     await this.upload.catch(() => {});
     await Promise.allSettled([...this.drafts].map((draft) => draft.discard()));
     const context = { ...this.context, signal: new AbortController().signal };
-    const remove = async ({
-      leftover,
-      forget,
-    }: {
-      leftover: Leftover & { kind: 'file' };
-      forget(): Promise<void>;
-    }): Promise<void> => {
-      await removeUnlisted(leftover, context);
-      await forget();
-    };
-    await Promise.allSettled([...this.doubtful.values()].map(remove));
+    await pLimit(REMOVALS_AT_ONCE).map(this.doubtful, ([path, forget]) => {
+      const leftover = this.leftoverOf(path, String);
+      const removal = removeUnlisted(this.switching ? leftover : { ...leftover, listing: undefined }, context);
+      return removal.then(forget).catch(() => {});
+    });
   }
 
   private at(path: string): string {
@@ -140,15 +149,13 @@ export class Folder implements Place {
     return file ? (await readManifest(file)).files.map(({ path }) => path) : [];
   }
 
+  private leftoverOf(path: string, spell: (location: string) => string): Leftover & { kind: 'file' } {
+    const listing = { manifest: spell(this.at(MANIFEST_NAME)), path };
+    return { kind: 'file', location: spell(this.at(path)), connection: this.output.target.connection, listing };
+  }
+
   /** Marks a file for removal unless the manifest, as it is when this job ends or dies, lists it. */
   private async doubt(path: string): Promise<void> {
-    const leftoverAt = (spell: (location: string) => string): Leftover & { kind: 'file' } => ({
-      kind: 'file',
-      location: spell(this.at(path)),
-      connection: this.output.target.connection,
-      listing: { manifest: spell(this.at(MANIFEST_NAME)), path },
-    });
-    const forget = await recordLeftover(leftoverAt(shownLocation), this.context);
-    this.doubtful.set(path, { leftover: leftoverAt(String), forget });
+    this.doubtful.set(path, await recordLeftover(this.leftoverOf(path, forJournal), this.context));
   }
 }

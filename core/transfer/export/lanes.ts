@@ -57,20 +57,25 @@ export async function* readRanges(snapshot: Snapshot, read: RangeRead, context: 
     for (let depth = 0; depth < RANGES_PER_LANE; depth++) {
       for (const lane of [snapshot.session, ...extra.joined]) {
         if (next === read.statements.length || started.filter((each) => each.lane === lane).length > depth) continue;
-        started.push({ lane, copy: new CopyRows(lane, read.statements[next++]!, read.batchBytes) });
+        const copy = new CopyRows(lane, read.statements[next++]!, read.batchBytes);
+        started.push({ lane, copy });
+        snapshot.reads.add(copy);
       }
     }
   };
   try {
-    for (startMore(); started[0]; started.shift(), startMore()) {
+    for (startMore(); started[0]; startMore()) {
       for await (const batch of started[0].copy.batches()) {
         context.signal.throwIfAborted();
-        yield batch;
         startMore();
+        yield batch;
       }
+      snapshot.reads.delete(started[0].copy);
+      started.shift();
     }
   } finally {
     await Promise.all(started.map(({ copy }) => copy.abandon()));
+    for (const { copy } of started) snapshot.reads.delete(copy);
     if (started.length > 0) await snapshot.rewind();
   }
 }

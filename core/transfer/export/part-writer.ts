@@ -49,13 +49,7 @@ export class PartWriter {
         yield block;
       }
     }
-    const given = counted();
-    try {
-      await writeFile({ ...this.requestFor(given), path }, this.context);
-    } finally {
-      // A writer that failed may have left the source reading. It is not waited for: it may be waiting itself.
-      given.return(undefined).catch(() => {});
-    }
+    await writeFile({ ...this.requestFor(counted()), path }, this.context);
     return { rows, bytes: (await stat(path)).size };
   }
 

@@ -66,11 +66,18 @@ function rangesOf({ readable, heap, parts, pages, bytes }: Storage): string[] {
   });
 }
 
-/** The table as LOCK TABLE takes it, if this role can lock it. */
+/**
+ * The table as LOCK TABLE takes it, if this role can lock it. For any other, and for a view, it waits
+ * for whoever is rewriting the rows, which must be over before the snapshot is taken.
+ */
 export async function lockableTable(session: Session, table: string): Promise<string[]> {
-  const { rows } = await session.run(`SELECT oid::regclass FROM pg_class WHERE oid = ${relationOid(table)}
-    AND relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT')`);
-  return rows.map(([name]) => name!);
+  const { rows } = await session.run(`SELECT oid::regclass, relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT')
+    FROM pg_class WHERE oid = ${relationOid(table)}`);
+  const [name, lockable] = rows[0] ?? [];
+  if (!name) throw noSuchTable(table);
+  if (lockable === 't') return [name];
+  await session.describe(`SELECT FROM ${name}`);
+  return [];
 }
 
 export function mayNotRead(role: string, table: string, what = 'the table'): SluiceError {

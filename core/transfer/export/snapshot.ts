@@ -1,7 +1,9 @@
+import { Zone } from '../../codec/wire/zone.ts';
 import { quoteLiteral } from '../../mapping/sql-names.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { Session } from '../../postgres/session.ts';
 import { Transaction } from '../../postgres/transaction.ts';
+import type { CopyRows } from './copy-rows.ts';
 
 const BEGIN = 'BEGIN ISOLATION LEVEL REPEATABLE READ';
 const START = 'sluice_read';
@@ -17,8 +19,9 @@ const READING = {
 
 /** TRUNCATE, and an ALTER TABLE that rewrites, give a table a new file in which an older snapshot sees no rows. */
 const REWRITTEN = `SELECT l.relation::regclass FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation
-  WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND pg_relation_filenode(l.relation) IS NOT NULL
-    AND (c.oid IS NULL OR c.relkind = 'r' AND c.relfilenode NOT IN (0, pg_relation_filenode(c.oid)))`;
+  WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND CASE WHEN c.oid IS NULL
+    THEN (pg_identify_object('pg_class'::regclass, l.relation, 0)).type = 'table' AND pg_partition_root(l.relation) IS NULL
+    ELSE c.relkind = 'r' AND c.relfilenode NOT IN (0, pg_relation_filenode(c.oid)) END`;
 
 export interface SnapshotOptions {
   /** Tables to lock before the snapshot is taken, as SQL. */
@@ -32,29 +35,39 @@ function lock(tables: string[], wait: boolean): string[] {
   return tables.length === 0 ? [] : [`LOCK TABLE ${tables.join(', ')} IN ACCESS SHARE MODE${wait ? '' : ' NOWAIT'}`];
 }
 
+/** PostgreSQL reads a bare offset as POSIX does, with the sign the other way round. */
+function serverZone(timezone: string | undefined): string {
+  return new Zone(timezone).name.replace(/^[+-]/, (sign) => (sign === '+' ? '-' : '+'));
+}
+
 /** One moment of a database, which any number of statements and connections read. */
 export class Snapshot {
   readonly session: Session;
+  /** The reads that are under way. They hold their connections until they are abandoned. */
+  readonly reads = new Set<CopyRows>();
   private readonly transaction: Transaction;
   private readonly settings: Record<string, string>;
+  private readonly locked: boolean;
   private readonly id: string | undefined;
+  private over = false;
 
-  private constructor(transaction: Transaction, settings: Record<string, string>, id: string | undefined) {
+  private constructor(transaction: Transaction, settings: Record<string, string>, locked: boolean) {
     this.session = transaction.session;
     this.transaction = transaction;
     this.settings = settings;
-    this.id = id;
+    this.locked = locked;
+    this.id = transaction.outcomes[0]?.rows[0]?.[0] ?? undefined;
   }
 
-  static async take(session: Session, { tables, timezone = 'UTC', borrowed }: SnapshotOptions): Promise<Snapshot> {
+  static async take(session: Session, { tables, timezone, borrowed }: SnapshotOptions): Promise<Snapshot> {
     const shared = !borrowed && !session.server.playground;
-    const settings = { ...READING, TimeZone: timezone };
+    const settings = borrowed ? READING : { ...READING, TimeZone: serverZone(timezone) };
     const transaction = await Transaction.begin(session, {
       opening: [borrowed ? BEGIN : `${BEGIN} READ ONLY`, 'SET LOCAL statement_timeout = 0', ...lock(tables, true)],
       settings,
       first: [...(shared ? ['SELECT pg_export_snapshot()'] : []), `SAVEPOINT ${START}`],
     });
-    return new Snapshot(transaction, settings, transaction.outcomes[0]?.rows[0]?.[0] ?? undefined);
+    return new Snapshot(transaction, settings, tables.length > 0);
   }
 
   get shared(): boolean {
@@ -72,22 +85,25 @@ export class Snapshot {
 
   /** Undoes what has been run so far, and recovers from a statement that failed or was cancelled. */
   async rewind(): Promise<void> {
-    if (!this.session.closed) await this.session.conclude([`ROLLBACK TO ${START}`]).catch(() => {});
+    if (!this.over && !this.session.closed) await this.session.conclude([`ROLLBACK TO ${START}`]).catch(() => {});
   }
 
   /** For tables that could not be locked beforehand, such as those of a query. Call it once they have been read. */
   async assertIntact(): Promise<void> {
-    const table = (await this.session.run(REWRITTEN)).rows[0]?.[0];
+    const table = this.locked ? undefined : (await this.session.run(REWRITTEN)).rows[0]?.[0];
     if (!table) return;
     const message = `${table} was emptied or rewritten just as the export began.`;
     throw new SluiceError('source_changed', message, 'Nothing was written. Run the job again.');
   }
 
   commit(): Promise<void> {
+    this.over = true;
     return this.transaction.commit();
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.transaction.rollback();
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.over = true;
+    await Promise.all([...this.reads].map((read) => read.abandon()));
+    await this.transaction.rollback();
   }
 }

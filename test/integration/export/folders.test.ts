@@ -26,7 +26,7 @@ describe('files of a maximum size', () => {
     expect([rows, files.length > 2]).toEqual([20_000, true]);
     expect(files.map(({ url }) => statSync(url).size).filter((size) => size > 150_000)).toEqual([]);
     expect(filesIn(format)).toEqual(['_manifest.sluice.json', ...listed(format)]);
-    const ids = await duckdb(`SELECT id::int FROM '${folder.path(format)}/part-*'`);
+    const ids = await duckdb(`SELECT id::int FROM '${folder.path(format)}/part-*.${files[0].url.split('.').at(-1)}'`);
     expect(ids.flat()).toEqual(Array.from({ length: 20_000 }, (_, row) => row + 1));
   });
 

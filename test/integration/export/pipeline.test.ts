@@ -5,10 +5,13 @@ import pg from 'pg';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../../core/postgres/connect.ts';
 import { openTableSource } from '../../../core/transfer/export/table-source.ts';
+import { sluice, startSluice } from '../../support/cli.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { exportBench, failureOf } from '../../support/export.ts';
+import { startProxy } from '../../support/tcp-proxy.ts';
 
 const { db, folder, context, save } = await exportBench();
+const proxy = await startProxy(db.url);
 
 /** About 50 MB of pages, and so several ranges, in few rows. */
 const ACCOUNTS = 60_000;
@@ -24,29 +27,14 @@ const busy = () =>
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state <> 'idle' AND pid <> pg_backend_pid()",
   );
 
+const waitingFor = (table) =>
+  db.value(`SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = '${table}'::regclass`);
+
 async function otherClient() {
   const client = new pg.Client(db.url);
   await client.connect();
   onTestFinished(() => client.end());
   return client;
-}
-
-/** A relay to the test's server that can rewrite what the server sends. */
-async function relay(rewrite) {
-  const url = new URL(db.url);
-  const { port, hostname } = url;
-  const server = createServer((client) => {
-    const upstream = dial(Number(port), hostname);
-    client
-      .on('error', () => {})
-      .on('close', () => upstream.destroy())
-      .pipe(upstream);
-    upstream.on('error', () => {}).on('data', (chunk) => client.write(rewrite(chunk, client) ?? chunk));
-  });
-  await new Promise((done) => server.listen(0, '127.0.0.1', done));
-  onTestFinished(() => void server.close());
-  url.port = String(server.address().port);
-  return url.href;
 }
 
 describe('lanes', () => {
@@ -135,24 +123,31 @@ describe('real tables', () => {
     ).toEqual(['Ada']);
   });
 
-  test.each([['reloaded'], ['SELECT * FROM reloaded']])(
+  test.each([['reloaded'], ['reloaded_view'], ['SELECT * FROM reloaded']])(
     '%s waits for a reload that is under way, and is not empty',
     async (from) => {
       const writer = await otherClient();
-      await writer.query('CREATE TABLE IF NOT EXISTS reloaded AS SELECT 1 AS id');
+      await writer.query(
+        'CREATE TABLE IF NOT EXISTS reloaded AS SELECT 1 AS id; CREATE OR REPLACE VIEW reloaded_view AS TABLE reloaded',
+      );
       await writer.query('BEGIN; TRUNCATE reloaded; INSERT INTO reloaded VALUES (7)');
       const job = save(from, '.csv', BARE);
-      await vi.waitFor(
-        async () =>
-          expect(
-            await db.value("SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'reloaded'::regclass"),
-          ).toBe('1'),
-        20_000,
-      );
+      await vi.waitFor(async () => expect(await waitingFor('reloaded')).toBe('1'), 20_000);
       await writer.query('COMMIT');
       expect(lines(await job)).toEqual(['7']);
     },
   );
+
+  test("a query's table that is emptied just after the snapshot stops the job", async () => {
+    await db.run(`CREATE TABLE late_one AS SELECT 1 AS id;
+      CREATE FUNCTION hidden() RETURNS SETOF int LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE late_one; END'`);
+    const writer = await otherClient();
+    await writer.query('BEGIN; TRUNCATE late_one; INSERT INTO late_one VALUES (7)');
+    const job = failureOf(save('SELECT hidden()', '.csv'));
+    await vi.waitFor(async () => expect(await waitingFor('late_one')).toBe('1'), 20_000);
+    await writer.query('COMMIT');
+    expect((await job).code).toBe('source_changed');
+  });
 
   test('odd names work everywhere', async () => {
     await db.run(`CREATE SCHEMA "a.b"; CREATE TABLE "a.b"."x; ""y"" 表" ("a ""b"".c; 'd'" numeric[], "source" inet, "列" int);
@@ -189,14 +184,14 @@ describe('real tables', () => {
   });
 
   test('rows of 5 MB come one to a block, and row groups are limited by bytes', async () => {
-    const query = 'SELECT repeat(md5(n::text), 160000) AS v FROM generate_series(1, 16) n';
+    const query = 'SELECT repeat(md5(n::text), 160000) AS v FROM generate_series(1, 30) n';
     const source = await openTableSource({ kind: 'database', db: db.url, query }, context());
     expect(await Array.fromAsync(source.blocks({ limit: 3 }), (block) => block.rows)).toEqual([1, 1, 1]);
     await source.close();
     const groups = await duckdb(
       `SELECT row_group_num_rows::int FROM parquet_metadata('${(await save(query, '.parquet')).path}')`,
     );
-    expect([groups.length > 1, groups.flat().reduce((sum, rows) => sum + rows)]).toEqual([true, 16]);
+    expect([groups.length > 1, groups.flat().reduce((sum, rows) => sum + rows)]).toEqual([true, 30]);
   });
 
   test('a source can be read again after a read that was left early', async () => {
@@ -266,25 +261,49 @@ describe('all or nothing', () => {
     },
   );
 
+  test.each([{}, { maxFileSize: 1 << 20 }])(
+    'a writer that fails lets go of the rows still to come: %j',
+    async (options) => {
+      const query = "SELECT E'a\\tb', repeat('x', 1000), generate_series(1, 100000000)";
+      const error = await failureOf(save(query, 'raw', { format: 'TSVRaw', ...options }));
+      expect([error.code, existsSync(folder.path('raw'))]).toEqual(['value_would_change', false]);
+      await vi.waitFor(async () => expect(await busy()).toBe('0'), 20_000);
+    },
+  );
+
   test('a cut connection is not taken for the end of the rows', async () => {
-    let bytes = 0;
-    const url = await relay((chunk, client) => {
-      bytes += chunk.length;
-      if (bytes > 2_000_000) client.destroy();
-    });
-    const error = await failureOf(save({ db: url, table: 'accounts' }, 'cut.csv', { resources: { lanes: 1 } }));
+    let received = 0;
+    proxy.intercept = ({ bytes, cut }) => {
+      received += bytes.length;
+      if (received > 2_000_000) cut();
+    };
+    const error = await failureOf(save({ db: proxy.url, table: 'accounts' }, 'cut.csv', { resources: { lanes: 1 } }));
     expect([error.code, existsSync(folder.path('cut.csv'))]).toEqual(['connection_lost', false]);
   });
 
   test('verify fails when one value is corrupted in transit', async () => {
     await db.run("CREATE TABLE letters AS SELECT 1 AS id, 'needle' AS word UNION SELECT 2, 'hay'");
     let corrupted = false;
-    const url = await relay((chunk) => {
-      const at = corrupted ? -1 : chunk.indexOf('needle');
-      if (at >= 0) corrupted = chunk.write('o', at + 1) > 0;
-    });
-    const error = await failureOf(save({ db: url, table: 'letters' }, 'corrupt.parquet', { verify: true }));
+    proxy.intercept = ({ bytes }) => {
+      const at = corrupted ? -1 : bytes.indexOf('needle');
+      if (at >= 0) corrupted = bytes.write('o', at + 1) > 0;
+    };
+    const error = await failureOf(save({ db: proxy.url, table: 'letters' }, 'corrupt.parquet', { verify: true }));
     expect(error).toMatchObject({ code: 'verify_failed', details: { column: 'word' } });
     expect(existsSync(folder.path('corrupt.parquet'))).toBe(false);
+  });
+});
+
+describe('standard output', () => {
+  const exporting = (query) => ['export', '-', '--db', db.url, '--query', query];
+
+  test('takes CSV with a header', async () => {
+    expect(await sluice(exporting('SELECT 1 AS id'))).toMatchObject({ code: 0, stdout: '"id"\n1\n' });
+  });
+
+  test('gets rows as they come, and a reader may leave early', async () => {
+    const { child, finished } = startSluice(exporting('SELECT generate_series(1, 10000000000)'));
+    child.stdout.once('data', () => child.stdout.destroy());
+    expect((await finished).code).toBe(0);
   });
 });

@@ -67,14 +67,16 @@ describe('departures from the documented types keep every value', () => {
     }
   });
 
-  test('PostGIS geometry is GeoParquet, unless that would drop its SRID', async () => {
+  test('PostGIS geometry is GeoParquet with its SRID, or text where the SRIDs differ', async () => {
     await db.asAdmin('CREATE SCHEMA gis; CREATE EXTENSION postgis SCHEMA gis; GRANT USAGE ON SCHEMA gis TO tester');
-    const geometry = (srid) => one(`'SRID=${srid};POINT(1 2)'::gis.geometry`);
-    const { path } = await save(geometry(4326), '.parquet');
+    const point = (srid) => `'SRID=${srid};POINT(1 2)'::gis.geometry`;
+    await db.run(`CREATE TABLE places AS SELECT ${point(4326)} AS v, ${point(3857)} AS web, ${point(0)} AS plain,
+      ARRAY[${point(4326)}] AS list, ${point(4326)} AS mixed; INSERT INTO places (mixed) VALUES (${point(3857)})`);
+    const { path } = await save('places', '.parquet');
     const [[geo]] = await duckdb(`SELECT decode(value) FROM parquet_kv_metadata('${path}') WHERE decode(key) = 'geo'`);
-    expect(JSON.parse(geo).columns.v.encoding).toBe('WKB');
+    expect(Object.keys(JSON.parse(geo).columns)).toEqual(['v', 'web', 'plain']);
     expect((await duckdb(`SELECT v::VARCHAR FROM '${path}'`))[0]).toEqual(['POINT (1 2)']);
-    expect(await inDuckDb(await save(geometry(3857), '.parquet'))).toEqual(['VARCHAR', await db.value(geometry(3857))]);
+    expect(await db.rows(`TABLE ${await loadLike('places', path)}`)).toEqual(await db.rows('TABLE places'));
   });
 });
 
