@@ -6,6 +6,7 @@ import { type BucketAddress, bucketFit, parseBucketAddress } from './bucket-addr
 import { listBucket, scanBucket } from './bucket-listing.ts';
 import { abortUpload, ask, assertVacant, headOf, type Place, uploadFile } from './bucket-upload.ts';
 import { type Credentials, credentialsFor } from './credentials.ts';
+import { sweepJournal } from './journal.ts';
 import { localFile } from './local.ts';
 import { remoteFile } from './remote-file.ts';
 import { unlessNotFound } from './request.ts';
@@ -38,9 +39,20 @@ function fileOf({ bucket, context }: Place, base: string, object: StoredObject):
     : file;
 }
 
+/** A sweep lacks the keys that a statement gave, so a later export with such keys ends the uploads left in its bucket. */
+function abortLeftovers(place: Place, base: string): Promise<void> {
+  return sweepJournal(async (leftover) => {
+    if (leftover.kind !== 'upload' || !leftover.location.startsWith(base) || leftover.connection !== place.connection)
+      return false;
+    await abortUpload({ ...place, key: leftover.location.slice(base.length) }, leftover.uploadId);
+    return true;
+  }, place.context);
+}
+
 /** S3 and its compatibles, Google Cloud Storage and Azure Blob Storage. */
 export function bucketStore(options: StoreOptions, context: TaskContext): Store {
   const buckets = new Map<string, Promise<Bucket>>();
+  let swept: Promise<void> | undefined;
 
   async function locate(location: string): Promise<[Place, BucketAddress, Credentials]> {
     const credentials = credentialsFor(location, options.connection, (saved) => bucketFit(saved, location), context);
@@ -74,8 +86,10 @@ export function bucketStore(options: StoreOptions, context: TaskContext): Store 
       return object && fileOf(place, base, object);
     },
     async draft(location, { overwrite }) {
-      const [place] = await locate(location);
+      const [place, { base }] = await locate(location);
       if (place.key === '' || place.key.endsWith('/')) throw targetIsFolder(place.url);
+      if (context.access.storeSecrets) swept ??= abortLeftovers(place, base);
+      await swept;
       if (!overwrite) await assertVacant(place);
       return scratchDraft(async (path) => uploadFile(place, await localFile(path), overwrite), context);
     },

@@ -1,9 +1,11 @@
-import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { TaskContext } from '../model/context.ts';
 import { codeOf, messageOf } from '../model/errors.ts';
+
+const PATIENCE = 7 * 24 * 3600 * 1000;
 
 const inStore = { location: z.string(), connection: z.string().optional() };
 
@@ -62,9 +64,14 @@ function readEntry(path: string): Promise<JournalEntry | undefined> {
     .catch(() => undefined);
 }
 
+/** A store that stays out of reach would otherwise slow every later job. */
+async function giveUpIfOld(path: string): Promise<void> {
+  if (Date.now() - (await stat(path)).mtimeMs > PATIENCE) await rm(path);
+}
+
 /**
- * Offers `clean` everything that dead processes left. It answers true when the thing is gone; what it
- * declines, or fails on, waits for a later sweep. Never throws.
+ * Offers `clean` everything that dead processes left. It answers true when the thing is gone. What it
+ * declines waits for a later sweep, and so, for a week, does what it fails on. Never throws.
  */
 export async function sweepJournal(
   clean: (leftover: Leftover) => Promise<boolean>,
@@ -72,12 +79,14 @@ export async function sweepJournal(
 ): Promise<void> {
   const folder = join(context.home, 'journal');
   for (const name of await readdir(folder).catch(() => [])) {
-    const entry = await readEntry(join(folder, name));
+    const path = join(folder, name);
+    const entry = await readEntry(path);
     try {
-      if (entry && hasDied(entry) && (await clean(entry.leftover))) await rm(join(folder, name), { force: true });
+      if (entry && hasDied(entry) && (await clean(entry.leftover))) await rm(path, { force: true });
     } catch (error) {
       const message = `What an earlier job left behind could not be removed yet: ${messageOf(error)}`;
       context.log({ level: 'debug', origin: 'store', message });
+      await giveUpIfOld(path).catch(() => undefined);
     }
   }
 }

@@ -1,20 +1,38 @@
 import { rm } from 'node:fs/promises';
+import pLimit from 'p-limit';
 import type { TaskContext } from '../model/context.ts';
 import { type Leftover, sweepJournal } from './journal.ts';
 import { readManifest } from './manifest.ts';
 import { storeFor } from './open.ts';
+import type { Store } from './store.ts';
 
 /** Short, since a store that is out of reach must not hold up the job that sweeps. */
 const SWEEP_TIMEOUT = 3000;
 
-export async function removeUnlisted(
-  { location, connection, listing }: Extract<Leftover, { kind: 'file' }>,
-  context: TaskContext,
-): Promise<void> {
+type FileLeftover = Extract<Leftover, { kind: 'file' }>;
+
+interface Folder {
+  store: Store;
+  listed: Set<string>;
+}
+
+const inTurn = pLimit(16);
+const foldersByContext = new WeakMap<TaskContext, Map<string, Promise<Folder>>>();
+
+async function openFolder({ location, connection, listing }: FileLeftover, context: TaskContext): Promise<Folder> {
   const store = await storeFor(location, { connection, timeout: SWEEP_TIMEOUT }, context);
   const manifest = listing && (await store.stat(listing.manifest));
-  const isListed = manifest && (await readManifest(manifest)).files.some(({ path }) => path === listing.path);
-  if (!isListed) await store.remove(location);
+  return { store, listed: new Set(manifest && (await readManifest(manifest)).files.map(({ path }) => path)) };
+}
+
+/** Each manifest is read once for a context, so every clean-up must bring a context of its own. */
+export async function removeUnlisted(leftover: FileLeftover, context: TaskContext): Promise<void> {
+  const { location, listing } = leftover;
+  const folders = foldersByContext.get(context) ?? new Map<string, Promise<Folder>>();
+  const folder = folders.get(listing?.manifest ?? location) ?? openFolder(leftover, context);
+  foldersByContext.set(context, folders.set(listing?.manifest ?? location, folder));
+  const { store, listed } = await folder;
+  if (!listing || !listed.has(listing.path)) await inTurn(() => store.remove(location));
 }
 
 async function clean(leftover: Leftover, context: TaskContext): Promise<boolean> {

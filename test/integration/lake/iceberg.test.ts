@@ -2,6 +2,7 @@ import { copyFileSync, globSync, readFileSync, rmSync, statSync, truncateSync, w
 import { describe, expect, test } from 'vitest';
 import { openFiles } from '../../../core/formats/open-files.ts';
 import { printStructure } from '../../../core/model/ch-type-printer.ts';
+import { tableOpener } from '../../../core/transfer/open-source.ts';
 import { testContexts } from '../../support/context.ts';
 import { freshFolder } from '../../support/folder.ts';
 import { startFileServer, startHttp } from '../../support/http-server.ts';
@@ -266,6 +267,20 @@ describe('schemas', () => {
     expect(await rowsAt(mapped.root)).toEqual([['1', 'n1']]);
     await expect(rowsAt(unmapped.root)).rejects.toMatchObject({ code: 'unsupported' });
   });
+});
+
+test('reads only the files whose bounds and partitions a filter leaves open', async () => {
+  const table = newTable([...PEOPLE, field(3, 'region', 'string')], {
+    spec: [{ source: 3, transform: 'identity', avro: 'string' }],
+  });
+  const bound = (id) => ({ 1: Buffer.from(BigInt64Array.of(BigInt(id)).buffer) });
+  const between = (low, high, region) =>
+    table.file(people(low, high), IDS, { partition: [region], lower: bound(low), upper: bound(high) });
+  const unbounded = await table.file(people(8), IDS, { partition: ['east'] });
+  await table.commit(await between(-3, 2, 'east'), await between(5, 9, 'east'), await between(5, 9, 'west'), unbounded);
+  for (const pruned of [1, 3]) rmSync(`${table.root}/data/${pruned}.parquet`);
+  const spec = { kind: 'files', locations: [table.root], shape: { filter: "id > 6 AND region = 'east'" } };
+  expect((await sourceRows(await tableOpener(newContext())(spec))).map(([id]) => id)).toEqual(['9', '8']);
 });
 
 describe('what cannot be read rightly', () => {
