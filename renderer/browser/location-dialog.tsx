@@ -1,18 +1,27 @@
 import { type ReactNode, useState } from 'react';
-import { browse } from '../shell/view-store.ts';
+import type { StoreConnection } from '../../core/model/connection.ts';
+import { rootOf } from '../connections/connections-store.ts';
+import { browse, type Place } from '../shell/view-store.ts';
 import { hasWildcard } from '../text/locations.ts';
-import { closeDialog, Dialog, DialogActions } from '../ui/dialog.tsx';
+import { closeDialog, Dialog, DialogActions, showDialog } from '../ui/dialog.tsx';
 import { Form, TextField } from '../ui/form.tsx';
 import { openFiles } from '../workspace/open.ts';
 
-export function LocationDialog(): ReactNode {
-  const [text, setText] = useState<string>();
+/** An HTTP server cannot be listed, so its connection asks for the rest of a URL. */
+export function openStore(store: StoreConnection): void {
+  const place = { location: rootOf(store), connection: store.name };
+  if (store.kind === 'http') showDialog(<LocationDialog start={place} />);
+  else browse(place);
+}
+
+export function LocationDialog({ start }: { start?: Place }): ReactNode {
+  const [text, setText] = useState(start?.location);
   function open(): void {
     const location = text?.trim();
     if (!location) return;
     closeDialog();
     if (/[\\/]$/.test(location) && !hasWildcard(location)) browse({ location });
-    else openFiles([location]);
+    else openFiles([location], start && location.startsWith(start.location) ? start.connection : undefined);
   }
   return (
     <Dialog title="Open a path or URL" width={560} footer={<DialogActions submit="Open" />} onSubmit={open}>

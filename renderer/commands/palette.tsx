@@ -2,9 +2,9 @@ import { Command } from 'cmdk';
 import type { ReactNode } from 'react';
 import { COMMANDS, type CommandId } from '../../core/model/commands.ts';
 import { useRequest } from '../bridge/use-request.ts';
-import { rootOf, useStores } from '../connections/connections-store.ts';
+import { openStore } from '../browser/location-dialog.tsx';
+import { useStores } from '../connections/connections-store.ts';
 import { useSettings } from '../settings/settings-store.ts';
-import { browse } from '../shell/view-store.ts';
 import { matches } from '../text/matching.ts';
 import { closeDialog, DialogFrame, DialogTitle } from '../ui/dialog.tsx';
 import styles from '../ui/overlays.module.css';
@@ -29,7 +29,7 @@ function useActions(): Action[] {
     ...useStores().map((store) => ({
       group: 'Buckets',
       title: store.name,
-      run: () => browse({ location: rootOf(store), connection: store.name }),
+      run: () => openStore(store),
     })),
     ...saved.map(({ name, spec }) => ({ group: 'Saved jobs', title: name, run: () => openJob(spec) })),
     ...recent.map((location) => ({ group: 'Recent', title: location, run: () => openFiles([location]) })),

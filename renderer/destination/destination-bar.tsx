@@ -6,7 +6,7 @@ import { type Answer, refresh } from '../bridge/use-request.ts';
 import { useCommand } from '../commands/registry.ts';
 import { ConnectionRemedy } from '../connections/connection-remedy.tsx';
 import { copyJob } from '../jobs/job-actions.ts';
-import { isActive, useJobs } from '../jobs/jobs-store.ts';
+import { useJobs } from '../jobs/jobs-store.ts';
 import type { Mapping } from '../mapping/mapping.ts';
 import { SaveDialog } from '../saved/save-dialog.tsx';
 import { Button } from '../ui/button.tsx';
@@ -62,7 +62,9 @@ export function DestinationBar({
 }): ReactNode {
   const { target } = useSpec();
   const latest = useDraft(({ runs }) => runs[0]);
-  const running = useJobs(({ jobs }) => jobs.some((job) => job.id === latest?.id && isActive(job)));
+  const state = useJobs(({ jobs }) => jobs.find(({ id }) => id === latest?.id)?.state);
+  const running = state === 'queued' || state === 'running';
+  const achieved = state === 'done' && latest?.spec.target === target && !latest.spec.check;
   const [starting, start] = useTask<void>();
   const [problem, ...others] = mapping.value?.problems ?? [];
   const ready = !contents.error && !running && !starting.loading && (mapping.loading || !problem);
@@ -77,7 +79,9 @@ export function DestinationBar({
 
   return (
     <section className={styles.destination} aria-label="Destination">
-      {problem && !running && <Obstacle problem={problem} others={others.length} />}
+      {problem && !running && (
+        <Obstacle problem={problem} others={others.length} achieved={achieved && problem.code === 'target_exists'} />
+      )}
       {mapping.error && (
         <Obstacle problem={mapping.error}>
           <ConnectionRemedy error={mapping.error} name={target.kind === 'table' ? target.db : undefined} />

@@ -18,15 +18,9 @@ function TableOptions({ mode = 'create' }: Pick<TableTarget, 'mode'>): ReactNode
     <>
       {mode === 'upsert' && (
         <>
-          <OptionField
-            name="on-conflict"
-            label="When the key exists"
-            usual="Update the row"
-            choices={[['skip', 'Skip the row']]}
-          />
+          <OptionField name="on-conflict" usual="Update the row" choices={[['skip', 'Skip the row']]} />
           <OptionField
             name="keep-duplicate"
-            label="When the source repeats a key"
             usual="Stop"
             choices={[
               ['first', 'Keep the first'],
@@ -35,12 +29,11 @@ function TableOptions({ mode = 'create' }: Pick<TableTarget, 'mode'>): ReactNode
           />
         </>
       )}
-      <OptionField wide name="where" label="Load only rows where" usual="A PostgreSQL condition" />
-      <OptionField name="rejects" label="Rejects file" usual="None: stop at a bad row" />
-      <OptionField name="max-rejects" label="Most rejects" usual="Any number" />
+      <OptionField wide name="where" usual="A PostgreSQL condition" />
+      <OptionField name="rejects" usual="None: stop at a bad row" />
+      <OptionField name="max-rejects" usual="Any number" />
       <OptionField
         name="encoding-check"
-        label="Invalid text"
         usual="Stop"
         choices={[
           ['remove', 'Remove the bytes'],
@@ -48,61 +41,58 @@ function TableOptions({ mode = 'create' }: Pick<TableTarget, 'mode'>): ReactNode
           ['truncate', 'Cut the value there'],
         ]}
       />
-      <OptionField name="timezone" label="Zone of zoneless values" usual="UTC" />
+      <OptionField name="timezone" usual="UTC, for values with none" />
       {mode === 'create' && (
         <>
-          <OptionField name="index" label="Indexes" usual="a, b; c" />
-          <OptionField name="storage" label="Storage parameters" usual="fillfactor=90" />
+          <OptionField name="index" usual="a, b; c" />
+          <OptionField name="storage" usual="fillfactor=90" />
           <OptionField
             name="nested"
-            label="Structs and maps"
             usual="jsonb"
             choices={[
               ['text', 'Text arrays'],
               ['composite', 'Composite types'],
             ]}
           />
-          <OptionField name="access-method" label="Access method" usual="heap" />
-          <OptionField name="structure-only" label="Create the table but load no rows" />
+          <OptionField name="access-method" usual="heap" />
+          <OptionField name="structure-only" detail="and load no rows" />
         </>
       )}
     </>
   );
 }
 
-function FileOptions({ target, prefix }: { target: FileTarget; prefix: string }): ReactNode {
+function FileOptions({ target }: { target: FileTarget }): ReactNode {
   const format = findFormat(target.format, target.location);
   return (
     <>
       <OptionField
-        name={`${prefix}compression`}
-        label="Compression"
+        name="compression"
+        ofTarget
         usual="Default"
         choices={format?.codecs ? optionsOf(format.codecs) : ALL_COMPRESSIONS}
       />
-      <OptionField name="compression-level" label="Compression level" usual="Default" />
-      <OptionField name="partition-by" label="Partition by" usual="year, region" />
-      <OptionField name="max-file-size" label="Largest file" usual="One file; or 256MB" />
-      {format?.writer === 'parquet' && (
-        <OptionField name="row-group-size" label="Rows in a row group" usual="Default" />
-      )}
-      {format?.writer === 'xlsx' && <OptionField name={`${prefix}sheet`} label="Sheet" />}
+      <OptionField name="compression-level" usual="Default" />
+      <OptionField name="partition-by" usual="year, region" />
+      <OptionField name="max-file-size" usual="One file; or 256MB" />
+      {format?.writer === 'parquet' && <OptionField name="row-group-size" usual="Default" />}
+      {format?.writer === 'xlsx' && <OptionField name="sheet" ofTarget />}
       {format?.writer === 'delimited' && (
         <>
-          <OptionField name={`${prefix}delimiter`} label="Delimiter" usual="Default" choices={DELIMITERS} />
-          <OptionField name={`${prefix}header`} label="Header" usual="Default" choices={YES_NO} />
-          <OptionField name={`${prefix}quote`} label="Quote" usual="Default" choices={QUOTES} />
-          <OptionField name={`${prefix}null`} label="NULL as" usual="Default" />
+          <OptionField name="delimiter" ofTarget usual="Default" choices={DELIMITERS} />
+          <OptionField name="header" ofTarget usual="Default" choices={YES_NO} />
+          <OptionField name="quote" ofTarget usual="Default" choices={QUOTES} />
+          <OptionField name="null" ofTarget usual="Default" />
         </>
       )}
-      <OptionField name="timezone" label="Zone of zoneless values" usual="UTC" />
-      <OptionField name="overwrite" label="Overwrite when run as a saved job or a command" />
+      <OptionField name="timezone" usual="UTC, for values with none" />
+      <OptionField name="overwrite" detail="when run from the command line" />
     </>
   );
 }
 
 export function JobOptions(): ReactNode {
-  const { source, target, resources } = useSpec();
+  const { target, resources } = useSpec();
   const trigger = (
     <Button tone="quiet" icon={SlidersHorizontal}>
       Options
@@ -112,12 +102,8 @@ export function JobOptions(): ReactNode {
     <Popover label="Job options" trigger={trigger}>
       <div className="stack">
         <Form>
-          {target.kind === 'table' ? (
-            <TableOptions mode={target.mode} />
-          ) : (
-            <FileOptions target={target} prefix={source.kind === 'files' ? 'to-' : ''} />
-          )}
-          <OptionField name="verify" label="Verify checksums before committing" />
+          {target.kind === 'table' ? <TableOptions mode={target.mode} /> : <FileOptions target={target} />}
+          <OptionField name="verify" detail="checksums before committing" />
         </Form>
         <Disclosure title="Resources" initiallyOpen={resources !== undefined}>
           <Form>

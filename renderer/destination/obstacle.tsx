@@ -1,6 +1,7 @@
-import { TriangleAlert } from 'lucide-react';
+import { CircleCheck, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ErrorReport } from '../../core/model/errors.ts';
+import { namingControls } from '../text/option-labels.ts';
 import { Button } from '../ui/button.tsx';
 import { spotlightColumn } from '../workspace/draft-store.ts';
 import { Remedies } from '../workspace/remedies.tsx';
@@ -9,17 +10,25 @@ import styles from '../workspace/workspace.module.css';
 interface ObstacleProps {
   problem: ErrorReport;
   others?: number;
+  /** The problem is only that the job has just done its work. */
+  achieved?: boolean;
   children?: ReactNode;
 }
 
 /** What keeps the job from running, beside the button that it disables. */
-export function Obstacle({ problem: { message, hint, details }, others = 0, children }: ObstacleProps): ReactNode {
+export function Obstacle({
+  problem: { message, hint, details },
+  others = 0,
+  achieved,
+  children,
+}: ObstacleProps): ReactNode {
   const { column, fixes } = details ?? {};
   return (
-    <div className={styles.obstacle} role="status">
-      <TriangleAlert className="caution" />
+    <div className={styles.obstacle} role="status" data-achieved={achieved}>
+      {achieved ? <CircleCheck className="good" /> : <TriangleAlert className="caution" />}
       <p className="grow">
-        {message} <span className="muted">{others > 0 ? `And ${others} more.` : !fixes?.length && hint}</span>
+        {achieved ? 'The table is made. To load it again:' : message}{' '}
+        <span className="muted">{others > 0 ? `And ${others} more.` : !fixes?.length && namingControls(hint)}</span>
       </p>
       <Remedies fixes={fixes} />
       {column !== undefined && <Button onClick={() => spotlightColumn(column)}>Show column</Button>}

@@ -47,10 +47,14 @@ async function filesAtRisk({ location, connection }: FileTarget): Promise<Warnin
 
 /** Starts a job, asking first if it would destroy anything. `start` is told whether the user agreed to that. */
 export async function startCarefully(
-  { target, check }: JobSpec,
+  { source, target, check }: JobSpec,
   start: (agreed: boolean) => Promise<unknown>,
 ): Promise<void> {
-  const warning = check ? undefined : await (target.kind === 'table' ? rowsAtRisk(target) : filesAtRisk(target));
+  // Without `overwrite`, a schema export takes up where it left off.
+  const resumes =
+    source.kind === 'database' && source.schema !== undefined && target.kind === 'files' && !target.overwrite;
+  const warning =
+    check || resumes ? undefined : await (target.kind === 'table' ? rowsAtRisk(target) : filesAtRisk(target));
   if (warning) confirmThen(warning, () => start(true));
   else await start(false);
 }

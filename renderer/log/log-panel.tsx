@@ -1,10 +1,11 @@
 import clsx from 'clsx';
 import { Copy, ScrollText } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { LogLine } from '../../core/model/job-record.ts';
 import { useJobs } from '../jobs/jobs-store.ts';
 import { formatClock, formatDuration } from '../text/quantities.ts';
 import { IconButton } from '../ui/button.tsx';
+import { Chevron } from '../ui/disclosure.tsx';
 import { type Option, SearchBox, Select } from '../ui/inputs.tsx';
 import { Empty } from '../ui/states.tsx';
 import { copyText } from '../ui/toast.tsx';
@@ -13,7 +14,8 @@ import styles from './log.module.css';
 import { useLog } from './log-store.ts';
 import { useShownLines } from './use-shown-lines.ts';
 
-const LONGEST_SHOWN = 4000;
+const SHORT = 100;
+const LONGEST_FOLDED = 600;
 
 const LEVEL_OPTIONS: Option<LogLine['level']>[] = [
   ['debug', 'All levels'],
@@ -35,8 +37,39 @@ function lineAsText(line: LogLine): string {
   return [head, ...parameters(line)].join('\n  ');
 }
 
-function clipped(text: string): string {
-  return text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}…` : text;
+/** A long entry is cut to a line for its text and one for each parameter, until it is unfolded. */
+function Line({ line }: { line: LogLine }): ReactNode {
+  const [open, setOpen] = useState(false);
+  const texts = [line.message, ...parameters(line)];
+  const isLong = texts.some((text) => text.length > SHORT || text.includes('\n'));
+  const folded = isLong && !open;
+  return (
+    <div className={clsx('mono', styles.line)} data-level={line.level}>
+      <span className="muted">{formatClock(line.at)}</span>
+      <span className="accent">{line.origin}</span>
+      <span>
+        {isLong && (
+          <button
+            type="button"
+            className={styles.unfold}
+            aria-label="Whole entry"
+            aria-expanded={open}
+            onClick={() => setOpen(!open)}
+          >
+            <Chevron open={open} />
+          </button>
+        )}
+      </span>
+      <div>
+        {[...texts.entries()].map(([index, text]) => (
+          <pre key={index} className={clsx(folded && 'clip', index > 0 && 'muted')}>
+            {folded ? text.slice(0, LONGEST_FOLDED) : text}
+          </pre>
+        ))}
+      </div>
+      <span className="muted">{timing(line)}</span>
+    </div>
+  );
 }
 
 export function LogControls(): ReactNode {
@@ -85,17 +118,7 @@ export function LogPanel(): ReactNode {
   }
   return (
     <VirtualList label="Log lines" items={lines} rowHeight={24} uneven follow>
-      {(line) => (
-        <div className={clsx('mono', styles.line)} data-level={line.level}>
-          <span className="muted">{formatClock(line.at)}</span>
-          <span className="accent">{line.origin}</span>
-          <div>
-            <pre>{clipped(line.message)}</pre>
-            <pre className="muted">{clipped(parameters(line).join('\n'))}</pre>
-          </div>
-          <span className="muted">{timing(line)}</span>
-        </div>
-      )}
+      {(line) => <Line key={line.at} line={line} />}
     </VirtualList>
   );
 }

@@ -71,7 +71,7 @@ export function DefinitionDrawer({ mapping }: { mapping: Mapping }): ReactNode {
             <Chevron open={open === part} /> {part}
           </Button>
         ))}
-        <code className="grow muted clip">{!open && text.slice(0, GLIMPSE)}</code>
+        <code className={clsx('grow muted clip', styles.glimpse)}>{!open && text.slice(0, GLIMPSE)}</code>
         {open === 'Structure' && mapping.types && <span className="muted small">Enter applies it to the grid</span>}
         <IconButton label="Copy the definition" icon={Copy} onClick={() => copyText(text, 'the definition')} />
       </div>

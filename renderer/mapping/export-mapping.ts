@@ -1,12 +1,18 @@
 import { exportChoices } from '../../core/mapping/export/choices.ts';
 import { type ExportRequest, planExport } from '../../core/mapping/export/plan.ts';
-import { bareType, isNullable } from '../../core/model/ch-type.ts';
+import { wishesOf } from '../../core/mapping/export/wishes.ts';
+import { documentedChType } from '../../core/mapping/pg-to-ch.ts';
+import { parsePgType } from '../../core/mapping/pg-types.ts';
+import { bareType, type ChType, isNullable } from '../../core/model/ch-type.ts';
 import { printChType } from '../../core/model/ch-type-printer.ts';
 import type { Column } from '../../core/model/column.ts';
 import type { MappingSpec } from '../../core/model/mapping-spec.ts';
-import { shortPgType } from '../text/types.ts';
+import { shortChType, shortPgType } from '../text/types.ts';
 import type { Contents } from '../workspace/use-contents.ts';
 import type { Mapping, MappingRow } from './mapping.ts';
+
+/** Whether a column may hold NULL is a choice of its own. */
+const spell = (type: ChType): string => printChType(bareType(type));
 
 export function exportMapping(request: ExportRequest): Mapping {
   const { columns, problems } = planExport(request);
@@ -16,34 +22,57 @@ export function exportMapping(request: ExportRequest): Mapping {
       ...{ index, include, name, nullable, fit, reason, allowLoss },
       source: source.name,
       sourceType: shortPgType(source.type.sql),
-      type: printChType(bareType(type)),
+      type: spell(type),
       key: false,
     })),
     structureType: ({ index }) => columns[index]!.type,
     types: {
       choices: ({ index }) => exportChoices(columns[index]!.source, request.format),
-      fromStructure: (type) => printChType(bareType(type)),
+      fromStructure: spell,
     },
   };
 }
 
-/** With no PostgreSQL table at either end, columns keep their types and can only be renamed or left out. */
-export function conversionMapping(columns: Column[], { headings }: Contents, mapping: MappingSpec = {}): Mapping {
-  const choices = new Map(mapping.columns?.map((choice) => [choice.source, choice]));
-  const rows = columns.map(({ name, type }, index): MappingRow => {
-    const choice = choices.get(name);
+const CONVERTED = 'Each value is converted, and one that would change stops the job.';
+
+/** With no PostgreSQL table at either end, a column keeps its type unless the user asks for another. */
+export function conversionMapping(
+  columns: Column[],
+  { headings }: Contents,
+  structure?: string,
+  mapping?: MappingSpec,
+): Mapping {
+  const { wishes, problems } = wishesOf(
+    columns.map(({ name, type }) => ({ name, nullable: isNullable(type) })),
+    structure,
+    mapping,
+  );
+  const usual = columns.map(
+    ({ type, declared, text }) => declared ?? (text ? documentedChType(parsePgType(text.inferred)) : type),
+  );
+  const rows = wishes.map(({ include, name, nullable, allowLoss, asked }, index): MappingRow => {
+    const type = shortChType(asked ?? usual[index]!);
+    const isKept = type === shortChType(usual[index]!) || type === 'String';
     return {
-      index,
-      source: name,
+      ...{ index, include, name, nullable, allowLoss, type },
+      source: columns[index]!.name,
       sourceType: headings[index]!.type,
-      include: choice?.include ?? true,
-      name: choice?.name ?? name,
-      type: headings[index]!.type,
-      nullable: isNullable(type),
       key: false,
-      fit: 'exact',
-      allowLoss: false,
+      fit: isKept ? 'exact' : 'may-not-fit',
+      reason: isKept ? undefined : CONVERTED,
     };
   });
-  return { rows, problems: [], structureType: ({ index }) => columns[index]!.type };
+  return {
+    rows,
+    problems,
+    structureType: ({ index }) => wishes[index]!.asked ?? usual[index]!,
+    types: {
+      choices: ({ index }) =>
+        [...new Set([spell(usual[index]!), 'String'])].map((type, place) => ({
+          type,
+          group: place === 0 ? 'default' : 'other',
+        })),
+      fromStructure: spell,
+    },
+  };
 }

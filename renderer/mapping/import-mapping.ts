@@ -20,7 +20,7 @@ function modeProblems({ table, mode = 'create' }: TableTarget, found: PgRelation
     fixes: [{ kind: 'option', option: 'mode', answers }],
   });
   if (found && mode === 'create') {
-    const message = `${found.schema}.${found.name} exists. Pick another name, or:`;
+    const message = `${found.schema}.${found.name} exists. Pick another name, or load into it:`;
     return [{ code: 'target_exists', message, hint: '', details: otherModes('append', 'replace', 'upsert') }];
   }
   if (!found && mode !== 'create') {

@@ -84,9 +84,9 @@ function Samples({ row, samples }: CellProps): ReactNode {
   const values = [...new Set(samples.map((cells) => cells[row.index] ?? null))].slice(0, SAMPLES);
   return (
     <>
-      <code className={clsx('grow muted clip', styles.samples)}>
+      <code className="grow muted clip">
         {values.map((value) => (
-          <span key={JSON.stringify(value)}>
+          <span key={JSON.stringify(value)} className={styles.sample}>
             <CellText value={value === '' ? '""' : value} />
           </span>
         ))}
@@ -111,7 +111,7 @@ function Name({ row, mapping: { existing } }: CellProps): ReactNode {
     );
   }
   return (
-    <span className="grow" style={{ display: 'grid' }}>
+    <span className={styles.match}>
       <Select<string | undefined>
         aria-label={label}
         options={[[undefined, 'No column'], ...optionsOf(existing.columns)]}

@@ -1,8 +1,10 @@
 import { useMemo } from 'react';
 import type { JobSpec } from '../../core/model/job.ts';
+import { optionsOf } from '../../core/model/options.ts';
 import type { Finding } from '../../core/model/result.ts';
 import { useJobs } from '../jobs/jobs-store.ts';
 import { useDraft, useSpec } from '../workspace/draft-store.ts';
+import { findOption } from '../workspace/edits.ts';
 
 export interface CheckOutcome {
   rows: number;
@@ -17,9 +19,12 @@ const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.str
 
 function isAnswered({ column, fixes }: Finding, checked: JobSpec, spec: JobSpec): boolean {
   const choiceIn = ({ mapping }: JobSpec): unknown => mapping?.columns?.find(({ source }) => source === column);
-  const optionsIn = (job: JobSpec): unknown => [job.source, job.target, { ...job.mapping, columns: undefined }];
+  const optionIn = (job: JobSpec, name: string): unknown => {
+    const option = findOption(job, name);
+    return option && optionsOf(job, [option]).map(([, text]) => text);
+  };
   if (!same(choiceIn(checked), choiceIn(spec))) return true;
-  return fixes.some(({ kind }) => kind === 'option') && !same(optionsIn(checked), optionsIn(spec));
+  return fixes.some((fix) => fix.kind === 'option' && !same(optionIn(checked, fix.option), optionIn(spec, fix.option)));
 }
 
 /** What the draft's latest Check found. */

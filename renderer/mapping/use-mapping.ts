@@ -25,8 +25,8 @@ function mappingOf(
     if (pgColumns) return exportMapping({ columns: pgColumns, format, structure: target.structure, mapping });
   }
   if (!description) return undefined;
-  if (target.kind === 'files' || isClickHouse(target.db))
-    return conversionMapping(description.columns, contents, mapping);
+  if (target.kind === 'files') return conversionMapping(description.columns, contents, target.structure, mapping);
+  if (isClickHouse(target.db)) return conversionMapping(description.columns, contents, undefined, mapping);
   return importMapping({ source: description, target, mapping, server }, found, contents);
 }
 

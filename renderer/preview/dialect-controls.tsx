@@ -3,6 +3,7 @@ import { type ComponentProps, type ReactNode, useId } from 'react';
 import { findFormat } from '../../core/model/formats.ts';
 import type { SourceDescription } from '../../core/model/inspection.ts';
 import type { FileSource } from '../../core/model/source-spec.ts';
+import { OPTION_LABELS } from '../text/option-labels.ts';
 import { Button } from '../ui/button.tsx';
 import { Form } from '../ui/form.tsx';
 import { optionsOf } from '../ui/inputs.tsx';
@@ -24,7 +25,7 @@ function Inline({ width, ...props }: ComponentProps<typeof OptionInput> & { widt
   const id = useId();
   return (
     <span className={styles.inline} style={{ gridTemplateColumns: `auto ${width}px` }}>
-      <label htmlFor={id}>{props.label}</label>
+      <label htmlFor={id}>{OPTION_LABELS[props.name]}</label>
       <OptionInput id={id} {...props} />
     </span>
   );
@@ -49,53 +50,46 @@ export function DialectControls({
   );
   return (
     <>
-      <Inline name="format" label="Format" width={132} choices={READ_FORMATS} detected={detected} />
+      <Inline name="format" width={132} choices={READ_FORMATS} detected={detected} />
       {reader === 'xlsx' && (
-        <Inline
-          name="sheet"
-          label="Sheet"
-          width={150}
-          choices={optionsOf(description?.sheets ?? [])}
-          detected={detected}
-        />
+        <Inline name="sheet" width={150} choices={optionsOf(description?.sheets ?? [])} detected={detected} />
       )}
-      {reader === 'delimited' && (
-        <Inline name="delimiter" label="Delimiter" width={136} choices={DELIMITERS} detected={detected} />
-      )}
+      {reader === 'delimited' && <Inline name="delimiter" width={136} choices={DELIMITERS} detected={detected} />}
       {(reader === 'delimited' || reader === 'xlsx') && (
-        <Inline name="header" label="Header" width={98} choices={YES_NO} detected={detected} />
+        <Inline name="header" width={98} choices={YES_NO} detected={detected} />
       )}
       {(reader === 'delimited' || reader === 'json') && (
-        <Inline name="encoding" label="Encoding" width={120} choices={ENCODINGS} detected={detected} />
+        <Inline name="encoding" width={120} choices={ENCODINGS} detected={detected} />
       )}
       <Popover label="Reading options" trigger={trigger}>
         <Form>
           {reader === 'delimited' && (
             <>
-              <OptionField name="quote" label="Quote" choices={QUOTES} detected={detected} />
-              <OptionField name="escape" label="Escape" detected={detected} />
-              <OptionField name="delimiter" label="Another delimiter" />
+              <OptionField name="quote" choices={QUOTES} detected={detected} />
+              <OptionField name="escape" detected={detected} />
+              <OptionField name="delimiter" detail="of any other kind" />
             </>
           )}
           {reader === 'json' && (
             <>
-              <OptionField name="records-key" label="Key of the records" detected={detected} />
-              <OptionField name="paths" label="Paths as columns" usual="event.meta.x" />
+              <OptionField name="records-key" detected={detected} />
+              <OptionField name="paths" usual="event.meta.x" />
             </>
           )}
           {isText && (
             <>
-              {reader !== 'json' && <OptionField name="skip-rows" label="Skip rows" usual="0" detected={detected} />}
-              <OptionField name="null" label="Spellings of NULL" usual="NA, NULL" />
-              <OptionField name="date-order" label="Date order" choices={DATE_ORDERS} detected={detected} />
-              <OptionField name="decimal-mark" label="Decimal mark" choices={DECIMAL_MARKS} detected={detected} />
+              {reader !== 'json' && <OptionField name="skip-rows" usual="0" detected={detected} />}
+              {reader !== 'json' && <OptionField name="empty-rows" />}
+              <OptionField name="null" usual="NA, NULL" />
+              <OptionField name="date-order" choices={DATE_ORDERS} detected={detected} />
+              <OptionField name="decimal-mark" choices={DECIMAL_MARKS} detected={detected} />
             </>
           )}
-          {reader === 'lake' && <OptionField name="snapshot" label="Snapshot" usual="The current one" />}
-          <OptionField name="compression" label="Compression" choices={ALL_COMPRESSIONS} detected={detected} />
-          <OptionField name="file-column" label="Column for the file name" usual="None" />
-          <OptionField name="timeout" label="Store timeout (ms)" usual="30000" />
-          <OptionField wide name="structure" label="Read with this structure" usual="id Int64, name String" />
+          {reader === 'lake' && <OptionField name="snapshot" usual="The current one" />}
+          <OptionField name="compression" choices={ALL_COMPRESSIONS} detected={detected} />
+          <OptionField name="file-column" usual="None" />
+          <OptionField name="timeout" usual="30000 ms" />
+          <OptionField wide name="structure" usual="id Int64, name String" />
         </Form>
       </Popover>
     </>

@@ -32,9 +32,9 @@ export function ShapeTab({ source, contents }: { source: FileSource; contents: A
     <div className={styles.shape}>
       <div className={clsx('stack scroll', styles.steps)}>
         <Form>
-          <OptionField wide name="filter" label="Filter" usual="A ClickHouse condition, such as total > 100" />
-          <OptionField name="order-by" label="Sort by" usual="day desc, id" />
-          <OptionField name="limit" label="Limit" usual="All rows" />
+          <OptionField wide name="filter" usual="A ClickHouse condition, such as total > 100" />
+          <OptionField name="order-by" usual="day desc, id" />
+          <OptionField name="limit" usual="All rows" />
         </Form>
         <fieldset aria-label="Columns to read">
           <div className={styles.columns}>

@@ -22,7 +22,7 @@ export function SettingsDialog(): ReactNode {
   const { version } = useAppInfo();
 
   async function save(): Promise<void> {
-    const saved = await request('settings.update', { ...settings, allowedEndpoints: splitList(endpoints, '\n') });
+    const saved = await request('settings.update', { ...settings, allowedEndpoints: splitList(endpoints, '\n') ?? [] });
     useSettings.setState(saved, true);
     closeDialog();
   }

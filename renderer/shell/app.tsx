@@ -19,7 +19,7 @@ import { TitleBar } from './title-bar.tsx';
 import { useView } from './view-store.ts';
 
 const SIDEBAR = { defaultSize: 232, minSize: 170, maxSize: '40%', groupResizeBehavior: 'preserve-pixel-size' } as const;
-const ACTIVITY = { defaultSize: '25%', minSize: 39 };
+const ACTIVITY = { defaultSize: '26%', minSize: 39 };
 
 function MainView(): ReactNode {
   const { view } = useView();

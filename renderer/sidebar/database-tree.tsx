@@ -8,6 +8,7 @@ import { isClickHouse, PLAYGROUND } from '../connections/connections-store.ts';
 import { openConsole } from '../console/console-store.ts';
 import { useView } from '../shell/view-store.ts';
 import { matches } from '../text/matching.ts';
+import { namingControls } from '../text/option-labels.ts';
 import { counted, dotted, formatBytes, formatCount } from '../text/quantities.ts';
 
 import { SearchBox } from '../ui/inputs.tsx';
@@ -124,7 +125,7 @@ export function DatabaseTree({ db }: { db: string }): ReactNode {
       {error && (
         <div className={styles.inset} role="alert">
           <p className="danger">{error.message}</p>
-          <p className="muted">{error.hint}</p>
+          <p className="muted">{namingControls(error.hint)}</p>
           <ConnectionRemedy error={error} name={db} />
         </div>
       )}

@@ -1,9 +1,10 @@
 import clsx from 'clsx';
 import { Clock, Cloud, Folder, Globe, HardDrive, PencilLine } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { openStore } from '../browser/location-dialog.tsx';
 import { newConnection } from '../connections/connection-dialog.tsx';
 import { KINDS } from '../connections/connection-kinds.ts';
-import { rootOf, useDatabaseNames, useStores } from '../connections/connections-store.ts';
+import { useDatabaseNames, useStores } from '../connections/connections-store.ts';
 import { SavedJobs } from '../saved/saved-jobs.tsx';
 import { useAppInfo, useSettings } from '../settings/settings-store.ts';
 import { browse, show, useView } from '../shell/view-store.ts';
@@ -44,7 +45,7 @@ function Files(): ReactNode {
           aside={KINDS[store.kind].label}
           current={here?.connection === store.name}
           menu={connectionMenu(store.name)}
-          onClick={() => browse({ location: rootOf(store), connection: store.name })}
+          onClick={() => openStore(store)}
         />
       ))}
     </Section>
@@ -61,9 +62,8 @@ function Recent(): ReactNode {
     <Section title="Recent">
       {draft !== undefined && (
         <Item
-          label={draft}
+          label={`Editing ${draft}`}
           icon={PencilLine}
-          aside="open"
           current={inWorkspace}
           onClick={() => show({ kind: 'workspace' })}
         />

@@ -2,7 +2,8 @@ import clsx from 'clsx';
 import { CircleAlert, LoaderCircle, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ErrorReport } from '../../core/model/errors.ts';
-import { dotted, formatCount } from '../text/quantities.ts';
+import { baseName } from '../text/locations.ts';
+import { namingControls } from '../text/option-labels.ts';
 import styles from './states.module.css';
 
 interface EmptyProps {
@@ -19,7 +20,7 @@ export function Empty({ icon: Icon, title, hint, children }: EmptyProps): ReactN
         <Icon />
       </span>
       <h2>{title}</h2>
-      <p className="muted">{hint}</p>
+      <p className="muted">{namingControls(hint)}</p>
       <div className={styles.actions}>{children}</div>
     </div>
   );
@@ -47,24 +48,17 @@ interface ErrorProps {
 }
 
 export function ErrorNote({ error: { code, message, hint, details }, children, aside }: ErrorProps): ReactNode {
-  const { row, line, query } = details ?? {};
+  const { file, query } = details ?? {};
   return (
     <div className={styles.note} role="alert">
       <CircleAlert className="danger" />
       <div className="grow">
-        <strong>{message}</strong>
+        <strong title={file}>{file ? message.replace(file, () => baseName(file)) : message}</strong>
         <p>
-          {hint}{' '}
-          <code className="muted">
-            {dotted(
-              code,
-              row !== undefined && `row ${formatCount(row)}`,
-              line !== undefined && `line ${formatCount(line)}`,
-            )}
-          </code>
+          {hint} <code className="muted">{code}</code>
         </p>
-        {query && <pre>{query}</pre>}
         <div className={styles.actions}>{children}</div>
+        {query && <pre>{query}</pre>}
       </div>
       {aside}
     </div>

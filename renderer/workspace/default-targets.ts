@@ -3,7 +3,8 @@ import type { FileTarget } from '../../core/model/file-target.ts';
 import type { SourceSpec } from '../../core/model/source-spec.ts';
 import { parseTableName } from '../../core/model/table-name.ts';
 import type { TableTarget } from '../../core/model/table-target.ts';
-import { PLAYGROUND } from '../connections/connections-store.ts';
+import { findConnection, PLAYGROUND } from '../connections/connections-store.ts';
+import { useJobs } from '../jobs/jobs-store.ts';
 import { useAppInfo } from '../settings/settings-store.ts';
 import { baseName, folderOf, inFolder } from '../text/locations.ts';
 
@@ -19,9 +20,11 @@ export function nameOfSource(source: SourceSpec): string {
   return source.kind === 'database' && source.table ? parseTableName(source.table).name : 'query_result';
 }
 
-/** The playground, always: a file goes to a real server only when the user picks that server. */
+/** The database is that of the latest import, or else the playground. */
 export function defaultTable(source: SourceSpec): TableTarget {
-  return { kind: 'table', db: PLAYGROUND, table: nameOfSource(source) };
+  const used = useJobs.getState().jobs.map(({ spec: { target } }) => (target.kind === 'table' ? target.db : undefined));
+  const db = used.find((name) => name === PLAYGROUND || findConnection(name)) ?? PLAYGROUND;
+  return { kind: 'table', db, table: nameOfSource(source) };
 }
 
 export function usualFolder(): string {
@@ -31,5 +34,7 @@ export function usualFolder(): string {
 
 export function defaultFile(source: SourceSpec): FileTarget {
   const name = nameOfSource(source).replace(/[^\p{L}\p{N}_-]+/gu, '_');
-  return { kind: 'files', location: inFolder(usualFolder(), `${name}.parquet`) };
+  const location = inFolder(usualFolder(), `${name}.parquet`);
+  const isSource = source.kind === 'files' && source.locations.includes(location);
+  return { kind: 'files', location: isSource ? inFolder(usualFolder(), `${name}_copy.parquet`) : location };
 }

@@ -1,7 +1,8 @@
 import type { JobSpec } from '../../core/model/job.ts';
-import type { SourceSpec } from '../../core/model/source-spec.ts';
+import type { FileSource, SourceSpec } from '../../core/model/source-spec.ts';
 import { exportSchema } from '../batch/schema-export-dialog.tsx';
 import { request } from '../bridge/bridge.ts';
+import { PLAYGROUND } from '../connections/connections-store.ts';
 import { rememberPlace, useAppInfo } from '../settings/settings-store.ts';
 import { attempt } from '../ui/toast.tsx';
 import { defaultFile, defaultTable } from './default-targets.ts';
@@ -38,11 +39,15 @@ export function openTable(db: string | undefined, table: string): void {
   openSource({ kind: 'database', db, table });
 }
 
+function sampleSource(): FileSource {
+  return { kind: 'files', locations: [useAppInfo.getState().sample] };
+}
+
 export function openSample(): void {
-  openSource({ kind: 'files', locations: [useAppInfo.getState().sample] });
+  const source = sampleSource();
+  openDraft({ version: 1, source, target: { ...defaultTable(source), db: PLAYGROUND } });
 }
 
 export function openQuery(): void {
-  const sample = { kind: 'files' as const, locations: [useAppInfo.getState().sample] };
-  openSource({ kind: 'query', sql: 'SELECT *\nFROM sample\nLIMIT 100', tables: { sample } }, 'query');
+  openSource({ kind: 'query', sql: 'SELECT *\nFROM sample\nLIMIT 100', tables: { sample: sampleSource() } }, 'query');
 }

@@ -1,6 +1,8 @@
 import type { ReactNode } from 'react';
+import type { JobSpec } from '../../core/model/job.ts';
 import { NAMES, splitOutside } from '../../core/model/option-values.ts';
 import { type JobOption, optionsOf } from '../../core/model/options.ts';
+import { OPTION_LABELS, type OptionName } from '../text/option-labels.ts';
 import { CheckField, Field } from '../ui/form.tsx';
 import { type Option, optionsOf as plainOptions, Select, TextInput } from '../ui/inputs.tsx';
 import { attempt } from '../ui/toast.tsx';
@@ -9,8 +11,11 @@ import { findOption, withOption } from './edits.ts';
 
 interface OptionProps {
   /** As on the command line. An option that this kind of job lacks renders nothing. */
-  name: string;
-  label: string;
+  name: OptionName;
+  /** The option is one that files have at either end of a job, and the target's is meant. */
+  ofTarget?: boolean;
+  /** Words that follow the option's name in its label. */
+  detail?: string;
   choices?: readonly Option<string>[];
   /** What applies while the option is unset. */
   usual?: string;
@@ -39,9 +44,14 @@ function listedChoices({ value: { argument } }: JobOption): Option<string>[] | u
   return argument?.includes('|') ? plainOptions(argument.slice(1, -1).split('|')) : undefined;
 }
 
-export function OptionInput({ name, label, choices, usual, detected, id }: OptionProps & { id?: string }): ReactNode {
+function optionOf(spec: JobSpec, { name, ofTarget }: OptionProps): JobOption | undefined {
+  return findOption(spec, ofTarget && spec.source.kind === 'files' ? `to-${name}` : name);
+}
+
+export function OptionInput({ id, ...props }: OptionProps & { id: string }): ReactNode {
+  const { choices, usual, detected } = props;
   const spec = useSpec();
-  const option = findOption(spec, name);
+  const option = optionOf(spec, props);
   if (!option) return null;
   const value = textOf(spec, option);
   const found = value === undefined ? textOf(detected, option) : undefined;
@@ -50,7 +60,6 @@ export function OptionInput({ name, label, choices, usual, detected, id }: Optio
     return (
       <TextInput
         id={id}
-        aria-label={label}
         title={option.summary}
         commit="leave"
         placeholder={found ?? usual}
@@ -64,7 +73,6 @@ export function OptionInput({ name, label, choices, usual, detected, id }: Optio
   return (
     <Select<string | undefined>
       id={id}
-      aria-label={label}
       options={[unset, ...offered]}
       value={value}
       onChange={(text) => setOption(option, text)}
@@ -75,20 +83,21 @@ export function OptionInput({ name, label, choices, usual, detected, id }: Optio
 /** The control for one of a job's options, read and written as the command line does it. */
 export function OptionField(props: OptionProps): ReactNode {
   const spec = useSpec();
-  const option = findOption(spec, props.name);
+  const option = optionOf(spec, props);
   if (!option) return null;
+  const label = [OPTION_LABELS[props.name], props.detail].join(' ').trim();
   if (option.value.argument === undefined && !props.choices) {
     return (
       <CheckField
         checked={textOf(spec, option) === 'true'}
         onChange={(on) => setOption(option, on ? 'true' : undefined)}
       >
-        {props.label}
+        {label}
       </CheckField>
     );
   }
   return (
-    <Field label={props.label} wide={props.wide}>
+    <Field label={label} wide={props.wide}>
       {(id) => <OptionInput id={id} {...props} />}
     </Field>
   );

@@ -56,7 +56,7 @@ export async function launchStudio(home, { program = fileURLToPath(programFile('
     async newPage(options = {}) {
       const permissions = ['clipboard-read', 'clipboard-write'];
       const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, permissions, ...options });
-      context.setDefaultTimeout(Number(process.env.SLUICE_PATIENCE_MS ?? 60_000));
+      context.setDefaultTimeout(45_000);
       return context.newPage();
     },
     async close() {
