@@ -1,10 +1,13 @@
 import { setTimeout } from 'node:timers/promises';
 import type { TaskContext } from '../model/context.ts';
 import { SluiceError } from '../model/errors.ts';
+import { serverFieldsOf } from './errors.ts';
 import type { Session } from './session.ts';
 
 const PATIENCE_MS = 30_000;
 const PAUSE_MS = 200;
+/** The answer of a server that crashed before it had logged anything of the transaction. */
+const ID_IN_THE_FUTURE = '22023';
 
 /** A new connection to the session's server, for what must be done even after a cancel. */
 export function reconnect({ server, context }: Session, milliseconds: number): Promise<Session> {
@@ -25,7 +28,9 @@ async function askStatus(lost: Session, id: string): Promise<string | null | und
 /** Whether the transaction `id` committed, for a session whose connection ended during COMMIT. */
 export async function hasCommitted(lost: Session, id: string): Promise<boolean> {
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await setTimeout(PAUSE_MS)) {
-    const status = await askStatus(lost, id).catch(() => undefined);
+    const status = await askStatus(lost, id).catch((error) =>
+      serverFieldsOf(error)?.code === ID_IN_THE_FUTURE ? 'aborted' : undefined,
+    );
     if (status === 'committed' || status === 'aborted') return status === 'committed';
   }
   throw new SluiceError(

@@ -21,10 +21,10 @@ function needsStage({ target, destination: { existing }, spec }: Load): boolean 
   return existing.rowSecurity || existing.hasRules || existing.kind === 'view' || Boolean(spec.verify) || mayReadTarget;
 }
 
-function remarks(load: Load, { verified }: Tally): string[] {
+function remarks(load: Load, { verified, updated: rowsUpdated }: Tally): string[] {
   const loaded = loadedNames(load.plan);
   const updated = [...load.key, ...updatableColumns(load, loaded)];
-  const kept = load.target.mode === 'upsert' ? loaded.filter((name) => !updated.includes(name)) : [];
+  const kept = rowsUpdated > 0 ? loaded.filter((name) => !updated.includes(name)) : [];
   return [
     ...kept.map((name) => `"${name}" is GENERATED ALWAYS, so the rows that existed keep their values of it.`),
     ...(load.spec.verify && !verified

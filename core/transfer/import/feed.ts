@@ -1,10 +1,9 @@
-import { join } from 'node:path';
 import type { Block } from '../../codec/block.ts';
 import { ByteSink } from '../../codec/byte-sink.ts';
 import { RowEncoder } from '../../codec/encode/rows.ts';
 import { type ErrorReport, SluiceError } from '../../model/errors.ts';
 import type { ImportPlan } from '../../model/plan.ts';
-import { BlockSpool } from './block-spool.ts';
+import { BlockSpool } from '../block-spool.ts';
 import { Checksums } from './checksums.ts';
 import type { Load } from './load.ts';
 import { readBlocks } from './reading.ts';
@@ -99,7 +98,7 @@ export class Feed {
     const { target, spec, context } = this.load;
     if (target.structureOnly) return;
     const repeatable = spec.source.kind === 'files' && !spec.source.shape;
-    if (rejects && !repeatable) this.spool = new BlockSpool(join(await context.scratch(), crypto.randomUUID()));
+    if (rejects && !repeatable) this.spool = await BlockSpool.open(context);
     for await (const block of readBlocks(this.load)) {
       for (const malformed of block.malformed ?? []) {
         if (!rejects) throw SluiceError.from(malformed.error);

@@ -7,7 +7,7 @@ import type { ImportPlan } from '../../model/plan.ts';
 import type { JobResult } from '../../model/result.ts';
 import { spellTableName } from '../../model/table-name.ts';
 import type { TableTarget } from '../../model/table-target.ts';
-import { connect, PLAYGROUND } from '../../postgres/connect.ts';
+import { connect } from '../../postgres/connect.ts';
 import type { Session } from '../../postgres/session.ts';
 import type { TransferContext } from '../context.ts';
 import { attemptLoad } from './attempt.ts';
@@ -31,6 +31,15 @@ function plan({ spec, target, destination }: Job, source: Source, widened: Colum
   });
 }
 
+/** What the user might not expect of the plan, and has not asked for. */
+function planNotes({ columns }: ImportPlan): string[] {
+  return columns.flatMap(({ name, source, include, inferred, match, reason }) => {
+    const question = include && inferred ? source.text?.question : undefined;
+    if (question) return [`"${name}" was loaded as text. ${question.message} See --${question.option}.`];
+    return match === 'matched' && !include && reason ? [`"${name}": ${reason}`] : [];
+  });
+}
+
 async function survey(source: Source, context: TransferContext): Promise<Source> {
   context.progress({ stage: 'surveying', rows: 0, bytes: 0, detail: undefined });
   return { ...(await source.survey!()), survey: undefined };
@@ -50,7 +59,9 @@ async function loadUntilItFits(job: Job, opened: Source): Promise<JobResult> {
     try {
       const result = await (spec.check ? checkLoad(load) : attemptLoad(load));
       const widening = describeWidening(first, load.plan);
-      const notes = [...new Set([...(source.description.notes ?? []), ...widening.notes!, ...load.notes])];
+      const notes = [
+        ...new Set([...(source.description.notes ?? []), ...planNotes(load.plan), ...widening.notes, ...load.notes]),
+      ];
       return {
         ...result,
         ...widening,
@@ -78,21 +89,10 @@ function loadNothing({ target, destination }: Job): JobResult {
   );
 }
 
-/** The playground has one backend, which cannot read for one session while it writes for another. */
-function assertNotFromPlayground({ source }: JobSpec, target: TableTarget): void {
-  if (target.db !== PLAYGROUND || source.kind !== 'database' || source.db !== PLAYGROUND) return;
-  throw new SluiceError(
-    'unsupported',
-    'The playground cannot be both the source and the target of a job.',
-    'Use CREATE TABLE … AS or INSERT … SELECT in the console.',
-  );
-}
-
 /** Loads a source into a PostgreSQL table. It connects and reads the catalog while the source opens. */
 export async function runImport(spec: JobSpec, opening: Promise<Source>, context: TransferContext): Promise<JobResult> {
   const target = spec.target as TableTarget;
   assertOptionsFitMode(target);
-  assertNotFromPlayground(spec, target);
   const startEngine = (source: Source): unknown => source.usesEngine && context.engine();
   opening.then(startEngine).catch(() => {});
 

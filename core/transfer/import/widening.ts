@@ -35,7 +35,10 @@ export function raiseIfPlanTooNarrow(faults: ErrorReport[], { source, plan }: Lo
   }
 }
 
-export function describeWidening(first: ImportPlan, last: ImportPlan): Pick<JobResult, 'widened' | 'notes'> {
+export function describeWidening(
+  first: ImportPlan,
+  last: ImportPlan,
+): Pick<JobResult, 'widened'> & { notes: string[] } {
   const before = new Map(first.columns.map((column) => [column.source.name, column.type?.sql]));
   const widened: NonNullable<JobResult['widened']> = [];
   const notes: string[] = [];
