@@ -15,6 +15,9 @@ export const CLOSE_BRACKET = 0x5d;
 export const OPEN_BRACE = 0x7b;
 export const CLOSE_BRACE = 0x7d;
 
+export const TRUE = Buffer.from('true');
+export const FALSE = Buffer.from('false');
+
 export function isDigit(byte: number): boolean {
   return (byte - ZERO) >>> 0 <= 9;
 }

@@ -4,6 +4,7 @@ import {
   CLOSE_BRACKET,
   COLON,
   COMMA,
+  FALSE,
   HEX_VALUES,
   hasAt,
   isDigit,
@@ -17,13 +18,14 @@ import {
   POINT,
   QUOTE,
   SPACE,
+  TRUE,
   ZERO,
 } from './ascii.ts';
 
 export const MAX_JSON_DEPTH = 1000;
 
 const LETTER_U = 0x75;
-const WORDS = ['true', 'false', 'null'].map((word) => Buffer.from(word));
+const NULL = Buffer.from('null');
 const STRING_STOPS = Uint8Array.from({ length: 256 }, (_, byte) =>
   Number(byte < SPACE || byte === QUOTE || byte === BACKSLASH),
 );
@@ -74,33 +76,31 @@ export class JsonScanner {
     const first = this.peek(at);
     if (first === QUOTE) return this.string(at);
     if (first === MINUS || isDigit(first)) return this.number(at);
-    if (first === OPEN_BRACE || first === OPEN_BRACKET) return this.collection(at, depth + 1);
-    for (const word of WORDS) {
-      if (first !== word[0]) continue;
-      if (at + word.length > this.end) return ~this.end;
-      if (hasAt(this.bytes, at, word)) return at + word.length;
-    }
-    return ~at;
+    return first === OPEN_BRACE || first === OPEN_BRACKET ? this.collection(at, depth + 1) : this.word(at, first);
   }
 
   string(start: number): number {
     const { bytes, end } = this;
     if (this.peek(start) !== QUOTE) return ~start;
-    for (let at = start + 1; at < end; at++) {
-      const byte = bytes[at]!;
-      if (STRING_STOPS[byte] === 0) continue;
+    for (let at = start + 1; ; ) {
+      while (at < end && STRING_STOPS[bytes[at]!] === 0) at++;
+      const byte = this.peek(at);
       if (byte !== BACKSLASH) return byte === QUOTE ? at + 1 : ~at;
-      const next = this.escape(at);
-      if (next < 0) return next;
-      at = next - 1;
+      at = this.escape(at);
+      if (at < 0) return at;
     }
-    return ~end;
   }
 
   /** From the end of a key to the start of its value. */
   colon(start: number): number {
     const at = this.space(start);
     return this.peek(at) === COLON ? this.space(at + 1) : ~at;
+  }
+
+  private word(at: number, first: number): number {
+    const word = first === TRUE[0] ? TRUE : first === FALSE[0] ? FALSE : NULL;
+    if (first === word[0] && at + word.length > this.end) return ~this.end;
+    return first === word[0] && hasAt(this.bytes, at, word) ? at + word.length : ~at;
   }
 
   private escape(at: number): number {

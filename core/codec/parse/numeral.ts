@@ -69,7 +69,11 @@ export class Numeral {
     const negative = bytes[start] === MINUS;
     const first = negative ? start + 1 : start;
     let at = first;
-    let unscaled = 0;
+    // Nine digits fit 32 bits, in which they add up faster.
+    const shortEnd = Math.min(end, first + 9);
+    let short = 0;
+    for (; at < shortEnd && isDigit(bytes[at]!); at++) short = (Math.imul(short, 10) + (bytes[at]! - ZERO)) | 0;
+    let unscaled = short;
     for (; at < end && isDigit(bytes[at]!); at++) unscaled = unscaled * 10 + (bytes[at]! - ZERO);
     const whole = at - first;
     const padded = whole > 0 && bytes[first] === ZERO;

@@ -1,9 +1,7 @@
-import { HEX_VALUES, hasAt, MINUS } from './ascii.ts';
+import { FALSE, HEX_VALUES, hasAt, MINUS, TRUE } from './ascii.ts';
 import { Trait } from './traits.ts';
 
 const MAX_LENGTH = 64;
-const TRUE = Buffer.from('true');
-const FALSE = Buffer.from('false');
 
 /** Every spelling that a boolean column takes. Inference knows only `true` and `false`. */
 const TRUTHS = new Map([

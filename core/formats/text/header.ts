@@ -6,6 +6,13 @@ import { snakeCase } from '../../mapping/sql-names.ts';
 /** `likely`: text above text, which nothing shows to be data. `unsure`: its cells point both ways. */
 export type Verdict = 'header' | 'likely' | 'data' | 'unsure';
 
+/** What the target or the structure says of the columns. */
+export interface Expected {
+  names?: string[];
+  /** The places of columns that hold numbers or dates, and so cannot hold a name. */
+  typedPlaces?: number[];
+}
+
 const BODY_ROWS = 50;
 const PERIOD = /^(?:19|20)\d\d(?:$|[-/]\d\d?(?:$|[-/]))|^\d\d?[-/.]\d\d?[-/.](?:20)?\d\d$/;
 const ADDRESS = /^[^\s@]+@[\w-]+(?:\.[\w-]+)+$|^\w+:\/\//;
@@ -52,8 +59,8 @@ function judgeText(row: string[], body: string[][]): Verdict {
   return signs > 1 || row.some((cell) => ADDRESS.test(cell)) ? 'data' : 'unsure';
 }
 
-/** Weighs whether `row` names the columns of the rows below it. `names` are those that a header should have. */
-export function judgeHeader(row: string[], below: string[][], names?: string[]): Verdict {
+/** Weighs whether `row` names the columns of the rows below it. */
+export function judgeHeader(row: string[], below: string[][], { names, typedPlaces }: Expected): Verdict {
   const matches = names ? matchesOf(row, names) : 0;
   if (matches * 2 > row.length) return 'header';
   const body = below.slice(0, BODY_ROWS);
@@ -64,13 +71,13 @@ export function judgeHeader(row: string[], below: string[][], names?: string[]):
   const labels = filled.filter(
     (index) => !typed.includes(index) && !/^\s*-?\d/.test(row[index]!) && mostly(columns[index]!, isTyped),
   );
-  if (typed.length === 0) {
-    if (labels.length > 0 || matches > 0) return 'header';
-    return names ? 'data' : judgeText(row, body);
+  if (names && matches === 0) {
+    return typed.length === 0 && labels.some((index) => typedPlaces?.includes(index)) ? 'header' : 'data';
   }
+  if (typed.length === 0) return labels.length > 0 || matches > 0 ? 'header' : judgeText(row, body);
   if (namesPeriods(row, typed, columns)) return typed.length > 1 || labels.length > 0 ? 'header' : 'unsure';
   if (labels.length > typed.length) return 'header';
-  return labels.length === 0 || (names && matches === 0) ? 'data' : 'unsure';
+  return labels.length === 0 ? 'data' : 'unsure';
 }
 
 /** Names for `width` columns: the header's, with `c3` for a blank one and `a_2` for a repeat. */

@@ -1,8 +1,9 @@
+import { chFamily } from '../../mapping/families.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { Dialect } from '../../model/file-options.ts';
 import type { FileRequest } from '../source.ts';
 import { declaredFields } from '../structure.ts';
-import { isBlank, isTyped, judgeHeader, type Verdict } from './header.ts';
+import { type Expected, isBlank, isTyped, judgeHeader, type Verdict } from './header.ts';
 
 const MAX_TITLE_ROWS = 30;
 const SHOWN_CHARACTERS = 60;
@@ -22,13 +23,20 @@ export interface TableStart {
   verdict: Verdict;
 }
 
+export type Given = Dialect & Expected;
+
 /** The user's dialect, with what the format's name and the structure say of the header. */
-export function givenDialect({ format, spec }: FileRequest): Dialect {
+export function givenDialect({ format, spec }: FileRequest): Given {
   const { dialect = {} } = spec;
-  const header = dialect.header ?? (format.includes('WithNames') || undefined);
-  const names = declaredFields(spec)?.map((field) => field.name) ?? dialect.names;
+  const fields = declaredFields(spec);
+  const given: Given = {
+    ...dialect,
+    header: dialect.header ?? (format.includes('WithNames') || undefined),
+    names: fields?.map((field) => field.name) ?? dialect.names,
+    typedPlaces: fields?.flatMap(({ type }, place) => (chFamily(type) === 'string' ? [] : [place])),
+  };
   // An option that is present but undefined would hide a format's default.
-  return Object.fromEntries(Object.entries({ ...dialect, header, names }).filter(([, value]) => value !== undefined));
+  return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
 }
 
 function filledCells({ cells }: SampleRow): number {
@@ -39,9 +47,9 @@ function isComment({ cells }: SampleRow): boolean {
   return /^#[ #]/.test(cells[0]!) && cells.slice(1).every((cell) => isBlank(cell) || cell.startsWith(' '));
 }
 
-function judge(rows: SampleRow[], index: number, names: string[] | undefined): Verdict {
+function judge(rows: SampleRow[], index: number, expected: Expected): Verdict {
   const below = rows.slice(index + 1).map((row) => row.cells);
-  return judgeHeader(rows[index]?.cells ?? [], below, names);
+  return judgeHeader(rows[index]?.cells ?? [], below, expected);
 }
 
 /** Whether the rows above `index` are unlike rows of the table, and so are titles, comments or `Key:,value` notes. */
@@ -57,7 +65,7 @@ function followsTitles(rows: SampleRow[], index: number): boolean {
   if (above.every(isTitle)) return true;
   const isNote = (row: SampleRow): boolean =>
     row.cells.length !== width || filledCells(row) < filled || (filledCells(row) <= 2 && !isTyped(row.cells[0]!));
-  const isTable = filledCells(rows[0]!) > 1 && judge(above, 0, undefined) === 'header';
+  const isTable = filledCells(rows[0]!) > 1 && judge(above, 0, {}) === 'header';
   return head.afterBlank && above.every(isNote) && !isTable;
 }
 
@@ -65,12 +73,13 @@ function followsTitles(rows: SampleRow[], index: number): boolean {
  * Rows are passed over only for a row that shows itself to be a header. Above text alone, where no
  * row can, they must be comments, or lone cells set off by a blank line.
  */
-export function findTableStart(rows: SampleRow[], { header, skipRows, names }: Dialect): TableStart {
+export function findTableStart(rows: SampleRow[], given: Given): TableStart {
+  const { header, skipRows } = given;
   const last = skipRows === undefined && header !== false ? Math.min(MAX_TITLE_ROWS, rows.length - 1) : 0;
   let doubt: TableStart | undefined;
   for (let index = last; index > 0; index--) {
     if (!followsTitles(rows, index)) continue;
-    const verdict = judge(rows, index, names);
+    const verdict = judge(rows, index, given);
     if (verdict === 'header') return { index, verdict };
     const above = rows.slice(0, index);
     const lone = above.every((row) => filledCells(row) === 1);
@@ -79,7 +88,7 @@ export function findTableStart(rows: SampleRow[], { header, skipRows, names }: D
     if (lone && filledCells(rows[index]!) > 2 && header === undefined) doubt = { index, verdict: 'unsure' };
   }
   if (header !== undefined) return { index: 0, verdict: header ? 'header' : 'data' };
-  return doubt ?? { index: 0, verdict: rows.length === 0 ? 'data' : judge(rows, 0, names) };
+  return doubt ?? { index: 0, verdict: rows.length === 0 ? 'data' : judge(rows, 0, given) };
 }
 
 function shown({ cells }: SampleRow): string {

@@ -69,6 +69,10 @@ test.each([
   expect((await readText('data', text, { format })).rows).toEqual([row]);
 });
 
+test('the format TSV does not unescape a Windows path unasked', async () => {
+  await expect(readText('data', '1\tC:\\new\n', { format: 'TSV' })).rejects.toMatchObject({ code: 'ambiguous' });
+});
+
 describe('the first row', () => {
   test.each([
     ['numbers', '1,2,3\n4,5,6\n', {}],
@@ -79,6 +83,7 @@ describe('the first row', () => {
     ['values that recur', 'red,small\nred,large\nblue,small\n', {}],
     ['none of the names of the table', 'Ann,Paris\nBob,Rome\n', { names: ['name', 'city'] }],
     ['none of the names of the structure', 'Ann,Paris\nBob,Rome\n', { structure: 'name String, city String' }],
+    ['a word where the structure has a String', 'x\n1\n2\n', { structure: 'code String' }],
     ['few cells filled', '1,,\nx,y,z\n3,4,5\n4,5,6\n', {}],
   ])('is data when it has %s', async (_, text, options) => {
     const { named, rows } = await readText('a.csv', text, options);
@@ -88,6 +93,7 @@ describe('the first row', () => {
   test.each([
     ['years over amounts', 'country,2023,2024\nPeru,5,6\n', {}, ['country', '2023', '2024']],
     ['the names of the table', 'Name,Home City\nAnn,Paris\n', { names: ['name', 'home_city'] }, ['Name', 'Home City']],
+    ['a word where the structure has a number', 'x\n1\n2\n', { structure: 'code Int8' }, ['x']],
     ['blank and repeated names', 'a,,a,a_2\n1,2,3,4\n', {}, ['a', 'c2', 'a_3', 'a_2']],
     ['a blank name over a stray word', 'name,,note\nAnn,unknown,x\nBob,3,y\nCy,4,z\n', {}, ['name', 'c2', 'note']],
     ['a short row below it', 'id,name,qty\noops,bad\n3,x,4\n4,y,5\n', {}, ['id', 'name', 'qty']],

@@ -2,8 +2,11 @@ import { BACKSLASH } from '../../../codec/parse/ascii.ts';
 import { SluiceError } from '../../../model/errors.ts';
 import type { TextInput } from '../input.ts';
 
-/** What the backslashes of a tab-separated file show. `either`: all could be escapes, as in `DOMAIN\tom`. */
-export type Backslashes = 'absent' | 'escapes' | 'plain' | 'either';
+/**
+ * What the backslashes of a tab-separated file show. In the last two cases all could be escapes:
+ * `likelyPlain` as in `C:\new` or a file from Windows, and `either` as in `DOMAIN\tom`.
+ */
+type Backslashes = 'absent' | 'escapes' | 'plain' | 'likelyPlain' | 'either';
 
 const NULL_CELL = /(?<=^|\t)\\N(?=\t|$)/gm;
 const DRIVE = /\b[A-Z]:\\(?!\\)/i;
@@ -18,7 +21,7 @@ export function backslashesIn({ bytes, end, done }: TextInput, from: number): Ba
   const withoutNulls = text.replace(NULL_CELL, '');
   if (withoutNulls.replace(ESCAPE, '').includes('\\')) return 'plain';
   if (withoutNulls !== text) return 'escapes';
-  if (DRIVE.test(text) || QUOTED_CELL.test(text) || text.includes('\r\n')) return 'plain';
+  if (DRIVE.test(text) || QUOTED_CELL.test(text) || text.includes('\r\n')) return 'likelyPlain';
   return text.includes('\\\\') ? 'escapes' : 'either';
 }
 
@@ -35,5 +38,5 @@ export function escapesInDoubt(file: string): SluiceError {
 export function confirmPlainBackslashes(input: TextInput, from: number): boolean {
   const backslashes = backslashesIn(input, from);
   if (backslashes === 'escapes' || backslashes === 'either') throw escapesInDoubt(input.url);
-  return backslashes === 'plain';
+  return backslashes !== 'absent';
 }

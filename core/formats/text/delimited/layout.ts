@@ -8,7 +8,7 @@ import type { FileRequest } from '../../source.ts';
 import { columnNames, isBlank } from '../header.ts';
 import { notInEncoding, type TextInput } from '../input.ts';
 import { MAX_COLUMNS, tooManyColumns } from '../limits.ts';
-import { describeStart, givenDialect } from '../table-start.ts';
+import { describeStart, type Given, givenDialect } from '../table-start.ts';
 import { backslashesIn, escapesInDoubt } from './escapes.ts';
 import { detectNulls } from './nulls.ts';
 import { detectPunctuation, type Reading } from './punctuation.ts';
@@ -66,7 +66,7 @@ function withEscapes(input: TextInput, { format, spec }: FileRequest, given: Dia
   const quotesNames = !named && given.quote !== '' && QUOTED_LINE.test(firstBytes(input));
   if (quotesNames) return { escape: 'double', ...given };
   const backslashes = given.escape === undefined && !given.quote ? backslashesIn(input, 0) : 'plain';
-  if (backslashes === 'either' && !named) throw escapesInDoubt(input.url);
+  if (backslashes === (named ? 'likelyPlain' : 'either')) throw escapesInDoubt(input.url);
   const escaped = given.escape === 'backslash' || backslashes === 'escapes' || (named && backslashes !== 'plain');
   return escaped ? { quote: '', null: ['\\N'], delimiter: '\t', ...given, escape: 'backslash' } : given;
 }
@@ -106,7 +106,7 @@ function isByProgram(head: DelimitedRow | undefined, given: Dialect): boolean {
   return head ? !head.quoted.includes(false) : given.names !== undefined;
 }
 
-function layoutOf(input: TextInput, format: string, from: Place, given: Dialect, reading: Reading): Layout {
+function layoutOf(input: TextInput, format: string, from: Place, given: Given, reading: Reading): Layout {
   const { punctuation, start } = reading;
   const rows = reading.rows.slice(start.index);
   const [first] = rows;
@@ -117,7 +117,7 @@ function layoutOf(input: TextInput, format: string, from: Place, given: Dialect,
   const types = head && format.endsWith('AndTypes') ? rows[1] : undefined;
   const body = rows.slice(types ? 2 : head ? 1 : 0);
   const place = (types ?? head)?.next ?? from;
-  const { names: expected, ...shown } = given;
+  const { names: expected, typedPlaces: _, ...shown } = given;
   const width = first ? widthOf(rows, head !== undefined, expected?.length) : (expected?.length ?? 0);
   const trailing = body.length > 1 && body.every((row) => row.width > width && isBlank(row.cells[width]));
   const quotesAll = quotesEveryCell(body, width);

@@ -1,53 +1,38 @@
-import { isUtf8 } from 'node:buffer';
 import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, hasAt, OPEN_BRACE, OPEN_BRACKET } from '../../../codec/parse/ascii.ts';
 import type { JsonScanner } from '../../../codec/parse/json-scanner.ts';
 import type { Grid } from '../grid.ts';
-import { notInEncoding } from '../input.ts';
 import { MAX_COLUMNS } from '../limits.ts';
 import { storeValue } from './cells.ts';
-import { stringAt } from './members.ts';
+import type { Keys } from './keys.ts';
 
 /** `objects` give columns by key and `arrays` by position. Each of `values` is one cell. */
 export type RecordShape = 'objects' | 'arrays' | 'values';
 
 /** Not JSON, but what Python and others write for these floats. */
 const NON_FINITE = ['NaN', 'Infinity', '-Infinity'].map((word) => Buffer.from(word));
-const RECENT_KEYS = 1024;
-const NO_KEY = Buffer.alloc(0);
 
 /** Finds the values of one record at a time. It changes no byte before `store`, so a record can be read again. */
 export class RecordReader {
-  /** A new array whenever a record brings new keys. */
-  names: string[];
   /** The values found. Those past the limit of columns share the last place. */
-  count = 0;
+  private count = 0;
   /** Why the record, though valid JSON, cannot be a row. */
   problem: string | undefined;
-  /** The record's keys that are not among `names` yet. */
-  readonly newKeys = new Map<string, number>();
 
   private readonly columns = new Uint32Array(MAX_COLUMNS + 1);
   private readonly starts = new Uint32Array(MAX_COLUMNS + 1);
   private readonly ends = new Uint32Array(MAX_COLUMNS + 1);
   private readonly escaped = new Uint8Array(MAX_COLUMNS + 1);
-  private readonly byName: Map<string, number>;
-  /** Each column's key as last spelled, and the column that followed it, shifted by one. Most records repeat both. */
-  private readonly spellings: Buffer[] = Array.from({ length: MAX_COLUMNS + 1 }, () => NO_KEY);
-  private readonly successors = new Uint32Array(MAX_COLUMNS + 2);
-  private readonly recent = new Uint16Array(RECENT_KEYS);
   /** The last record in which each column occurred. */
   private readonly lastSeen = new Float64Array(MAX_COLUMNS + 1);
   private serial = 0;
   private readonly scanner: JsonScanner;
   private readonly shape: RecordShape;
-  private readonly file: string;
+  private readonly keys: Keys;
 
-  constructor(scanner: JsonScanner, shape: RecordShape, names: string[], file: string) {
+  constructor(scanner: JsonScanner, shape: RecordShape, keys: Keys) {
     this.scanner = scanner;
     this.shape = shape;
-    this.names = names;
-    this.file = file;
-    this.byName = new Map(names.map((name, column) => [name, column]));
+    this.keys = keys;
   }
 
   /** Gives the position after the record, or a negative one as the scanner does. */
@@ -56,22 +41,17 @@ export class RecordReader {
     this.count = 0;
     this.problem = undefined;
     this.serial++;
-    if (this.newKeys.size > 0) this.newKeys.clear();
+    this.keys.beginRecord();
     if (shape === 'values') return this.value(start, 0);
     if (scanner.peek(start) !== (shape === 'objects' ? OPEN_BRACE : OPEN_BRACKET)) {
       this.problem = `the record is not ${shape === 'objects' ? 'an object' : 'an array'}`;
       return scanner.value(start);
     }
     const end = this.members(start, shape === 'objects');
-    if (shape === 'arrays' && this.count !== this.names.length) {
-      this.problem = `the row has ${this.count} values, not ${this.names.length}`;
+    if (shape === 'arrays' && this.count !== this.keys.names.length) {
+      this.problem = `the row has ${this.count} values, not ${this.keys.names.length}`;
     }
     return end;
-  }
-
-  adoptNewKeys(): void {
-    for (const [name, column] of this.newKeys) this.byName.set(name, column);
-    this.names = [...this.names, ...this.newKeys.keys()];
   }
 
   store(grid: Grid): void {
@@ -97,47 +77,14 @@ export class RecordReader {
   }
 
   private member(start: number): number {
-    const { scanner, count } = this;
-    const previous = count === 0 ? 0 : this.columns[Math.min(count - 1, MAX_COLUMNS)]! + 1;
-    let column = this.successors[previous]!;
-    const spelling = this.spellings[column]!;
-    let end = start + spelling.length;
-    if (spelling === NO_KEY || !hasAt(scanner.bytes, start, spelling)) {
-      end = scanner.string(start);
-      if (end < 0) return end;
-      column = this.recentColumn(start, end);
-      this.successors[previous] = column;
-    }
+    const at = this.keys.read(this.scanner, start);
+    if (at < 0) return at;
+    const { column } = this.keys;
     if (this.lastSeen[column] === this.serial) {
-      this.problem = `the key ${scanner.bytes.toString('utf8', start, end)} occurs twice`;
+      this.problem ??= `the key ${JSON.stringify([...this.keys.names, ...this.keys.added.keys()][column])} occurs twice`;
     }
     this.lastSeen[column] = this.serial;
-    const at = scanner.colon(end);
-    return at < 0 ? at : this.value(at, column);
-  }
-
-  /** Spares records whose keys come and go the making of a string for each. */
-  private recentColumn(start: number, end: number): number {
-    const { bytes } = this.scanner;
-    let hash = 0;
-    for (let at = start; at < end; at++) hash = (hash * 31 + bytes[at]!) % RECENT_KEYS;
-    const spelling = this.spellings[this.recent[hash]!]!;
-    if (spelling === NO_KEY || !hasAt(bytes, start, spelling)) this.recent[hash] = this.columnOf(start, end);
-    return this.recent[hash]!;
-  }
-
-  private columnOf(start: number, end: number): number {
-    const { bytes } = this.scanner;
-    const name = stringAt(bytes, start, end);
-    const known = this.byName.get(name);
-    if (known !== undefined) {
-      if (this.spellings[known] === NO_KEY) this.spellings[known] = Buffer.from(bytes.subarray(start, end));
-      return known;
-    }
-    if (!isUtf8(bytes.subarray(start, end))) throw notInEncoding(this.file);
-    const column = this.newKeys.get(name) ?? Math.min(this.names.length + this.newKeys.size, MAX_COLUMNS);
-    if (this.newKeys.size <= MAX_COLUMNS) this.newKeys.set(name, column);
-    return column;
+    return this.value(at, column);
   }
 
   private nonFinite(start: number): number | undefined {

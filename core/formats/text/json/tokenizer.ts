@@ -5,6 +5,7 @@ import type { Grid, Tokenizer } from '../grid.ts';
 import type { TextInput } from '../input.ts';
 import { MAX_COLUMNS, tooManyColumns } from '../limits.ts';
 import { brokenJson, describeFault, recordsInDoubt } from './errors.ts';
+import { Keys } from './keys.ts';
 import type { JsonLayout } from './layout.ts';
 import { holdsRecords, listMembers } from './members.ts';
 import { RecordReader } from './record.ts';
@@ -22,21 +23,24 @@ export class JsonTokenizer implements Tokenizer {
   private state: 'first' | 'between' | 'tail' | 'ended' = 'first';
   private readonly layout: JsonLayout;
   private readonly scanner = new JsonScanner();
+  private readonly keys: Keys;
   private readonly record: RecordReader;
 
   constructor(layout: JsonLayout, names: string[], file: string) {
     this.layout = layout;
     this.position = layout.start;
     this.line = layout.line;
-    this.record = new RecordReader(this.scanner, layout.shape, names, file);
+    this.keys = new Keys(names, file);
+    this.record = new RecordReader(this.scanner, layout.shape, this.keys);
   }
 
   get names(): string[] {
-    return this.record.names;
+    return this.keys.names;
   }
 
   fill(input: TextInput, grid: Grid): boolean {
     this.scanner.over(input.bytes, input.end);
+    this.keys.over(input.bytes);
     while (grid.records < grid.capacity) {
       if (this.state === 'ended') return true;
       this.scanner.lines = 0;
@@ -76,11 +80,11 @@ export class JsonTokenizer implements Tokenizer {
     const end = record.read(start);
     if (!input.done && input.end - (end < 0 ? ~end : end) < LONGEST_WORD) return 'starved';
     if (end < 0) return this.passBroken(input, grid, start, line, ~end);
-    if (this.names.length + record.newKeys.size > MAX_COLUMNS) throw tooManyColumns(input.url, line);
+    if (this.names.length + this.keys.added.size > MAX_COLUMNS) throw tooManyColumns(input.url, line);
     if (record.problem) {
       grid.addMalformed(line, input.bytes.toString('utf8', start, end), record.problem, HINT);
-    } else if (record.newKeys.size > 0) {
-      record.adoptNewKeys();
+    } else if (this.keys.added.size > 0) {
+      this.keys.adoptAdded();
       return 'widened';
     } else {
       record.store(grid);

@@ -1,0 +1,31 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { exportBench } from '../../support/export.ts';
+
+const { db, save, loadLike } = await exportBench();
+
+const UNITS = [...'ab1 ,;|\t"\'\\\n\r#', 'NULL', '\\N', '\\n', '2024-01-31'];
+const cell = fc.option(fc.string({ unit: fc.constantFrom(...UNITS), maxLength: 3 }), { freq: 3 });
+const tables = fc.sample(
+  fc
+    .integer({ min: 1, max: 3 })
+    .chain((width) => fc.array(fc.array(cell, { minLength: width, maxLength: width }), { minLength: 1 })),
+  { seed: 11, numRuns: 12 },
+);
+
+for (const [index, rows] of tables.entries()) {
+  await db.run(`CREATE TABLE t${index} (${rows[0].map((_, column) => `word_${column} text`)})`);
+  for (const row of rows) await db.rows(`INSERT INTO t${index} VALUES (${row.map((_, at) => `$${at + 1}`)})`, row);
+}
+
+test.each([
+  ['.csv', undefined],
+  ['.tsv', undefined],
+  ['.tsv', 'TSVWithNames'],
+  ['.jsonl', undefined],
+])('awkward text exported as %s (%s) imports unchanged with no other option', async (extension, format) => {
+  for (const [index, rows] of tables.entries()) {
+    const { path } = await save(`t${index}`, extension, { format });
+    expect(await db.rows(`SELECT * FROM ${await loadLike(`t${index}`, path, { format })}`)).toEqual(rows);
+  }
+});
