@@ -11,6 +11,7 @@ export interface Address extends PostgresConnection {
   user: string;
   database: string;
   secrets: Secrets;
+  saved: boolean;
   connectSeconds: number;
   applicationName: string;
 }
@@ -86,7 +87,7 @@ export function parsePostgresUrl(url: string): { connection: PostgresConnection;
   return { connection: toConnection(keywords), secrets: { password: keywords.password } };
 }
 
-function withDefaults(connection: PostgresConnection, secrets: Secrets, keywords: Keywords = {}): Address {
+function withDefaults(connection: PostgresConnection, secrets: Secrets, keywords?: Keywords): Address {
   const port = connection.port ?? 5432;
   const user = connection.user || userInfo().username;
   const socketFolder = (): string | undefined =>
@@ -98,8 +99,9 @@ function withDefaults(connection: PostgresConnection, secrets: Secrets, keywords
     user,
     database: connection.database || user,
     secrets,
-    connectSeconds: Number(keywords.connect_timeout ?? 15),
-    applicationName: keywords.application_name ?? 'sluice',
+    saved: !keywords,
+    connectSeconds: Number(keywords?.connect_timeout ?? 15),
+    applicationName: keywords?.application_name ?? 'sluice',
   };
 }
 

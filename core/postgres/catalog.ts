@@ -12,13 +12,15 @@ const IS_USERS = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'";
 /** Starts the names of the tables that jobs fill out of sight. */
 export const HIDDEN_PREFIX = '_sluice_';
 
-/** Sizes come from the statistics, since asking for a file's real size waits for the table's lock. */
+/** Sizes come from the statistics where there are any, since asking for the real size waits for the table's lock. */
 const SUMMARY = `n.nspname AS schema, c.relname AS name,
   CASE c.relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned' WHEN 'v' THEN 'view'
     WHEN 'm' THEN 'materialized' ELSE 'foreign' END AS kind,
   CASE WHEN c.reltuples >= 0 THEN c.reltuples::int8 END AS "estimatedRows",
   CASE WHEN c.reltuples >= 0 THEN current_setting('block_size')::int8
-    * (c.relpages + coalesce((SELECT relpages FROM pg_class WHERE oid = c.reltoastrelid), 0)) END AS bytes`;
+    * (c.relpages + coalesce((SELECT relpages FROM pg_class WHERE oid = c.reltoastrelid), 0))
+    WHEN c.relkind IN ('r', 'm') AND NOT c.oid = ANY (ARRAY(SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation > 0))
+    THEN pg_table_size(c.oid) END AS bytes`;
 
 /** SQL for the OID of the table or view that a job's `table` means, or NULL. */
 export function relationOid(table: string): string {

@@ -2,7 +2,7 @@ import pg from 'pg';
 import { codeOf, type ErrorCode, messageOf, SluiceError } from '../model/errors.ts';
 
 /** What the server said, as an error's `details.postgres` keeps it. */
-export type ServerFields = Partial<Record<(typeof FIELDS)[number], string>> & { message: string };
+type ServerFields = Partial<Record<(typeof FIELDS)[number], string>> & { message: string };
 
 const FIELDS = [
   'severity',

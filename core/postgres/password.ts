@@ -36,7 +36,7 @@ export async function passwordFor(address: Address, context: TaskContext): Promi
     throw new SluiceError(
       'authentication_failed',
       `The server asks for the password of "${address.user}", and none was given.`,
-      'Put it in the URL, the saved connection, PGPASSWORD or ~/.pgpass (which only its owner may be able to read).',
+      `${address.saved ? 'Edit the connection, or put it in' : 'Put it in the URL, PGPASSWORD or'} ~/.pgpass, a file that only you may read.`,
     );
   }
   context.conceal(password);

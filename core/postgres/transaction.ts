@@ -16,7 +16,7 @@ const WATCH_CLIENT =
   "SELECT set_config('client_connection_check_interval', '500', true) WHERE version() ~ '-linux-' AND current_setting('server_version_num')::int >= 140000";
 const SAVEPOINT = 'sluice_job';
 
-export interface TransactionOptions {
+interface TransactionOptions {
   /** Replaces `BEGIN`, for an isolation level or a snapshot. Inside the user's transaction it does not apply. */
   opening?: string[];
   /** For this transaction alone, so that a pooler can hand the connection on. */

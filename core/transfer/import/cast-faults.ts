@@ -12,7 +12,7 @@ export interface StagedFault {
 }
 
 /** The values of one column that the server cannot convert, or would change. */
-export interface ColumnFaults {
+interface ColumnFaults {
   count: number;
   first: StagedFault[];
 }

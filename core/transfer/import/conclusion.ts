@@ -46,6 +46,15 @@ function account({ destination, notes }: Load, { read, rejects }: Feed, tally: T
   notes.push(`A trigger or rule of the table dropped ${missing} rows, or sent them elsewhere. They count as skipped.`);
 }
 
+function assertNotEmptiedByRejects({ target }: Load, { read, rejects }: Feed): void {
+  if (target.mode !== 'replace' || read === 0 || rejects?.count !== read) return;
+  throw new SluiceError(
+    'too_many_rejects',
+    'Every row was rejected, which would leave the table empty.',
+    'Run with --check to see what is wrong.',
+  );
+}
+
 async function commit({ session }: Load, transaction: Transaction): Promise<void> {
   try {
     await transaction.commit();
@@ -73,6 +82,7 @@ async function analyze({ session, destination, context, notes }: Load, written: 
 /** The last steps of every load. */
 export async function conclude(load: Load, feed: Feed, tally: Tally, transaction: Transaction): Promise<void> {
   account(load, feed, tally);
+  assertNotEmptiedByRejects(load, feed);
   await advanceSequences(load);
   await feed.rejects?.publish();
   load.context.signal.throwIfAborted();

@@ -111,6 +111,9 @@ export class Feed {
         rejects &&
         ((faults: ErrorReport[], row: number): void => {
           raiseIfPlanTooNarrow(faults, this.load);
+          // Nothing is wrong with a row that only waits for an option.
+          const question = faults.find(({ code }) => code === 'ambiguous');
+          if (question) throw SluiceError.from(question);
           rejects.add(faults, originalValues(block, row));
         });
       const batch = encodeBlock(this.encoder, block, this.ledger.add(block), out, reject);

@@ -62,7 +62,7 @@ function verifying(rows: string, { sql, columns }: NonNullable<Step['write']>): 
   return [`SELECT ${sums} FROM ${rows}`, `WITH written AS (${sql} RETURNING ${returning}) SELECT ${sums} FROM written`];
 }
 
-export interface Merge {
+interface Merge {
   statements: string[];
   /** Reads the outcomes of the statements. */
   tally(outcomes: Outcome[]): Tally;

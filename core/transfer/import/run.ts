@@ -35,7 +35,7 @@ function plan({ spec, target, destination }: Job, source: Source, widened: Colum
 function planNotes({ columns }: ImportPlan): string[] {
   return columns.flatMap(({ name, source, include, inferred, match, reason }) => {
     const question = include && inferred ? source.text?.question : undefined;
-    if (question) return [`"${name}" was loaded as text. ${question.message} See --${question.option}.`];
+    if (question) return [`"${name}" was loaded as text. ${question.message}`];
     return match === 'matched' && !include && reason ? [`"${name}": ${reason}`] : [];
   });
 }

@@ -106,6 +106,18 @@ describe('rejects', () => {
     },
   );
 
+  test('neither empties a table nor takes an open question for a bad row', async () => {
+    await db.run("CREATE TABLE days AS SELECT 1 AS id, date '2020-01-01' AS day");
+    const target = { mode: 'replace', rejects: folder.path('days.csv') };
+    await expect(load(csv('id,day', '1,2023-02-30'), 'days', { target })).rejects.toMatchObject({
+      code: 'too_many_rejects',
+    });
+    await expect(load(csv('id,day', '1,', '2,03/04/2024'), 'days', { target })).rejects.toMatchObject({
+      code: 'ambiguous',
+    });
+    expect(await db.rows('TABLE days')).toEqual([['1', '2020-01-01']]);
+  });
+
   test('replaces an earlier rejects file, and no other file', async () => {
     await db.run('CREATE TABLE careful (n integer)');
     const [file, rejects] = [csv('n', '1', 'x'), folder.path('again.csv')];
