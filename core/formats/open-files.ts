@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { EngineContext } from '../engine/engine.ts';
 import type { ChField } from '../model/ch-type.ts';
 import { SluiceError } from '../model/errors.ts';
-import { type Family, type Format, resolveFormat } from '../model/formats.ts';
+import { type Format, resolveFormat } from '../model/formats.ts';
 import type { FileSource } from '../model/source-spec.ts';
 import { expand } from '../stores/expand.ts';
 import { withConstants } from './files/constants.ts';
@@ -15,7 +15,10 @@ import { declaredFields, withStructure } from './structure.ts';
 
 const OPEN_FILES = 8;
 
+type Family = Exclude<Format['reader'], 'lake' | undefined>;
+
 const READERS: Record<Family, () => Promise<FileReader>> = {
+  arrow: async () => (await import('./arrow/read.ts')).readArrow,
   delimited: async () => (await import('./text/delimited.ts')).readDelimited,
   json: async () => (await import('./text/json.ts')).readJson,
   xlsx: async () => (await import('./text/xlsx.ts')).readXlsx,

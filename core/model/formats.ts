@@ -27,7 +27,7 @@ export interface Format {
   aliases?: string[];
   /** Without the dot. Exports use the first. */
   extensions?: string[];
-  reader?: Family | 'lake';
+  reader?: Family | 'arrow' | 'lake';
   writer?: Family;
   /** Where a column's type comes from: the file, the text of its values, or only a `structure`. */
   types: 'file' | 'text' | 'structure';
@@ -62,7 +62,12 @@ const CLICKHOUSE: Traits = { reader: 'engine', writer: 'engine', types: 'file', 
 const TEXT: Traits = { ...CLICKHOUSE, types: 'text', lacks: ['dates', 'zoneless', 'binary', ...NO_NULL_NESTS] };
 const TEXT_IN: Traits = { ...TEXT, writer: undefined };
 const TEXT_OUT: Traits = { ...TEXT, reader: undefined };
-const ARROW: Traits = { ...CLICKHOUSE, lacks: ['time', 'wideNumbers', 'nullLists'], codecs: ['none', 'lz4', 'zstd'] };
+const ARROW: Traits = {
+  ...CLICKHOUSE,
+  reader: 'arrow',
+  lacks: ['time', 'wideNumbers', 'nullLists'],
+  codecs: ['none', 'lz4', 'zstd'],
+};
 const PROTOBUF: Traits = {
   ...CLICKHOUSE,
   types: 'structure',
@@ -124,7 +129,7 @@ export const FORMATS: readonly Format[] = [
     name: 'Avro',
     ...CLICKHOUSE,
     extensions: ['avro'],
-    lacks: ['time', 'zoneless', 'wideNumbers', ...NO_NULL_NESTS],
+    lacks: ['wideNumbers'],
     codecs: ['none', 'snappy', 'gzip', 'zstd'],
   },
   {
@@ -141,11 +146,10 @@ export const FORMATS: readonly Format[] = [
     ...CLICKHOUSE,
     aliases: ['BSON'],
     extensions: ['bson'],
-    lacks: ['time', 'dates', 'zoneless', 'decimals', 'wideNumbers', ...NO_NULL_NESTS],
+    lacks: ['time', 'dates', 'zoneless', 'binary', 'decimals', 'wideNumbers', ...NO_NULL_NESTS],
   },
   { name: 'Protobuf', ...PROTOBUF, extensions: ['protobuf', 'pb'] },
   ...all('ProtobufList ProtobufSingle', PROTOBUF),
-  { name: 'CapnProto', ...PROTOBUF, extensions: ['capnp'] },
   { name: 'Native', ...CLICKHOUSE, extensions: ['native'] },
   ...withHeaders(
     'RowBinary',
@@ -158,18 +162,23 @@ export const FORMATS: readonly Format[] = [
   { name: 'Iceberg', reader: 'lake', types: 'file', lacks: [] },
   { name: 'DeltaLake', aliases: ['Delta'], reader: 'lake', types: 'file', lacks: [] },
 
-  ...withHeaders('JSONCompactEachRow', { ...TEXT, positional: true }),
+  ...withHeaders('JSONCompactEachRow', { ...TEXT, reader: 'json', positional: true }),
   ...withHeaders('JSONCompactStringsEachRow', { ...TEXT, positional: true }),
   ...withHeaders('CustomSeparated', { ...TEXT, positional: true }),
   ...withHeaders('CustomSeparatedIgnoreSpaces', { ...TEXT_IN, positional: true }),
-  ...all('JSONCompact JSONColumns JSONColumnsWithMetadata JSONObjectEachRow JSONStringsEachRow', TEXT),
+  ...all('JSONCompact JSONStringsEachRow', { ...TEXT, reader: 'json' }),
+  ...all('JSONColumns JSONColumnsWithMetadata JSONObjectEachRow', TEXT),
   ...all('JSONCompactColumns LineAsString', { ...TEXT, positional: true }),
   { name: 'RawBLOB', ...CLICKHOUSE, positional: true },
   { name: 'Values', ...TEXT, extensions: ['values'], positional: true },
   { name: 'TSKV', ...TEXT, extensions: ['tskv'] },
   ...all('MySQLDump Form', TEXT_IN),
-  ...all('JSONAsString JSONAsObject', { ...TEXT_IN, positional: true }),
+  // As objects, the records would lose their nulls.
+  { name: 'JSONAsString', ...TEXT_IN, aliases: ['JSONAsObject'], positional: true },
   ...all('ParquetMetadata One', { ...CLICKHOUSE, writer: undefined }),
+  ...all('DWARF RowBinaryWithNamesAndTypesAndDefaults', { ...CLICKHOUSE, writer: undefined, nativeOnly: true }),
+  { name: 'GeoJSON', ...CLICKHOUSE, extensions: ['geojson'], nativeOnly: true },
+  { name: 'PNG', ...TEXT_OUT, nativeOnly: true },
 
   { name: 'Markdown', ...TEXT_OUT, aliases: ['MD'], extensions: ['md'] },
   { name: 'XML', ...TEXT_OUT, extensions: ['xml'] },

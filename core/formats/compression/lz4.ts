@@ -2,6 +2,8 @@ import { ByteQueue } from './byte-queue.ts';
 
 const FRAME = 0x184d2204;
 const SKIPPABLE_FRAME = 0x184d2a5;
+/** The remaining bit marks a block that is stored as it is. */
+const BLOCK_SIZE = 0x7fffffff;
 const LARGEST_BLOCK = 4 << 20;
 
 const BLOCK_CHECKSUMS = 0x10;
@@ -9,17 +11,20 @@ const CONTENT_SIZE = 0x08;
 const CONTENT_CHECKSUM = 0x04;
 const DICTIONARY_ID = 0x01;
 
+function restOfHeader(flags: number): number {
+  return 2 + (flags & CONTENT_SIZE ? 8 : 0) + (flags & DICTIONARY_ID ? 4 : 0);
+}
+
 /** After the magic number: flags, the rest of the header, blocks that each begin with their size, and a size of zero. */
 async function* frame(queue: ByteQueue): AsyncGenerator<Buffer> {
   const flags = await queue.take(1);
-  const sizeIf = (flag: number, size: number): number => (flags[0]! & flag ? size : 0);
-  yield Buffer.concat([flags, await queue.take(2 + sizeIf(CONTENT_SIZE, 8) + sizeIf(DICTIONARY_ID, 4))]);
+  yield Buffer.concat([flags, await queue.take(restOfHeader(flags[0]!))]);
   for (let size = -1; size !== 0; ) {
     const header = await queue.take(4);
     size = header.readUInt32LE();
-    const stored = size & 0x7fffffff;
+    const stored = size & BLOCK_SIZE;
     if (stored > LARGEST_BLOCK) throw new Error('a block is larger than the format allows');
-    const checksum = sizeIf(size === 0 ? CONTENT_CHECKSUM : BLOCK_CHECKSUMS, 4);
+    const checksum = flags[0]! & (size === 0 ? CONTENT_CHECKSUM : BLOCK_CHECKSUMS) ? 4 : 0;
     yield Buffer.concat([header, await queue.take(stored + checksum)]);
   }
 }
@@ -38,4 +43,42 @@ export async function* wholeLz4Frames(chunks: AsyncIterable<Buffer>): AsyncGener
       throw new Error('no LZ4 frame begins here');
     }
   } while (!(await queue.atEnd()));
+}
+
+/** A block is sequences of a token, literals, an offset back into the output and the length of what to copy from there. */
+function inflateBlock(block: Buffer, plain: Buffer, start: number): number {
+  let at = 0;
+  let end = start;
+  function length(nibble: number): number {
+    let total = nibble;
+    for (let more = nibble === 15 ? 255 : 0; more === 255; total += more) more = block.readUInt8(at++);
+    if (end + total > plain.length) throw new Error('an LZ4 block is longer than stated');
+    return total;
+  }
+  while (at < block.length) {
+    const token = block[at++]!;
+    for (let literals = length(token >> 4); literals > 0; literals--) plain[end++] = block[at++]!;
+    if (at === block.length) break;
+    let from = end - block.readUInt16LE(at);
+    at += 2;
+    if (from < 0 || from === end) throw new Error('an LZ4 block refers to bytes before its start');
+    for (let copied = length(token & 15) + 4; copied > 0; copied--) plain[end++] = plain[from++]!;
+  }
+  return end;
+}
+
+/** One whole frame whose size is known, as Arrow keeps a buffer. The engine's WebAssembly build hangs on those. */
+export function inflateLz4Frame(packed: Buffer, size: number): Buffer {
+  if (packed.readUInt32LE() !== FRAME) throw new Error('no LZ4 frame begins here');
+  const flags = packed[4]!;
+  const plain = Buffer.allocUnsafe(size);
+  let end = 0;
+  for (let at = 5 + restOfHeader(flags); packed.readUInt32LE(at) !== 0; ) {
+    const isStored = packed.readInt32LE(at) < 0;
+    const block = packed.subarray(at + 4, at + 4 + (packed.readUInt32LE(at) & BLOCK_SIZE));
+    end = isStored ? end + block.copy(plain, end) : inflateBlock(block, plain, end);
+    at += 4 + block.length + (flags & BLOCK_CHECKSUMS ? 4 : 0);
+  }
+  if (end !== size) throw new Error('an LZ4 frame is not of its stated size');
+  return plain;
 }

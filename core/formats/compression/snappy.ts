@@ -16,16 +16,21 @@ async function readSize(queue: ByteQueue): Promise<number> {
   return size;
 }
 
+/** Raw Snappy, which begins with the size that it unpacks to. */
+export function unsnapPiece(piece: Buffer, most: number): Buffer {
+  const size = readVarInt({ view: new DataView(piece.buffer, piece.byteOffset, piece.length), offset: 0 });
+  if (size < 0 || size > most) throw new Error('a piece is larger than its block');
+  const plain = Buffer.alloc(size);
+  snappyUncompress(piece, plain);
+  return plain;
+}
+
 export async function* unsnap(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   await using queue = new ByteQueue(chunks);
   while (!(await queue.atEnd())) {
     for (let missing = await readSize(queue); missing > 0; ) {
-      const piece = await queue.take(await readSize(queue));
-      const size = readVarInt({ view: new DataView(piece.buffer, piece.byteOffset, piece.length), offset: 0 });
-      if (size < 0 || size > missing) throw new Error('a piece is larger than its block');
-      const plain = Buffer.alloc(size);
-      snappyUncompress(piece, plain);
-      missing -= size;
+      const plain = unsnapPiece(await queue.take(await readSize(queue)), missing);
+      missing -= plain.length;
       yield plain;
     }
   }

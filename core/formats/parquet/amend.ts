@@ -5,7 +5,7 @@ import { serializeTCompactProtocol, ThriftStruct } from 'hyparquet-writer/src/th
 import { layoutOf } from '../../codec/layout.ts';
 import { bareType, type ChField, type ChType, isNullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
-import { timeDigits } from './carrier.ts';
+import { timeDigits } from '../engine/carrier.ts';
 import { chunksOf, type Footer, type Thrift, thriftOf } from './footer.ts';
 import { geoMetadata } from './geo.ts';
 

@@ -2,7 +2,7 @@ import type { ColumnMetaData } from 'hyparquet';
 import type { EngineSettings, EngineTable } from '../../engine/engine.ts';
 import { bareType, type ChType, isNullable, nullable } from '../../model/ch-type.ts';
 import { printStructure } from '../../model/ch-type-printer.ts';
-import { BLOCK_BYTES, BLOCK_ROWS } from './pages/page-reader.ts';
+import { BLOCK_BYTES, BLOCK_ROWS } from '../block-size.ts';
 import type { Field, ParquetFile } from './parquet-file.ts';
 
 export const READ_SETTINGS: EngineSettings = {

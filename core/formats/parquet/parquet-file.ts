@@ -1,10 +1,9 @@
 import type { RowGroup } from 'hyparquet';
-import { distinctNames } from '../../mapping/sql-names.ts';
 import { bareType, type ChField, isNullable, nullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import type { StoredFile } from '../../stores/store.ts';
+import { columnsOf } from '../columns.ts';
 import { damaged } from '../damage.ts';
-import { reasonFor } from '../reasons.ts';
 import { type Footer, readFooter } from './footer.ts';
 import { markGeometry } from './geo.ts';
 import { leavesOf, type Node, nodesOf } from './schema.ts';
@@ -33,16 +32,13 @@ function withDeclaredPrecision(node: Node, declared: ChField | undefined): Node 
 }
 
 function fieldsOf({ metadata }: Footer, structure: ChField[] | undefined): Field[] {
-  const nodes = nodesOf(metadata);
-  const stored = nodes.map(({ name }) => name);
-  const names = new Set(stored).size === stored.length ? stored : distinctNames(stored);
   const geometry = markGeometry(metadata);
-  return nodes.map((each, index) => {
-    const name = names[index]!;
+  const fields = nodesOf(metadata).map(({ name, node }) => {
     const declared = structure?.find((field) => field.name === name);
-    const node = geometry(each.name, withDeclaredPrecision(each.node, declared));
-    return { node, column: { name, type: node.type, reason: reasonFor(node.type) } };
+    return { name, node: geometry(name, withDeclaredPrecision(node, declared)) };
   });
+  const columns = columnsOf(fields.map(({ name, node }) => ({ name, type: node.type })));
+  return fields.map(({ node }, at) => ({ node, column: columns[at]! }));
 }
 
 export async function openParquet(file: StoredFile, structure?: ChField[]): Promise<ParquetFile> {

@@ -1,10 +1,11 @@
 import type { Block } from '../../codec/block.ts';
 import type { EngineContext } from '../../engine/engine.ts';
+import { BLOCK_ROWS } from '../block-size.ts';
+import { describeFile } from '../columns.ts';
 import type { FileRequest, ReadOptions, Source } from '../source.ts';
 import { declaredFields } from '../structure.ts';
 import { unpacked } from '../unpack.ts';
 import { READ_SETTINGS, tableOf } from './engine-columns.ts';
-import { BLOCK_ROWS } from './pages/page-reader.ts';
 import { openParquet, type ParquetFile } from './parquet-file.ts';
 import { ParquetRows } from './rows.ts';
 import { summarize } from './summary.ts';
@@ -38,16 +39,9 @@ export function blocksOf(parquet: ParquetFile, options: ReadOptions, context: En
 /** Describes a Parquet file from its footer alone. */
 export async function readParquet(request: FileRequest, context: EngineContext): Promise<Source> {
   const parquet = await openParquet(await unpacked(request, context), declaredFields(request.spec));
-  const { url, size } = request.file;
+  const columns = parquet.fields.map((field) => field.column);
   return {
-    description: {
-      columns: parquet.fields.map((field) => field.column),
-      named: true,
-      format: 'Parquet',
-      files: [{ url, bytes: size }],
-      bytes: size,
-      rows: parquet.rows,
-    },
+    description: describeFile(request, columns, parquet.rows),
     blocks: (options = {}) => blocksOf(parquet, options, context),
     summarize: () => summarize(parquet),
     usesEngine: needsEngine(parquet.file.size, context),

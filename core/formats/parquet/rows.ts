@@ -67,7 +67,7 @@ export class ParquetRows {
     const plain = this.fields.filter((field) => suitsEngine(field, parquet));
     const far = parquet.fields.filter((field) => mayHoldFarDates(field, parquet));
     const nameOf = (field: Field): string => quoteChName(field.column.name);
-    const dates = far.map((field) => `reinterpret(${nameOf(field)}, 'Date32') AS ${nameOf(field)}`);
+    const dates = far.map((field) => `toDate32(0) + ${nameOf(field)} AS ${nameOf(field)}`);
     const table = `SELECT * ${far.length > 0 ? `REPLACE (${dates.join(', ')})` : ''}, _row_number FROM {source:Table}`;
     const selected = [...plain.map(nameOf), 'assumeNotNull(toFloat64(_row_number))'].join(', ');
     const sql = `SELECT ${selected} FROM (${table}) WHERE (${condition}\n)${limit === undefined ? '' : ` LIMIT ${limit}`}`;

@@ -1,11 +1,9 @@
 import type { EngineContext, EngineSettings } from '../../engine/engine.ts';
-import { printStructure } from '../../model/ch-type-printer.ts';
 import { localFile } from '../../stores/local.ts';
 import { codecFor } from '../codecs.ts';
-import { INSERT_SETTINGS, NativeFeed } from '../engine/insert.ts';
+import { asCarriers, assertRows, insert } from '../engine/insert.ts';
 import type { WriteRequest } from '../writer.ts';
 import { amendFooter } from './amend.ts';
-import { carrierType, carrierVector } from './carrier.ts';
 import { readFooter } from './footer.ts';
 
 const GROUP_ROWS = 1 << 17;
@@ -15,7 +13,6 @@ const GROUP_BYTES = 64 << 20;
 function settingsOf(request: WriteRequest): EngineSettings {
   const { rowGroupSize = GROUP_ROWS, compressionLevel = 1 } = request.target;
   return {
-    ...INSERT_SETTINGS,
     output_format_parquet_compression_method: codecFor(request, 'zstd'),
     output_format_compression_level: compressionLevel,
     output_format_parquet_row_group_size: rowGroupSize,
@@ -29,27 +26,9 @@ function settingsOf(request: WriteRequest): EngineSettings {
 }
 
 export async function writeParquet(request: WriteRequest, context: EngineContext): Promise<void> {
-  const { path, columns, blocks } = request;
-  const settings = settingsOf(request);
-  const carriers = columns.map(({ type }, index) => ({ name: `c${index}`, type: carrierType(type) }));
-  const structure = printStructure(carriers);
-  const feed = new NativeFeed(blocks, carriers, ({ vectors }) =>
-    columns.map(({ type }, index) => carrierVector(vectors[index]!, type)),
-  );
-  const engine = await context.engine();
-  await engine.execute(
-    {
-      sql: 'INSERT INTO FUNCTION {target:Table} SELECT * FROM {rows:Table}',
-      tables: {
-        target: { kind: 'output', path, format: 'Parquet', structure },
-        rows: { kind: 'stream', bytes: feed, format: 'Native', structure },
-      },
-      settings,
-    },
-    context,
-  );
-  const file = await localFile(path);
+  const sent = await insert(request, asCarriers(request, settingsOf(request)), context);
+  const file = await localFile(request.path);
   const footer = await readFooter(file);
-  feed.assertWritten(Number(footer.metadata.num_rows));
-  await amendFooter(path, file.size, footer, columns);
+  assertRows(Number(footer.metadata.num_rows), sent);
+  await amendFooter(request.path, file.size, footer, request.columns);
 }

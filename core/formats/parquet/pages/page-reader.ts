@@ -2,14 +2,12 @@ import type { RowGroup } from 'hyparquet';
 import pLimit from 'p-limit';
 import type { Vector } from '../../../codec/vector.ts';
 import type { StoredFile } from '../../../stores/store.ts';
+import { rowsFitting } from '../../block-size.ts';
 import { damaged } from '../../damage.ts';
 import { type Leaf, leavesOf, type Node } from '../schema.ts';
 import { assemble } from './assemble.ts';
 import { pagesOf, type ReadBytes, rangeOf } from './chunk.ts';
 import { LeafReader } from './leaf-reader.ts';
-
-export const BLOCK_ROWS = 16_384;
-export const BLOCK_BYTES = 8 << 20;
 
 /** Chunks that lie within this many bytes are fetched with one request. */
 const ONE_REQUEST = 4 << 20;
@@ -45,8 +43,7 @@ export class PageReader {
 
   private async next(most: number): Promise<{ rows: number; vectors: Vector[] }> {
     const sizes = await Promise.all(this.readers.map((reader) => reader.bytesPerRow()));
-    const fitting = Math.ceil(BLOCK_BYTES / sizes.reduce((sum, size) => sum + size, 1));
-    const rows = Math.min(most, BLOCK_ROWS, fitting);
+    const rows = Math.min(most, rowsFitting(sizes.reduce((sum, size) => sum + size, 0)));
     const taken = await Promise.all(this.readers.map((reader) => reader.take(rows)));
     const leaves = new Map(this.leaves.map((leaf, at) => [leaf.index, taken[at]!]));
     this.row += rows;

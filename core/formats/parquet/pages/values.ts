@@ -3,6 +3,7 @@ import { layoutOf } from '../../../codec/layout.ts';
 import { Vector } from '../../../codec/vector.ts';
 import { bareType, type ChType } from '../../../model/ch-type.ts';
 import { SluiceError } from '../../../model/errors.ts';
+import { resized } from '../../integers.ts';
 import type { Leaf } from '../schema.ts';
 
 const JULIAN_EPOCH = 2_440_588;
@@ -13,34 +14,6 @@ function strings(values: Uint8Array[]): Vector {
   for (let row = 0; row < values.length; row++) bounds[row + 1] = bounds[row]! + values[row]!.length;
   const parts = { bytes: Buffer.concat(values), starts: bounds.subarray(0, -1), ends: bounds.subarray(1) };
   return new Vector(values.length, parts);
-}
-
-/** Copies a little-endian integer into `width` bytes. Bytes that are left off must hold nothing but its sign. */
-function resize(
-  from: Uint8Array,
-  start: number,
-  size: number,
-  into: Buffer,
-  at: number,
-  width: number,
-  signed: boolean,
-): void {
-  const kept = Math.min(size, width);
-  const fill = signed && kept > 0 && from[start + kept - 1]! >= 0x80 ? 0xff : 0;
-  for (let byte = 0; byte < width; byte++) into[at + byte] = byte < kept ? from[start + byte]! : fill;
-  for (let byte = kept; byte < size; byte++) {
-    if (from[start + byte] !== fill) throw new Error('a number is too large for the type that the file gives it');
-  }
-}
-
-function numbers(values: ArrayBufferView, count: number, type: ChType, width: number): Buffer {
-  const from = Buffer.from(values.buffer, values.byteOffset, values.byteLength);
-  const size = from.length / count;
-  if (size === width) return from;
-  const into = Buffer.allocUnsafe(count * width);
-  const signed = type.kind !== 'Int' || type.signed;
-  for (let row = 0; row < count; row++) resize(from, row * size, size, into, row * width, width, signed);
-  return into;
 }
 
 /** Nanoseconds of the day in 64 bits, then the Julian day. */
@@ -66,7 +39,7 @@ type ByteWriter = (value: Uint8Array, into: Buffer, at: number) => void;
 function byteWriter(leaf: Leaf, type: ChType, width: number): ByteWriter {
   switch (type.kind) {
     case 'Decimal':
-      return (value, into, at) => resize(Uint8Array.from(value).reverse(), 0, value.length, into, at, width, true);
+      return (value, into, at) => into.set(resized(Buffer.from(value).reverse(), value.length, width, true), at);
     case 'DateTime64':
       return (value, into, at) => into.writeBigInt64LE(int96(value, type.precision, leaf.path[1]!.element.name), at);
     case 'Float32':
@@ -80,7 +53,10 @@ function byteWriter(leaf: Leaf, type: ChType, width: number): ByteWriter {
 function fixed(values: DecodedArray, leaf: Leaf, type: ChType, width: number): Buffer {
   if (type.kind === 'Nothing' || values.length === 0) return Buffer.alloc(values.length * width);
   if (type.kind === 'Bool') return Buffer.from(values as number[]);
-  if (!Array.isArray(values)) return numbers(values, values.length, type, width);
+  if (!Array.isArray(values)) {
+    const stored = Buffer.from(values.buffer, values.byteOffset, values.byteLength);
+    return resized(stored, values.BYTES_PER_ELEMENT, width, type.kind !== 'Int' || type.signed);
+  }
   const bytes = Buffer.allocUnsafe(values.length * width);
   const write = byteWriter(leaf, type, width);
   for (let row = 0; row < values.length; row++) write(values[row], bytes, row * width);

@@ -1,11 +1,12 @@
 import { layoutOf } from '../../codec/layout.ts';
 import { Vector } from '../../codec/vector.ts';
+import { itemOf, partsOf } from '../../mapping/nesting.ts';
 import { bareType, type ChType, isNullable, nullable } from '../../model/ch-type.ts';
 
 // The engine has no NULL array and refuses a time of day, so such values travel in types that it
-// stores with the very levels and bytes that they need. The footer then says what they really are.
+// stores with the very bytes that they need. The file's schema then says what they really are.
 
-/** Parquet's times of 64 bits count microseconds or nanoseconds. */
+/** Times of 64 bits count microseconds or nanoseconds. */
 export function timeDigits(type: ChType): 6 | 9 {
   return type.kind === 'Time64' && type.precision > 6 ? 9 : 6;
 }
@@ -65,4 +66,14 @@ export function carrierVector(vector: Vector, type: ChType, above: Uint8Array | 
   const bare = bareType(type);
   const bytes = bare.kind === 'Time' || bare.kind === 'Time64' ? timeBytes(vector, bare) : vector.bytes;
   return new Vector(length, { ...vector, nulls, bytes });
+}
+
+/** The reverse for lists: one that may be NULL arrives as the only field of a tuple that may be. */
+export function uncarried(vector: Vector, type: ChType): Vector {
+  const parts = partsOf(type);
+  if (parts.length === 0) return vector;
+  const isWrapped = itemOf(type) !== undefined && isNullable(type);
+  const contents = isWrapped ? vector.children[0]! : vector;
+  const children = parts.map((part, at) => uncarried(contents.children[at]!, part));
+  return new Vector(vector.length, { ...contents, nulls: vector.nulls, children });
 }

@@ -1,0 +1,67 @@
+import type { Block } from '../../codec/block.ts';
+import type { EngineContext } from '../../engine/engine.ts';
+import { isNullable } from '../../model/ch-type.ts';
+import type { Column } from '../../model/column.ts';
+import type { StoredFile } from '../../stores/store.ts';
+import { rowsFitting } from '../block-size.ts';
+import { columnsOf, describeFile } from '../columns.ts';
+import { damaged } from '../damage.ts';
+import type { FileRequest, Source } from '../source.ts';
+import { unpacked } from '../unpack.ts';
+import { Batch } from './batch.ts';
+import { type Dictionaries, fieldOf, learnDictionary } from './fields.ts';
+import { type ArrowLayout, layoutOfArrow } from './messages.ts';
+
+const BIG_ENDIAN = 1;
+
+async function* blocksOf(
+  file: StoredFile,
+  layout: ArrowLayout,
+  columns: Column[],
+  context: EngineContext,
+): AsyncGenerator<Block> {
+  const dictionaries: Dictionaries = new Map();
+  const fields = layout.schema.table.tables(1).map((field) => fieldOf(field, dictionaries));
+  let firstRow = 1;
+  for await (const { table, start, end, isDictionary, body } of layout.messages()) {
+    context.signal.throwIfAborted();
+    if (isDictionary) {
+      learnDictionary(table, new Batch(table.table(1)!, await body()), dictionaries);
+      continue;
+    }
+    const batch = new Batch(table, await body());
+    const slicers = fields.map((field) => field.decode(batch));
+    const most = rowsFitting(batch.bytes / batch.rows);
+    for (let done = 0; done < batch.rows; done += most) {
+      const rows = Math.min(most, batch.rows - done);
+      const vectors = slicers.map((slice) => slice(done, done + rows));
+      const broken = columns.find(({ type }, at) => !isNullable(type) && vectors[at]!.nulls?.includes(1));
+      if (broken) throw new Error(`its column "${broken.name}" holds NULL, though its schema says that it cannot`);
+      const bytes = Math.round(((end - start) * rows) / batch.rows);
+      yield { columns, vectors, rows, origin: { file: file.url, firstRow, bytes } };
+      firstRow += rows;
+    }
+  }
+}
+
+/** Arrow's buffers are all but Sluice's own vectors, so they need no engine, which would read a NULL list as empty. */
+export async function readArrow(request: FileRequest, context: EngineContext): Promise<Source> {
+  const file = await unpacked(request, context);
+  try {
+    const layout = await layoutOfArrow(file);
+    if (layout.schema.table.integer(0, 2) === BIG_ENDIAN) throw new Error('it is big-endian');
+    const columns = columnsOf(layout.schema.table.tables(1).map((field) => fieldOf(field, new Map())));
+    return {
+      description: describeFile(request, columns),
+      async *blocks() {
+        try {
+          yield* blocksOf(file, layout, columns, context);
+        } catch (error) {
+          throw damaged(file.url, 'Arrow', error);
+        }
+      },
+    };
+  } catch (error) {
+    throw damaged(file.url, 'Arrow', error);
+  }
+}

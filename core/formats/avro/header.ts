@@ -1,0 +1,87 @@
+import avsc from 'avsc';
+import type { StoredFile } from '../../stores/store.ts';
+import { damaged } from '../damage.ts';
+
+const LONGEST_HEADER = 1 << 24;
+
+const HEADER = avsc.Type.forSchema({
+  type: 'record',
+  name: 'Header',
+  fields: [
+    { name: 'magic', type: { type: 'fixed', name: 'Magic', size: 4 } },
+    { name: 'meta', type: { type: 'map', values: 'bytes' } },
+    { name: 'sync', type: { type: 'fixed', name: 'Sync', size: 16 } },
+  ],
+});
+
+export interface AvroField {
+  name: string;
+  type: AvroSchema;
+}
+
+export interface AvroDefinition {
+  type: string;
+  name?: string;
+  logicalType?: string;
+  fields?: AvroField[];
+  items?: AvroSchema;
+  values?: AvroSchema;
+}
+
+/** A name, a union or a definition. */
+export type AvroSchema = string | AvroSchema[] | AvroDefinition;
+
+export interface AvroHeader {
+  schema: AvroSchema;
+  /** Whether the file ends as a block does. The engine takes the blocks that are whole for all that there are. */
+  isWhole: boolean;
+  /** The same file under another schema, which must be encoded alike. */
+  withSchema(schema: AvroSchema): StoredFile;
+}
+
+/** A file whose first `replaced` bytes are `head` instead. */
+function withHead(file: StoredFile, head: Buffer, replaced: number): StoredFile {
+  const shift = replaced - head.length;
+  return {
+    url: file.url,
+    size: file.size - shift,
+    async read(start, end) {
+      const rest =
+        end > head.length ? await file.read(Math.max(start, head.length) + shift, end + shift) : Buffer.alloc(0);
+      return start < head.length ? Buffer.concat([head.subarray(start, end), rest]) : rest;
+    },
+    async *stream() {
+      yield head;
+      let skipped = 0;
+      for await (const chunk of file.stream()) {
+        if (skipped + chunk.length > replaced) yield chunk.subarray(Math.max(0, replaced - skipped));
+        skipped += chunk.length;
+      }
+    },
+  };
+}
+
+async function decodeHeader(file: StoredFile, size: number): Promise<ReturnType<typeof HEADER.decode>> {
+  const bytes = await file.read(0, Math.min(size, file.size));
+  if (bytes.toString('latin1', 0, 4) !== 'Obj\x01') throw new Error('it does not begin as such a file does');
+  const decoded = HEADER.decode(bytes);
+  if (decoded.offset >= 0) return decoded;
+  if (size >= Math.min(file.size, LONGEST_HEADER)) throw new Error('its header does not end');
+  return decodeHeader(file, size * 16);
+}
+
+export async function readAvroHeader(file: StoredFile): Promise<AvroHeader> {
+  try {
+    const { value, offset } = await decodeHeader(file, 1 << 16);
+    return {
+      schema: JSON.parse(value.meta['avro.schema']),
+      isWhole: (await file.read(file.size - value.sync.length, file.size)).equals(value.sync),
+      withSchema(schema) {
+        const meta = { ...value.meta, 'avro.schema': Buffer.from(JSON.stringify(schema)) };
+        return withHead(file, HEADER.toBuffer({ ...value, meta }), offset);
+      },
+    };
+  } catch (error) {
+    throw damaged(file.url, 'Avro', error);
+  }
+}

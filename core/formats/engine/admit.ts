@@ -1,0 +1,86 @@
+import { layoutOf } from '../../codec/layout.ts';
+import { valueSpeller } from '../../codec/print/preview.ts';
+import type { Vector } from '../../codec/vector.ts';
+import { partsOf } from '../../mapping/nesting.ts';
+import { bareType, type ChType } from '../../model/ch-type.ts';
+import type { Column } from '../../model/column.ts';
+import { SluiceError } from '../../model/errors.ts';
+import type { Format } from '../../model/formats.ts';
+import { mapDeep } from './type-parts.ts';
+
+const SHOWN_BYTES = 200;
+
+/** These have only signed integers, into which the engine copies the bits of an unsigned one. */
+const SIGNED_FORMATS = ['Avro', 'ORC', 'BSONEachRow'];
+
+type Test = (vector: Vector, row: number) => boolean;
+
+function cannotBeNull(type: ChType, { lacks }: Format): boolean {
+  const { kind } = layoutOf(type);
+  return (kind === 'array' && lacks.includes('nullLists')) || (kind === 'tuple' && lacks.includes('nullStructs'));
+}
+
+/** The type without the NULLs that the format lacks. */
+export function heldType(type: ChType, format: Format): ChType {
+  return mapDeep(type, (part) => (part.kind === 'Nullable' && cannotBeNull(part, format) ? part.inner : part));
+}
+
+/** A test for values that the format would change. Undefined when it holds every value of the type. */
+function refusalTest(type: ChType, format: Format): Test | undefined {
+  const bare = bareType(type);
+  if (
+    bare.kind === 'Int' &&
+    !bare.signed &&
+    SIGNED_FORMATS.includes(format.name) &&
+    (bare.bits >= 32 || format.name === 'ORC')
+  ) {
+    return (vector, row) => !vector.isNull(row) && vector.bytes[((row + 1) * bare.bits) / 8 - 1]! >= 0x80;
+  }
+  const refusesNull = type.kind === 'Nullable' && cannotBeNull(type, format);
+  const tests = partsOf(type).map((part) => refusalTest(part, format));
+  if (!refusesNull && !tests.some(Boolean)) return undefined;
+  const isList = layoutOf(type).kind === 'array';
+  return (vector, row) => {
+    if (vector.isNull(row)) return refusesNull;
+    if (!isList) return tests.some((test, at) => test?.(vector.children[at]!, row));
+    for (let at = vector.starts[row]!; at < vector.ends[row]!; at++)
+      if (tests[0]?.(vector.children[0]!, at)) return true;
+    return false;
+  };
+}
+
+export function cannotHold(
+  format: string,
+  column: Column,
+  vector: Vector,
+  row: number,
+  rowsBefore: number,
+): SluiceError {
+  const value = valueSpeller(column.type, SHOWN_BYTES)(vector, row) ?? 'NULL';
+  return new SluiceError(
+    'value_would_change',
+    `${format} cannot hold the value ${value} of the column "${column.name}", in row ${rowsBefore + row + 1}.`,
+    `Write the column as text, with --map '${column.name}:String', or export to Parquet.`,
+    {
+      column: column.name,
+      row: rowsBefore + row + 1,
+      value,
+      fixes: [{ kind: 'type', column: column.name, type: 'String' }],
+    },
+  );
+}
+
+/** Gives a function that passes a column's vector on, or stops at the first value that the format would change. */
+export function admitter(
+  columns: Column[],
+  format: Format,
+): (vector: Vector, column: number, rowsBefore: number) => Vector {
+  const tests = columns.map(({ type }) => refusalTest(type, format));
+  return (vector, column, rowsBefore) => {
+    const test = tests[column];
+    for (let row = 0; test && row < vector.length; row++) {
+      if (test(vector, row)) throw cannotHold(format.name, columns[column]!, vector, row, rowsBefore);
+    }
+    return vector;
+  };
+}

@@ -1,0 +1,100 @@
+import type { Block } from '../../codec/block.ts';
+import type { EngineContext, EngineQuery } from '../../engine/engine.ts';
+import { type ChField, type ChType, NULLABLE_STRING } from '../../model/ch-type.ts';
+import { printStructure, quoteChName } from '../../model/ch-type-printer.ts';
+import type { Column } from '../../model/column.ts';
+import { resolveFormat } from '../../model/formats.ts';
+import type { StoredFile } from '../../stores/store.ts';
+import { columnsOf, describeFile } from '../columns.ts';
+import type { FileRequest, ReadOptions, Source } from '../source.ts';
+import { declaredFields } from '../structure.ts';
+import { unpacked } from '../unpack.ts';
+import { engineFor } from './availability.ts';
+import { AS_TEXT_SETTINGS, READ_SETTINGS } from './format-settings.ts';
+import { describeTable, LITERAL_FORMATS, readingOf } from './reading.ts';
+import { mapDeep } from './type-parts.ts';
+
+async function* numbered(query: EngineQuery, file: string, context: EngineContext): AsyncGenerator<Block> {
+  let firstRow = 1;
+  for await (const block of (await context.engine()).query(query, context)) {
+    yield { ...block, origin: { file, firstRow, bytes: 0 } };
+    firstRow += block.rows;
+  }
+}
+
+/** The engine only splits the file into cells, since its own reading of numbers and dates changes them. */
+async function readAsText(request: FileRequest, file: StoredFile, context: EngineContext): Promise<Source> {
+  const { format, spec } = request;
+  const found = await describeTable({ kind: 'file', file, format }, AS_TEXT_SETTINGS, context);
+  const cells = found.map(({ name }) => ({
+    name,
+    type: format.endsWith('AsString') ? found[0]!.type : NULLABLE_STRING,
+  }));
+  const source = { kind: 'file', file, format, structure: printStructure(cells) } as const;
+  const query = { sql: 'SELECT * FROM {source:Table}', tables: { source }, settings: AS_TEXT_SETTINGS };
+  const names = found.map(({ name }) => name);
+  const { typedSource } = await import('../text/typed-source.ts');
+  return typedSource(request, {
+    names,
+    named: !resolveFormat(format).positional,
+    dialect: spec.dialect ?? {},
+    notes: [],
+    async *read() {
+      for await (const block of numbered(query, file.url, context)) yield { ...block, names };
+    },
+  });
+}
+
+function holdsUnsupported(type: ChType): boolean {
+  let found = false;
+  mapDeep(type, (part) => {
+    found ||= part.kind === 'Unsupported';
+    return part;
+  });
+  return found;
+}
+
+/** A Variant and its like are read as their text when the user's structure names them. */
+function selectionOf(column: Column, declared: ChField[] | undefined): { column: Column; sql: string } {
+  const name = quoteChName(column.name);
+  if (!holdsUnsupported(column.type) || !declared?.some((field) => field.name === column.name))
+    return { column, sql: name };
+  return { column: { ...column, type: NULLABLE_STRING }, sql: `if(isNull(${name}), NULL, toString(${name}))` };
+}
+
+export async function readWithEngine(request: FileRequest, context: EngineContext): Promise<Source> {
+  const { format } = request;
+  await engineFor(format, context);
+  const file = await unpacked(request, context);
+  if (resolveFormat(format).types === 'text' && !LITERAL_FORMATS.includes(format))
+    return readAsText(request, file, context);
+  const declared = declaredFields(request.spec);
+  const { table, fields, restore } = await readingOf(file, format, declared, context);
+  const all = columnsOf(fields).map((column, at) => ({
+    ...selectionOf(column, declared),
+    refusal: fields[at]!.refusal,
+  }));
+
+  async function* blocks({ columns: names, limit }: ReadOptions = {}): AsyncGenerator<Block> {
+    const wanted = all.filter(({ column }) => names?.includes(column.name) ?? true);
+    const refusal = wanted.find((each) => each.refusal)?.refusal;
+    if (refusal) throw refusal;
+    const columns = wanted.map(({ column }) => column);
+    const selected = wanted.map(({ sql }) => sql).join(', ') || '1';
+    const sql = `SELECT ${selected} FROM {source:Table}${limit === undefined ? '' : ` LIMIT ${limit}`}`;
+    const settings = { ...READ_SETTINGS, input_format_skip_unknown_fields: Number(wanted.length < all.length) };
+    for await (const block of numbered({ sql, tables: { source: table }, settings }, file.url, context)) {
+      const vectors = columns.map(({ type }, at) => restore?.(block.vectors[at]!, type) ?? block.vectors[at]!);
+      yield { ...block, columns, vectors };
+    }
+  }
+
+  return {
+    description: describeFile(
+      request,
+      all.map(({ column }) => column),
+    ),
+    blocks,
+    usesEngine: true,
+  };
+}

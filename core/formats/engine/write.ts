@@ -1,0 +1,80 @@
+import { randomUUID } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { open, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { EngineContext, EngineSettings } from '../../engine/engine.ts';
+import { type Compression, resolveFormat } from '../../model/formats.ts';
+import { amendArrow } from '../arrow/amend.ts';
+import { codecFor } from '../codecs.ts';
+import { writeCompressed } from '../compression.ts';
+import type { WriteRequest } from '../writer.ts';
+import { admitter, heldType } from './admit.ts';
+import { asCarriers, assertRows, type Insertion, insert } from './insert.ts';
+import { readBack } from './read-back.ts';
+
+/** The engine's own words for a codec, where they differ from Sluice's. */
+type Words = Partial<Record<Compression, string>>;
+
+function codecSettings(request: WriteRequest, setting: string, usual: Compression, words: Words): EngineSettings {
+  const codec = codecFor(request, usual);
+  const level = request.target.compressionLevel;
+  return { [setting]: words[codec] ?? codec, ...(level !== undefined && { output_format_compression_level: level }) };
+}
+
+/** The columns as they are, stopping at a value that the format is known to lack. */
+function asHeld({ columns, format }: WriteRequest, settings: EngineSettings): Insertion {
+  const traits = resolveFormat(format);
+  const fields = columns.map(({ name, type }) => ({ name, type: heldType(type, traits) }));
+  return { fields, carry: admitter(columns, traits), settings };
+}
+
+async function writeArrow(request: WriteRequest, context: EngineContext): Promise<void> {
+  const settings = codecSettings(request, 'output_format_arrow_compression_method', 'none', { lz4: 'lz4_frame' });
+  const sent = await insert(request, asHeld(request, settings), context);
+  assertRows(await amendArrow(request.path, request.format, request.columns), sent);
+}
+
+async function writeAvro(request: WriteRequest, context: EngineContext): Promise<void> {
+  const { amendAvro, assertAvroNames } = await import('../avro/amend.ts');
+  assertAvroNames(request.columns);
+  const settings = codecSettings(request, 'output_format_avro_codec', 'gzip', { none: 'null', gzip: 'deflate' });
+  const carriers = asCarriers(request, settings);
+  const admit = admitter(request.columns, resolveFormat(request.format));
+  const carry: Insertion['carry'] = (vector, at, before) => carriers.carry(admit(vector, at, before), at, before);
+  await insert(request, { ...carriers, carry }, context);
+  await amendAvro(request.path, request.columns);
+}
+
+/** Writes the file, and reads it back if the engine can. A RawBLOB keeps no rows apart, so there is nothing to compare. */
+async function writeChecked(request: WriteRequest, settings: EngineSettings, context: EngineContext): Promise<void> {
+  const { path, format } = request;
+  const insertion = asHeld(request, settings);
+  if (!resolveFormat(format).reader || format === 'RawBLOB') return void (await insert(request, insertion, context));
+  const sent = join(await context.scratch(), randomUUID());
+  await using cleanup = new AsyncDisposableStack();
+  cleanup.defer(() => rm(sent, { force: true }));
+  const copy = cleanup.use(await open(sent, 'wx'));
+  const rows = await insert(request, { ...insertion, copy: (bytes) => copy.appendFile(bytes) }, context);
+  if (rows > 0) assertRows(await readBack({ path, format, sent }, insertion.fields, context), rows);
+}
+
+export async function writeWithEngine(request: WriteRequest, context: EngineContext): Promise<void> {
+  const { format, compression } = request;
+  if (format.startsWith('Arrow')) return writeArrow(request, context);
+  if (format === 'Avro') return writeAvro(request, context);
+  if (format === 'ORC') {
+    return writeChecked(
+      request,
+      codecSettings(request, 'output_format_orc_compression_method', 'zstd', { gzip: 'zlib' }),
+      context,
+    );
+  }
+  if (compression === 'auto' || compression === 'none') return writeChecked(request, {}, context);
+  const path = join(await context.scratch(), randomUUID());
+  try {
+    await writeChecked({ ...request, path }, {}, context);
+    await writeCompressed(createReadStream(path, { highWaterMark: 1 << 20 }), request, context);
+  } finally {
+    await rm(path, { force: true });
+  }
+}
