@@ -8,7 +8,11 @@ const CAUSES: [pattern: RegExp, code: ErrorCode, hint: string][] = [
     'out_of_memory',
     'Raise --max-memory, or lower --max-threads.',
   ],
-  [/No space left on device|NOT_ENOUGH_SPACE/, 'disk_full', 'Free some space and run the job again.'],
+  [
+    /No space left on device|ENOSPC|EDQUOT|EFBIG|File too large|quota exceeded|NOT_ENOUGH_SPACE/,
+    'disk_full',
+    'Free some space and run the job again.',
+  ],
   [/UNKNOWN_FORMAT|FORMAT_IS_NOT_SUITABLE/, 'unsupported', 'Choose another --format, or another --engine.'],
   [/\((ACCESS_DENIED|READONLY)\)/, 'permission_denied', 'Use a ClickHouse user who may do this.'],
   [/\(UNKNOWN_(TABLE|DATABASE)\)/, 'not_found', 'Check the name.'],

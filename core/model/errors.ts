@@ -109,7 +109,7 @@ export function reportOf(error: unknown): ErrorReport {
   if (error instanceof Error && error.name === 'AbortError') {
     return { code: 'cancelled', message: 'The job was cancelled.', hint: 'The target is as it was.' };
   }
-  if (codeOf(error) === 'ENOSPC') {
+  if (['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error) ?? '')) {
     return { code: 'disk_full', message: messageOf(error), hint: 'Free some space and run the job again.' };
   }
   return {

@@ -7,6 +7,14 @@ import type { Channels, Outcome } from './protocol.ts';
 import { QueryRunner } from './query-runner.ts';
 import { connectWasm } from './wasm-connection.ts';
 
+/** After a trap, or an exception from outside ClickHouse's own code, the WebAssembly engine may hang on its next query. */
+function isFatal(error: unknown): boolean {
+  return (
+    error instanceof WebAssembly.RuntimeError ||
+    (workerData === 'wasm' && /STD_EXCEPTION|thread constructor/.test(messageOf(error)))
+  );
+}
+
 async function serve(channels: Channels): Promise<void> {
   const { commands } = channels;
   const report = (outcome: Outcome, transfer: ArrayBuffer[] = []): void => commands.postMessage(outcome, transfer);
@@ -17,7 +25,7 @@ async function serve(channels: Channels): Promise<void> {
       const bytes = await runner.obey(command);
       report({ bytes }, bytes?.buffer instanceof ArrayBuffer ? [bytes.buffer] : []);
     } catch (error) {
-      report({ error: messageOf(error), fatal: error instanceof WebAssembly.RuntimeError });
+      report({ error: messageOf(error), fatal: isFatal(error) });
     }
     if (command.kind === 'close') return;
   }
