@@ -2,7 +2,7 @@ import type { DateOrder } from '../../model/column.ts';
 import { daysFromCivil, daysInMonth, FIRST_PG_DAY } from '../wire/calendar.ts';
 import { Trait } from './traits.ts';
 
-export interface CalendarDate {
+interface CalendarDate {
   days: number;
   traits: number;
   shortYear: boolean;
@@ -15,7 +15,7 @@ type Fields = [year: string, month: number, day: number, traits: number];
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 const CENTURY_PIVOT = 70;
 
-const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? /i;
+const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun|(?:mon|tues|wednes|thurs|fri|satur|sun)day),? /i;
 const ERA = / (BC|AD)$/i;
 const BEFORE_CLOCK = /(?:T|,? +)(?=\d\d?:)/i;
 const NUMERIC = /^(\d{1,7})([-/.])(\d\d?)\2(\d{1,4})$/;

@@ -89,6 +89,13 @@ function only<T>(values: (T | undefined)[]): T | undefined {
   return found.size === 1 ? [...found][0] : undefined;
 }
 
+/** Beside columns with decimal points, `1,5` is as likely two numbers as one. */
+function asLists(typing: TextTyping): TextTyping {
+  if (typing.inferred === 'text') return typing;
+  const reason = 'Other columns have decimal points, so these commas may not be decimal marks.';
+  return { ...typing, inferred: 'text', reason, traits: (typing.traits ?? 0) | Trait.code };
+}
+
 /** Learns a file's column types from its blocks. */
 export class Survey {
   names: string[];
@@ -122,7 +129,8 @@ export class Survey {
     return columns.map((column) => {
       const mark = semicolons || !(column.traits & Trait.onePoint) || only(marks) === '.' ? only(marks) : undefined;
       const typing = column.typing(dialect, { dateOrder, decimalMark: mark }, doubt);
-      return json ? { ...typing, json } : typing;
+      const mayBeLists = !semicolons && marks.includes('.') && !dialect.decimalMark && typing.decimalMark === ',';
+      return { ...(mayBeLists ? asLists(typing) : typing), ...(json && { json }) };
     });
   }
 

@@ -12,7 +12,7 @@ const SAMPLE_BYTES = 4 * 2 ** 20;
 const PATIENT_BYTES = 64 * 2 ** 20;
 
 /** A file whose layout is known, and whose column types are not. */
-export interface TextTable extends SurveyOptions, Pick<SourceDescription, 'named' | 'sheets'> {
+interface TextTable extends SurveyOptions, Pick<SourceDescription, 'named' | 'sheets'> {
   names: string[];
   /** The types that the file itself states. */
   declared?: ChType[];

@@ -79,7 +79,7 @@ function conflictIn(traits: number): string | undefined {
   return undefined;
 }
 
-/** The typing of a column whose cells have `traits`. `given` is the user's word, and `assumed` the rest of the file's. */
+/** The typing of cells with `traits`. `given` is the user's word, and `assumed` what the other columns show. */
 export function typingOf(traits: number, given: Spelling, assumed: Spelling = {}): TextTyping {
   const spelling = spellingOf(traits, given, assumed);
   const inferred = narrowestType(spelling, traits);

@@ -160,6 +160,14 @@ test.each([
   });
 });
 
+test('rows skipped after the sample are noted too', async () => {
+  const { outcome } = await run('a.csv', `a,b\n${'1,2\n'.repeat(50_000)},\n`);
+  expect(outcome).toMatchObject({ rows: 50_000, notes: [expect.stringContaining('--empty-rows keep')] });
+});
+
 test('an empty file makes no table', async () => {
-  expect(await run('a.csv', '')).toMatchObject({ outcome: { code: expect.any(String) }, types: [] });
+  expect(await run('a.csv', '')).toMatchObject({
+    outcome: { message: expect.stringMatching(/empty|no columns/) },
+    types: [],
+  });
 });

@@ -29,3 +29,12 @@ test.each([
     expect(await db.rows(`SELECT * FROM ${await loadLike(`t${index}`, path, { format })}`)).toEqual(rows);
   }
 });
+
+test('a workbook of typed values and awkward text imports unchanged', async () => {
+  await db.run(`CREATE TABLE typed AS SELECT * FROM (VALUES
+    (1, 9007199254740993, 1.234::float8, date '1900-01-01', timestamp '2024-01-31 23:59:59.999', time '10:30', true, ''),
+    (2, -1, 1e-7, '2024-02-29', '1999-12-31 00:00:00.123456', '00:00', false, E'=1+1\\r\\n_x000D_'),
+    (3, NULL, NULL, NULL, NULL, NULL, NULL, NULL)) AS v (id, big, ratio, day, at, clock, flag, word)`);
+  const copy = await loadLike('typed', (await save('typed', '.xlsx')).path);
+  expect(await db.rows(`SELECT * FROM ${copy}`)).toEqual(await db.rows('SELECT * FROM typed'));
+});

@@ -33,6 +33,7 @@ test.each([
   ['text', '1.5', '1,5'],
   ['text', '2023-02-30'],
   ['text', '25/04/24'],
+  ['text', 'Wedding 25/04/2024'],
   ['text', '25/04/2024', '04/25/2024'],
   ['text', '2024-01-31T10:00:00Z', '2024-01-31T10:00:00'],
   ['text', '2024-01-31T10:00:00.123456789'],
@@ -61,6 +62,10 @@ test('a column takes the spelling that the others settle', async () => {
 test('without semicolons, a decimal comma elsewhere only raises the question', async () => {
   const { columns } = await readText('a.csv', 'lat,tags\n52.123,"1,2"\n');
   expect(columns[0].text).toMatchObject({ inferred: 'text', question: { option: 'decimal-mark' } });
+});
+
+test('commas beside a column of decimal points are not taken for decimal marks', async () => {
+  expect((await readText('a.csv', 'price,tags\n12.5,"1,2"\n')).types).toEqual(['numeric', 'text']);
 });
 
 test('the sample goes on until a date settles the order', async () => {

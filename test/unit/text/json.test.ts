@@ -21,6 +21,12 @@ test.each([
   ['an array under a key', 'a.json', JSON.stringify({ tags: [1], items: RECORDS, count: 2 }), {}],
   ['an array under a path', 'a.json', JSON.stringify({ a: { b: RECORDS, c: [{}] }, d: 1 }), { recordsKey: 'a.b' }],
   ["ClickHouse's JSON", 'a.json', `{${META},"data":[${LINES}],"rows":2}`, {}],
+  [
+    'compact rows under names and types',
+    'data',
+    [['id', 'name'], ['UInt8', 'String'], ...ROWS].map((row) => JSON.stringify(row)).join('\n'),
+    { format: 'JSONCompactEachRowWithNamesAndTypes' },
+  ],
   ['JSONCompact', 'a.json', `{${META},"data":${JSON.stringify(ROWS)}}`, {}],
 ])('records are read from %s', async (_, name, text, options) => {
   expect(await readText(name, text, options)).toMatchObject({ names: ['id', 'name'], rows: ROWS, malformed: [] });

@@ -19,6 +19,7 @@ test.each([
   ['a date', serial(1, 45_322), '2024-01-31', 'date'],
   ['a date before the false leap day', serial(1, 1), '1900-01-01', 'date'],
   ['a timestamp', serial(2, 45_322 + 36_001.123 / 86_400), '2024-01-31 10:00:01.123', 'timestamp'],
+  ['an ISO date', { t: 'd', xml: '<v>2024-01-31T10:00:00</v>' }, '2024-01-31T10:00:00', 'timestamp'],
   ['a time', serial(3, 0.4375), '10:30:00', 'time'],
   ['elapsed time', serial(4, 1.5), '36:00:00', 'text'],
   ['a formula', { xml: '<f>A2-1</f><v>0</v>' }, '0', 'bigint'],

@@ -34,7 +34,7 @@ export function escapesInDoubt(file: string): SluiceError {
   );
 }
 
-/** For a file whose start had no backslash: whether the window shows them to be plain text. Throws if they may not be. */
+/** Whether a later window shows backslashes to be plain text. Throws if they may be escapes. */
 export function confirmPlainBackslashes(input: TextInput, from: number): boolean {
   const backslashes = backslashesIn(input, from);
   if (backslashes === 'escapes' || backslashes === 'either') throw escapesInDoubt(input.url);

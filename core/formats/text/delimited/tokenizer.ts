@@ -90,7 +90,7 @@ export class DelimitedTokenizer implements Tokenizer {
     grid.addMalformed(this.line, bytes.toString('utf8', this.position, this.splitter.textEnd), problem, hint);
   }
 
-  /** Whether the record's cells from `first` on hold nothing but space. Empty quotes count only where all cells have quotes. */
+  /** Whether the cells from `first` on hold only space. `""` is a value, unless every cell has quotes. */
   private isBlankFrom(bytes: Buffer, first: number): boolean {
     const { starts, ends, flags, count } = this.splitter;
     for (let cell = first; cell < Math.min(count, starts.length); cell++) {

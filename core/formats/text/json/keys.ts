@@ -59,6 +59,10 @@ export class Keys {
     if (this.added.size > 0) this.added.clear();
   }
 
+  nameOf(column: number): string | undefined {
+    return this.names[column] ?? [...this.added.keys()][column - this.names.length];
+  }
+
   adoptAdded(): void {
     for (const [name, column] of this.added) this.byName.set(name, column);
     this.names = [...this.names, ...this.added.keys()];

@@ -81,7 +81,7 @@ export class RecordReader {
     if (at < 0) return at;
     const { column } = this.keys;
     if (this.lastSeen[column] === this.serial) {
-      this.problem ??= `the key ${JSON.stringify([...this.keys.names, ...this.keys.added.keys()][column])} occurs twice`;
+      this.problem ??= `the key ${JSON.stringify(this.keys.nameOf(column))} occurs twice`;
     }
     this.lastSeen[column] = this.serial;
     return this.value(at, column);

@@ -94,7 +94,7 @@ export class JsonTokenizer implements Tokenizer {
     return this.moveTo(end);
   }
 
-  /** Where each record has a line of its own, reading goes on at the next. Elsewhere the next record's start is unknown. */
+  /** Reading goes on at the next line if each record has its own. Otherwise the next one's start is unknown. */
   private passBroken(input: TextInput, grid: Grid, start: number, line: number, fault: number): Step {
     if (!this.layout.byLine || this.scanner.tooDeep) throw this.broken(input, fault);
     const end = input.bytes.indexOf(LF, start);

@@ -11,7 +11,7 @@ const FIRST_SURE_DATE = Date.UTC(1904, 0, 2);
 
 export type CellText = string | null;
 
-/** A spreadsheet's number is a double, saved with 17 digits: `1.1` as `1.1000000000000001`. Integers keep every digit. */
+/** A sheet's number is a double, and `1.1` is saved as `1.1000000000000001`. Integers keep every digit. */
 function numberText({ text }: Digits, mark: DecimalMark): string {
   const value = Number(text);
   return /^-?\d+$/.test(text) || !Number.isFinite(value) ? text : String(value).replace('.', mark);

@@ -8,7 +8,7 @@ const BUILT_IN_ELAPSED = '46';
 export const NO_RESULT = crypto.randomUUID();
 export const NO_TEXT = crypto.randomUUID();
 
-const ERROR_CELL = /(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(?=["'])/g;
+const ERROR_OR_ISO_DATE = /(<(?:\w+:)?c\s[^<>]*?\bt=["'])[de](?=["'])/g;
 const EMPTY_STRING = /<((?:\w+:)?(?:si|is))><((?:\w+:)?t)(?:\s[^<>]*?)?(?:\/>|><\/\2>)<\/\1>/g;
 const CELL_STYLE = /(<(?:\w+:)?c\s[^<>]*?\bs=["'])(\d+)/g;
 const FORMULA_ALONE =
@@ -33,10 +33,13 @@ export function assertArea(file: string, xml: string): void {
   });
 }
 
-/** The library makes NULL of an error such as `#DIV/0!`, an empty string and a formula without a result, so they become text. */
+/**
+ * The library makes NULL of an error such as `#DIV/0!`, of an empty string and of a formula without a
+ * result, and it reads an ISO date in the computer's time zone. So they are all passed to it as text.
+ */
 export function keepingEveryCell(xml: string): string {
-  const kept = xml.replace(ERROR_CELL, '$1str').replace(EMPTY_STRING, `<$1><$2>${NO_TEXT}</$2></$1>`);
-  return kept.replace(FORMULA_ALONE, (cell, tag: string, attributes: string, value) => {
+  const kept = xml.replace(ERROR_OR_ISO_DATE, '$1str').replace(EMPTY_STRING, `<$1><$2>${NO_TEXT}</$2></$1>`);
+  return kept.replace(FORMULA_ALONE, (cell, tag: string, attributes: string, value?: string) => {
     if (value && /\bt=["']str/.test(attributes)) return cell;
     return `<${tag} ${attributes.replace(/\bt=["']\w*["']/, '')} t="str"><v>${NO_RESULT}</v></${tag}>`;
   });

@@ -6,7 +6,7 @@ import type { CellText } from './cell-text.ts';
 
 const SAMPLE_ROWS = 100;
 
-export interface SheetRow {
+interface SheetRow {
   /** The row's number in the sheet. */
   line: number;
   cells: CellText[];
