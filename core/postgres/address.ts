@@ -82,11 +82,6 @@ function toConnection(keywords: Keywords): PostgresConnection {
   throw new SluiceError('invalid_option', `The connection's ${String(path[0])} is not valid. ${message}.`, URL_HINT);
 }
 
-export function parsePostgresUrl(url: string): { connection: PostgresConnection; secrets: Secrets } {
-  const keywords = urlKeywords(url);
-  return { connection: toConnection(keywords), secrets: { password: keywords.password } };
-}
-
 function withDefaults(connection: PostgresConnection, secrets: Secrets, keywords?: Keywords): Address {
   const port = connection.port ?? 5432;
   const user = connection.user || userInfo().username;
