@@ -2,27 +2,21 @@ import { ByteSink } from '../../codec/byte-sink.ts';
 import { type Printer, printAscii } from '../../codec/print/printer.ts';
 import { textPrinter } from '../../codec/print/text.ts';
 import { chFamily } from '../../mapping/families.ts';
-import { printChType } from '../../model/ch-type-printer.ts';
 import type { Column } from '../../model/column.ts';
 import { writeCompressed } from '../compression.ts';
 import type { FileWriter, WriteRequest } from '../writer.ts';
-import { printRows } from './lines.ts';
-import { protector, type Style, styleOf } from './quoting.ts';
+import { headerRows, printRows } from './lines.ts';
+import { isUsual, protector, type Style, styleOf } from './quoting.ts';
 
 /** UTF-8 as a string of one character for each byte, which `printAscii` copies. */
 function asBytes(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
-/** Numbers, dates and their like need no looking over, unless the separator or NULL is spelled as they might be. */
-function isHarmless({ type }: Column, style: Style): boolean {
-  const free = ['string', 'nested', 'interval'].includes(chFamily(type));
-  return !free && /^[,;|\t]$/.test(style.delimiter) && /^(\\N|null)?$/i.test(style.null) && /^["']?$/.test(style.quote);
-}
-
 function cellPrinter(column: Column, style: Style, following: string): Printer {
   const print = textPrinter(column.type);
-  const protect = isHarmless(column, style) ? undefined : protector(style, column.name);
+  const free = ['string', 'nested', 'interval'].includes(chFamily(column.type));
+  const protect = free || !isUsual(style) ? protector(style, column.name) : undefined;
   const [none, after] = [asBytes(style.null), asBytes(following)];
   const afterByte = after.length === 1 ? after.charCodeAt(0) : -1;
   return (vector, row, out) => {
@@ -50,11 +44,9 @@ function headerLine(words: string[], style: Style): Buffer {
 }
 
 export async function* delimitedBytes(request: Omit<WriteRequest, 'path'>): AsyncGenerator<Buffer> {
-  const { format, columns, blocks } = request;
+  const { columns, blocks } = request;
   const style = styleOf(request);
-  const lines = [columns.map(({ name }) => name), columns.map(({ type }) => printChType(type))];
-  if (style.header)
-    for (const words of lines.slice(0, format.endsWith('AndTypes') ? 2 : 1)) yield headerLine(words, style);
+  for (const words of headerRows(request, style.header)) yield headerLine(words, style);
   const cells = columns.map((column, index) =>
     cellPrinter(column, style, index < columns.length - 1 ? style.delimiter : '\n'),
   );

@@ -2,8 +2,14 @@ import type { Block } from '../../codec/block.ts';
 import { ByteSink } from '../../codec/byte-sink.ts';
 import type { Printer } from '../../codec/print/printer.ts';
 import type { Vector } from '../../codec/vector.ts';
+import { printChType } from '../../model/ch-type-printer.ts';
+import type { Column } from '../../model/column.ts';
+import type { WriteRequest } from '../writer.ts';
 
 const CHUNK_BYTES = 1 << 20;
+
+/** The columns of a block whose rows are printed already, one after another. */
+export const LINES: Column[] = [{ name: 'line', type: { kind: 'String' } }];
 
 /** Prints rows from `first` on until the chunk is full, and gives the next row. */
 type RowLoop = (vectors: Vector[], first: number, rows: number, out: ByteSink) => number;
@@ -31,11 +37,25 @@ function rowLoop(cells: Printer[]): RowLoop {
 export async function* printRows(blocks: AsyncIterable<Block>, cells: Printer[]): AsyncGenerator<Buffer> {
   const print = rowLoop(cells);
   const out = new ByteSink();
-  for await (const { vectors, rows } of blocks) {
+  for await (const { columns, vectors, rows } of blocks) {
+    if (columns === LINES) {
+      const [{ bytes, starts, ends }] = vectors as [Vector];
+      yield bytes.subarray(starts[0], ends[rows - 1]);
+      continue;
+    }
     for (let row = 0; row < rows; ) {
       row = print(vectors, row, rows, out);
       if (out.offset >= CHUNK_BYTES) yield out.take();
     }
   }
   if (out.offset > 0) yield out.take();
+}
+
+/** The rows of names, and of types, that a format's name calls for. */
+export function headerRows(
+  { format, columns }: Pick<WriteRequest, 'format' | 'columns'>,
+  names = format.includes('WithNames'),
+): string[][] {
+  const rows = [columns.map(({ name }) => name), columns.map(({ type }) => printChType(type))];
+  return names ? rows.slice(0, format.endsWith('AndTypes') ? 2 : 1) : [];
 }

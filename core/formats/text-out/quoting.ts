@@ -48,6 +48,11 @@ export function styleOf({ format, target }: Pick<WriteRequest, 'format' | 'targe
   return style;
 }
 
+/** Whether no number, date or their like can hold the separator or the quote, or be taken for NULL. */
+export function isUsual(style: Style): boolean {
+  return /^[,;|\t]$/.test(style.delimiter) && /^(\\N|null|NA|N\/A)?$/i.test(style.null) && /^["']?$/.test(style.quote);
+}
+
 function byteTable(bytes: number[]): Uint8Array {
   const table = new Uint8Array(256);
   for (const byte of bytes) table[byte] = 1;

@@ -6,8 +6,8 @@ import { SluiceError } from '../../model/errors.ts';
 import type { Session } from '../../postgres/session.ts';
 
 /**
- * A message is a letter, a 32-bit length and a body. The server sends each row as one CopyData message:
- * a 16-bit count of fields, then the fields. A header precedes the first, and a count of -1 is the end.
+ * A message is a letter, a 32-bit length and a body. The server sends each row as one CopyData message. In
+ * binary that is a 16-bit count of fields, then the fields. A header precedes the first, and a count of -1 is the end.
  */
 const [COPY_DATA, COPY_DONE, ERROR] = [0x64, 0x63, 0x45];
 const COPY_HEADER_BYTES = 19;
@@ -18,12 +18,13 @@ const READ_AHEAD_BYTES = 16 << 20;
 type DataListener = (bytes: Buffer) => void;
 
 /**
- * The rows of one `COPY … TO STDOUT (FORMAT binary)`, which starts as soon as the session is free.
+ * The rows of one `COPY … TO STDOUT`, which starts as soon as the session is free.
  * It reads the socket itself, since `pg` and `pg-copy-streams` both make an object of every row.
  */
 export class CopyRows implements pg.Submittable {
   private readonly session: Session;
   private readonly batchBytes: number;
+  private readonly binary: boolean;
   private readonly answered = Promise.withResolvers<void>();
   private readonly ready: RowBatch[] = [];
   private readonly sink = new ByteSink();
@@ -40,7 +41,8 @@ export class CopyRows implements pg.Submittable {
   private outcome: { error?: unknown } | undefined;
   private wake = (): void => {};
 
-  constructor(session: Session, sql: string, batchBytes: number) {
+  constructor(session: Session, sql: string, batchBytes: number, binary = true) {
+    this.binary = binary;
     this.session = session;
     this.sql = sql;
     this.batchBytes = batchBytes;
@@ -108,7 +110,8 @@ export class CopyRows implements pg.Submittable {
     while (at + 5 <= filled) {
       const next = at + 1 + view.getInt32(at + 1);
       if (next > filled) break;
-      if (bytes[at] === COPY_DATA) {
+      if (bytes[at] === COPY_DATA && !this.binary) this.starts.push(at + 5);
+      else if (bytes[at] === COPY_DATA) {
         const row = at + 5 + this.header;
         this.header = 0;
         if (row < next && view.getInt16(row) >= 0) this.starts.push(row + 2);

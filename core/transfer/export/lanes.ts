@@ -15,6 +15,7 @@ export interface RangeRead {
   statements: string[];
   tables: string[];
   batchBytes: number;
+  binary: boolean;
   /** Hears how many lanes there are, whenever one joins. */
   onLanes(count: number): void;
 }
@@ -57,7 +58,7 @@ export async function* readRanges(snapshot: Snapshot, read: RangeRead, context: 
     for (let depth = 0; depth < RANGES_PER_LANE; depth++) {
       for (const lane of [snapshot.session, ...extra.joined]) {
         if (next === read.statements.length || started.filter((each) => each.lane === lane).length > depth) continue;
-        const copy = new CopyRows(lane, read.statements[next++]!, read.batchBytes);
+        const copy = new CopyRows(lane, read.statements[next++]!, read.batchBytes, read.binary);
         started.push({ lane, copy });
         snapshot.reads.add(copy);
       }

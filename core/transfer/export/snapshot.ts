@@ -61,13 +61,18 @@ export class Snapshot {
 
   static async take(session: Session, { tables, timezone, borrowed }: SnapshotOptions): Promise<Snapshot> {
     const shared = !borrowed && !session.server.playground;
-    const settings = borrowed ? READING : { ...READING, TimeZone: serverZone(timezone) };
+    const settings = borrowed && timezone === undefined ? READING : { ...READING, TimeZone: serverZone(timezone) };
     const transaction = await Transaction.begin(session, {
       opening: [borrowed ? BEGIN : `${BEGIN} READ ONLY`, 'SET LOCAL statement_timeout = 0', ...lock(tables, true)],
       settings,
       first: [...(shared ? ['SELECT pg_export_snapshot()'] : []), `SAVEPOINT ${START}`],
     });
     return new Snapshot(transaction, settings, tables.length > 0);
+  }
+
+  /** Whether the server is known to print instants in UTC. */
+  get inUtc(): boolean {
+    return this.settings.TimeZone !== undefined && new Zone(this.settings.TimeZone).isUtc;
   }
 
   get shared(): boolean {

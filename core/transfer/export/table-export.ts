@@ -1,4 +1,5 @@
 import type { Source } from '../../formats/source.ts';
+import { styleOf } from '../../formats/text-out/quoting.ts';
 import type { TaskContext } from '../../model/context.ts';
 import type { JobSpec } from '../../model/job.ts';
 import type { JobResult } from '../../model/result.ts';
@@ -17,8 +18,10 @@ export interface Reader extends Source {
   check(onFault: OnFault): Promise<number>;
 }
 
-export function readRequestOf({ mapping }: JobSpec, { format, target }: Output): ReadRequest {
-  return { format: format.name, structure: target.structure, mapping, groupBy: target.partitionBy };
+export function readRequestOf({ mapping }: JobSpec, { format, target, verify }: Output): ReadRequest {
+  const linesWillDo = format.writer === 'delimited' && !verify && !target.partitionBy?.length;
+  const style = linesWillDo ? styleOf({ format: format.name, target }) : undefined;
+  return { format: format.name, structure: target.structure, mapping, groupBy: target.partitionBy, style };
 }
 
 export async function checkReader(reader: Reader, context: TaskContext): Promise<JobResult> {

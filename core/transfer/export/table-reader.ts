@@ -1,17 +1,17 @@
 import type { Block } from '../../codec/block.ts';
-import { RowDecoder, type WireColumn } from '../../codec/decode/rows.ts';
-import { Zone } from '../../codec/wire/zone.ts';
 import type { ReadOptions, Source } from '../../formats/source.ts';
-import { traitsOf } from '../../mapping/export/format-traits.ts';
+import type { Style } from '../../formats/text-out/quoting.ts';
+import { suitsServer } from '../../formats/text-out/server-lines.ts';
 import type { FileRequest, RoutedColumn } from '../../mapping/export/plan.ts';
 import type { Route } from '../../mapping/export/wire.ts';
 import type { TaskContext } from '../../model/context.ts';
 import type { SourceDescription } from '../../model/inspection.ts';
+import { asLines, asValues, type ReadColumn } from './decoding.ts';
 import { readRanges } from './lanes.ts';
 import { planSelection } from './measuring.ts';
 import type { Selection } from './selection.ts';
 import type { Snapshot } from './snapshot.ts';
-import { type OnFault, stop, valueReport } from './value-error.ts';
+import { type OnFault, stop } from './value-error.ts';
 
 /** A batch stays in the processor's cache, unless it has so many columns that it would have too few rows. */
 const BATCH_BYTES = 1 << 20;
@@ -20,12 +20,8 @@ const BATCH_BYTES_PER_COLUMN = 4 << 10;
 export interface ReadRequest extends FileRequest {
   /** Columns, by their names in the file, whose equal values must come together. */
   groupBy?: string[];
-}
-
-interface ReadColumn extends WireColumn {
-  sourceName: string;
-  reference: string;
-  sql: string;
+  /** Set when nothing but a writer of delimited text will see the blocks, so that they may be its lines. */
+  style?: Style;
 }
 
 /** A table or a query under one snapshot, as blocks of the types that the file will have. */
@@ -37,6 +33,8 @@ export class TableReader implements Source {
   private readonly selection: Selection;
   private readonly request: ReadRequest;
   private readonly columns: ReadColumn[];
+  /** Set when the server's own CSV will do. */
+  private readonly style: Style | undefined;
   private readonly context: TaskContext;
 
   private constructor(
@@ -58,6 +56,10 @@ export class TableReader implements Source {
         return [{ ...column, wire, sourceName: column.source.name, reference, sql: select?.(reference) ?? reference }];
       })
       .sort((a, b) => a.position - b.position);
+    const { style } = request;
+    const asStored =
+      snapshot.inUtc && plan.every(({ asked, nullable, source }) => !asked && nullable >= source.nullable);
+    this.style = style && asStored && suitsServer(style) ? style : undefined;
     const columns = this.columns.map(({ name, type, reason }) => ({ name, type, reason }));
     this.description = { columns, named: true, format: 'PostgreSQL', files: [], rows: selection.estimatedRows };
   }
@@ -102,12 +104,14 @@ export class TableReader implements Source {
     onFault: OnFault,
   ): AsyncGenerator<Block, number> {
     const { snapshot, selection, request, context } = this;
-    const decoder = new RowDecoder(columns, traitsOf(request.format), new Zone(request.mapping?.timezone));
-    const expressions = columns.map(({ sql }) => sql);
+    const decoding = this.style ? asLines(columns, this.style) : asValues(columns, request, selection.name, onFault);
+    const { expressions, csvOptions } = decoding;
+    const format = csvOptions ? `FORMAT csv, ${csvOptions}` : 'FORMAT binary';
     const read = {
       statements: this.clauses(limit).map(
-        (rest) => `COPY (${selection.select(expressions, rest)}) TO STDOUT (FORMAT binary)`,
+        (rest) => `COPY (${selection.select(expressions, rest)}) TO STDOUT (${format})`,
       ),
+      binary: !csvOptions,
       tables: selection.tables,
       batchBytes: Math.max(BATCH_BYTES, columns.length * BATCH_BYTES_PER_COLUMN),
       onLanes: (lanes: number): void => {
@@ -117,22 +121,12 @@ export class TableReader implements Source {
     };
     let rows = 0;
     for await (const batch of readRanges(snapshot, read, context)) {
-      const block = decoder.decode(batch, (fault, index, row, value) =>
-        onFault(
-          valueReport(fault, {
-            source: selection.name,
-            row: rows + row + 1,
-            column: columns[index]!.sourceName,
-            value,
-          }),
-        ),
-      );
+      const block = decoding.decode(batch, rows + 1);
       if (block) yield { ...block, origin: { file: selection.name, firstRow: rows + 1, bytes: batch.bytes.length } };
       rows += batch.starts.length;
     }
     await snapshot.assertIntact();
-    const counts = decoder.changes().map((count, index) => [columns[index]!.sourceName, count] as const);
-    this.changed = Object.fromEntries(counts.filter(([, count]) => count > 0));
+    this.changed = decoding.changed();
     return rows;
   }
 }

@@ -8,7 +8,7 @@ import { printChType } from '../../../core/model/ch-type-printer.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { exportBench } from '../../support/export.ts';
 
-const { db, save, loadLike } = await exportBench();
+const { db, context, save, loadLike } = await exportBench();
 
 const same = (duck, ...values) => ({
   duck,
@@ -32,7 +32,7 @@ const CASES = {
     'DECIMAL(38,4)',
     '-9999999999999999999999999999999999.9999',
     '0.0001',
-    '0.0000',
+    '0.1234',
     '10000000000000000.0000',
   ),
   'numeric(P,S)': {
@@ -40,7 +40,7 @@ const CASES = {
     sql: 'numeric(12,6)',
     chdb: 'Decimal(12,6)',
   },
-  text: same('VARCHAR', '', ' a,"b"\t\\N\r\n', 'NULL', '\\N', '𝄞 é', '=1+1'),
+  text: same('VARCHAR', '', ' a,"b"\t\\N\r\n', 'NULL', 'NA', 'pad ', '\\N', '𝄞 é', '=1+1'),
   bytea: same('BLOB', ['\\x', ''], ['\\x00ff41', '\\x00\\xFFA']),
   date: same('DATE', ['4714-11-24 BC', '4714-11-24 (BC)'], '0001-01-01', '1969-12-31', '9999-12-31', '5874897-12-31'),
   time: same('TIME', '00:00:00', '23:59:59.999999', '24:00:00'),
@@ -134,5 +134,17 @@ test.each(['.parquet', '.csv', '.tsv', '.jsonl', '.json', '.xlsx'])(
     expect(await db.rows(`SELECT * FROM ${copy} ORDER BY id`)).toEqual(
       await db.rows('SELECT * FROM every ORDER BY id'),
     );
+  },
+);
+
+test.each([{}, { delimiter: ';', null: ['NA'] }])(
+  "the server's own CSV is respelled as Sluice's, in the dialect %j",
+  async (dialect) => {
+    const given = context();
+    const printed = await save('every', '.csv', { dialect, given: { log: given.log } });
+    expect(given.logged.map(({ message }) => message)).toContainEqual(expect.stringContaining('FORMAT csv'));
+    const decoded = await save('every', '.csv', { dialect, verify: true });
+    // Both spell the least `real` exactly.
+    expect(printed.text()).toBe(decoded.text().replace('1.4013e-45', '1e-45'));
   },
 );

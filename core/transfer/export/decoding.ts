@@ -1,0 +1,56 @@
+import type { Block } from '../../codec/block.ts';
+import { type RowBatch, RowDecoder, type WireColumn } from '../../codec/decode/rows.ts';
+import { Zone } from '../../codec/wire/zone.ts';
+import type { Style } from '../../formats/text-out/quoting.ts';
+import { lineDecoder } from '../../formats/text-out/server-lines.ts';
+import { traitsOf } from '../../mapping/export/format-traits.ts';
+import type { FileRequest } from '../../mapping/export/plan.ts';
+import { quoteLiteral } from '../../mapping/sql-names.ts';
+import { type OnFault, valueReport } from './value-error.ts';
+
+export interface ReadColumn extends WireColumn {
+  sourceName: string;
+  /** SQL for the value as it is, and as `wire` describes it. */
+  reference: string;
+  sql: string;
+}
+
+/** One way for rows to travel: what to ask the server for, and how to make blocks of its answer. */
+export interface Decoding {
+  expressions: string[];
+  /** Absent for binary. */
+  csvOptions?: string;
+  /** Undefined after faults that were let pass. */
+  decode(batch: RowBatch, firstRow: number): Block | undefined;
+  /** By column, how many values an accepted loss has changed. */
+  changed(): Record<string, number>;
+}
+
+export function asValues(
+  columns: ReadColumn[],
+  { format, mapping }: FileRequest,
+  source: string,
+  onFault: OnFault,
+): Decoding {
+  const decoder = new RowDecoder(columns, traitsOf(format), new Zone(mapping?.timezone));
+  return {
+    expressions: columns.map(({ sql }) => sql),
+    decode: (batch, firstRow) =>
+      decoder.decode(batch, (fault, index, row, value) => {
+        onFault(valueReport(fault, { source, row: firstRow + row, column: columns[index]!.sourceName, value }));
+      }),
+    changed() {
+      const counts = decoder.changes().map((count, index) => [columns[index]!.sourceName, count] as const);
+      return Object.fromEntries(counts.filter(([, count]) => count > 0));
+    },
+  };
+}
+
+export function asLines(columns: ReadColumn[], style: Style): Decoding {
+  return {
+    expressions: columns.map(({ reference }) => reference),
+    csvOptions: `DELIMITER ${quoteLiteral(style.delimiter)}`,
+    decode: lineDecoder(columns, style),
+    changed: () => ({}),
+  };
+}
