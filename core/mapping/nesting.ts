@@ -102,3 +102,11 @@ export function arrange(source: ChType, element: PgType, dimensions: number): Ar
   const whole = levels > 0 && (family === 'composite' || isElement(leaf, levels));
   return { levels, leaf, spread: whole ? undefined : fieldsOf(leaf) };
 }
+
+/** The type with each type directly inside it replaced. */
+export function mapParts(type: ChType, map: (part: ChType) => ChType): ChType {
+  if ('inner' in type) return { ...type, inner: map(type.inner) };
+  if ('fields' in type) return { ...type, fields: type.fields.map((field) => ({ ...field, type: map(field.type) })) };
+  if (type.kind === 'Map') return { ...type, key: map(type.key), value: map(type.value) };
+  return type.kind === 'Array' ? { ...type, item: map(type.item) } : type;
+}

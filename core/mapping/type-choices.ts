@@ -52,9 +52,9 @@ export function typeChoices(column: Column, server: ServerFacts, mapping: Mappin
         choices.set(type.sql, { type: type.sql, group, note: note ?? reason });
     }
   };
-  offer('default', [suggested.type], suggested.reason ?? row?.note);
-  const documented = row && defaultType({ ...source, meaning: undefined }, { ...rules, nested: 'text' }, []).type;
   const additional = (row?.additional ?? []).flatMap((entry) => expand(entry, source, rules, server));
+  offer('default', [suggested.type], suggested.reason ?? (additional.length > 0 ? undefined : row?.note));
+  const documented = row && defaultType({ ...source, meaning: undefined }, { ...rules, nested: 'text' }, []).type;
   offer('additional', documented ? [documented, ...additional] : [], row?.note);
   const isList = partsOf(source).length > 0;
   offer(

@@ -4,11 +4,12 @@ import { locateFault } from '../codec/encode/fault-report.ts';
 import type { Rules } from '../codec/encode/rules.ts';
 import type { Vector } from '../codec/vector.ts';
 import { Zone } from '../codec/wire/zone.ts';
+import { nullVector } from '../formats/null-vector.ts';
 import { printChType } from '../model/ch-type-printer.ts';
 import type { Column } from '../model/column.ts';
 import { SluiceError } from '../model/errors.ts';
 import type { MappingSpec } from '../model/mapping-spec.ts';
-import { nullVector, type Retype, RetypeFault, retype } from './retype.ts';
+import { type Retype, RetypeFault, retype } from './retype.ts';
 
 export function rulesOf({ name, text, declared }: Column, mapping: MappingSpec = {}): Rules {
   const accepted = mapping.columns?.find((choice) => choice.source === name)?.allowLoss ?? mapping.allowLoss;
@@ -31,12 +32,7 @@ export function convertColumn(block: Block, index: number, convert: Retype): Vec
     if (!(error instanceof RetypeFault)) throw error;
     const { fault, row } = error;
     const { name } = block.columns[index]!;
-    const file = block.origin?.file;
-    const unplaced = {
-      message: `A value of column "${name}"${file ? ` in ${file}` : ''} ${fault.problem}.`,
-      details: { file, column: name },
-    };
-    const { message, details } = row === undefined ? unplaced : locateFault(fault, name, block, index, row);
+    const { message, details } = locateFault(fault, name, block, index, row);
     const accept = fault.code === 'value_would_change' ? `, or accept the change with --allow-loss '${name}'` : '';
     throw new SluiceError(
       fault.code,

@@ -1,7 +1,7 @@
 import type { Vector } from '../codec/vector.ts';
 import type { EngineContext, EngineQuery, EngineSettings } from '../engine/engine.ts';
 import { queryText } from '../engine/rows.ts';
-import { itemOf, partsOf } from '../mapping/nesting.ts';
+import { itemOf, mapParts, partsOf } from '../mapping/nesting.ts';
 import { bareType, type ChType, isNullable, nullable } from '../model/ch-type.ts';
 import { parseChType } from '../model/ch-type-parser.ts';
 import { printChType } from '../model/ch-type-printer.ts';
@@ -20,13 +20,6 @@ export const QUERY_SETTINGS: EngineSettings = {
 
 /** Marks wall-clock readings. It is UTC by another name, and the engine hands it on through every function. */
 const NO_ZONE = 'Etc/UTC';
-
-function mapParts(type: ChType, map: (part: ChType) => ChType): ChType {
-  if ('inner' in type) return { ...type, inner: map(type.inner) };
-  if ('fields' in type) return { ...type, fields: type.fields.map((field) => ({ ...field, type: map(field.type) })) };
-  if (type.kind === 'Map') return { ...type, key: map(type.key), value: map(type.value) };
-  return type.kind === 'Array' ? { ...type, item: map(type.item) } : type;
-}
 
 function exposedBare(type: ChType): ChType {
   if (type.kind === 'Nested') return { kind: 'Array', item: exposedType({ kind: 'Tuple', fields: type.fields }) };

@@ -2,12 +2,14 @@ import { ByteSink } from '../codec/byte-sink.ts';
 import { Loss, ValueFault } from '../codec/cell.ts';
 import { CellList } from '../codec/decode/cells.ts';
 import { decoderOf } from '../codec/decode/decoder.ts';
+import { cellAt } from '../codec/decode/spell.ts';
 import { binaryWriter } from '../codec/encode/binary.ts';
 import type { Rules } from '../codec/encode/rules.ts';
 import { layoutOf } from '../codec/layout.ts';
 import { Vector } from '../codec/vector.ts';
 import { writeNull } from '../codec/wire/fields.ts';
 import { Zone } from '../codec/wire/zone.ts';
+import { nullVector } from '../formats/null-vector.ts';
 import { defaultType } from '../mapping/default-type.ts';
 import { traitsOf } from '../mapping/export/format-traits.ts';
 import type { Wire, WireName } from '../mapping/export/wire.ts';
@@ -24,24 +26,15 @@ export type Retype = (vector: Vector) => Vector;
 /** A value that has no place in the new type. */
 export class RetypeFault {
   readonly fault: ValueFault;
-  /** Its row, where that is known. */
-  readonly row: number | undefined;
+  readonly row: number;
 
-  constructor(fault: ValueFault, row?: number) {
+  constructor(fault: ValueFault, row: number) {
     this.fault = fault;
     this.row = row;
   }
 }
 
-export const sameType = (a: ChType, b: ChType): boolean => JSON.stringify(bareType(a)) === JSON.stringify(bareType(b));
-
-export function nullVector(type: ChType, length: number): Vector {
-  const layout = layoutOf(type);
-  const children = partsOf(type).map((part) => nullVector(part, layout.kind === 'tuple' ? length : 0));
-  const bytes = Buffer.alloc(layout.kind === 'fixed' ? layout.width * length : 0);
-  const offsets = new Uint32Array(length);
-  return new Vector(length, { nulls: new Uint8Array(length).fill(1), bytes, starts: offsets, ends: offsets, children });
-}
+const sameType = (a: ChType, b: ChType): boolean => JSON.stringify(bareType(a)) === JSON.stringify(bareType(b));
 
 /** Gives each value in the binary form of `pgType`, or is undefined where only a server could. */
 export function cellEncoder(from: ChType, pgType: PgType, rules: Rules): Retype | undefined {
@@ -96,12 +89,24 @@ function scalarRetype(from: ChType, to: ChType, rules: Rules): Retype | undefine
     loss: new Loss(false),
   });
   return (vector) => {
+    const cells = encode(vector);
     try {
-      return decode(encode(vector));
+      return decode(cells);
     } catch (error) {
-      throw error instanceof ValueFault ? new RetypeFault(error) : error;
+      // The decoder works on whole columns, so the row is found by giving it one cell at a time.
+      for (let row = 0; error instanceof ValueFault && row < cells.length; row++)
+        atRow(row, () => decode(cellAt(cells, row)));
+      throw error;
     }
   };
+}
+
+function atRow(row: number, convert: () => unknown): void {
+  try {
+    convert();
+  } catch (error) {
+    throw error instanceof ValueFault ? new RetypeFault(error, row) : error;
+  }
 }
 
 /** Undefined where there is no such conversion. */
@@ -114,13 +119,16 @@ export function retype(from: ChType, to: ChType, rules: Rules): Retype | undefin
   const parts = fromParts.map((part, at) => retype(part, toParts[at]!, rules));
   if (!parts.every((part) => part !== undefined)) return undefined;
   return (vector) => {
+    const firstNull = isNullable(to) ? -1 : (vector.nulls?.indexOf(1) ?? -1);
+    if (firstNull >= 0) throw new RetypeFault(new ValueFault('value_does_not_fit', 'is NULL'), firstNull);
     try {
-      if (!isNullable(to) && vector.nulls?.includes(1))
-        throw new RetypeFault(new ValueFault('value_does_not_fit', 'is NULL'));
       return new Vector(vector.length, { ...vector, children: parts.map((part, at) => part(vector.children[at]!)) });
     } catch (error) {
-      // The row of an item is not the row of its list.
-      throw error instanceof RetypeFault ? new RetypeFault(error.fault) : error;
+      if (!(error instanceof RetypeFault) || layoutOf(from).kind === 'tuple') throw error;
+      const item = error.row;
+      const list = vector.ends.findIndex((end, row) => vector.starts[row]! <= item && item < end);
+      throw new RetypeFault(error.fault, Math.max(list, 0));
     }
   };
 }
+export { nullVector };

@@ -2,11 +2,11 @@ import type { Block, MalformedRow } from '../codec/block.ts';
 import { selectRows, selectValues } from '../codec/select.ts';
 import type { Vector } from '../codec/vector.ts';
 import type { EngineContext } from '../engine/engine.ts';
+import { nullVector } from '../formats/null-vector.ts';
 import type { Column } from '../model/column.ts';
 import { conformer } from './conform.ts';
 import { QUERY_SETTINGS } from './engine-types.ts';
 import { numbersOf, numberVector, spooledTable, streamedTable } from './inputs.ts';
-import { nullVector } from './retype.ts';
 import { seal, sealedType, unseal } from './sealed.ts';
 import { POSITION, type ShapePlan, type Steps } from './shape-plan.ts';
 

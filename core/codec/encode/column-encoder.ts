@@ -1,4 +1,4 @@
-import { chFamily } from '../../mapping/families.ts';
+import { chFamily, pgFamily } from '../../mapping/families.ts';
 import { fitOf } from '../../mapping/fit.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
@@ -63,17 +63,13 @@ export class ColumnEncoder implements Route {
 
   /** The writer for blocks that hold this column as `column`, at `index`. */
   fieldWriter(column: Column | undefined, index: number, file?: string): FieldWriter {
-    const { nullable } = this.planned;
-    const writeMissing = nullable ? writeNull : refuseNull;
-    if (!column) return { index, value: (_vector, _row, out) => writeMissing(out), null: writeMissing };
+    const nulls = { index, refuseNull: this.planned.nullable ? undefined : refuseNull };
+    if (!column) return { ...nulls, value: (_vector, _row, out) => writeNull(out) };
     this.assertPossible(column, file);
     const write = (this.cast ? textFormWriter : binaryWriter)(column.type, this.type, this.rulesFor(column));
     if (!write) throw this.mismatch('Its type differs too much from the one that the first files give it.', file);
-    return {
-      index,
-      value: !nullable && chFamily(column.type) === 'string' ? neverNull(write) : write,
-      null: writeMissing,
-    };
+    const mayBlank = chFamily(column.type) === 'string' && pgFamily(this.type) !== 'text';
+    return { ...nulls, value: nulls.refuseNull && mayBlank ? neverNull(write) : write };
   }
 
   /** What the files together leave open, such as the order of a date, one file may settle for itself. */

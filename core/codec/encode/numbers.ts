@@ -4,7 +4,6 @@ import type { ChType } from '../../model/ch-type.ts';
 import type { ByteSink } from '../byte-sink.ts';
 import type { CellWriter, Loss } from '../cell.ts';
 import {
-  openField,
   writeBigInt64,
   writeBool,
   writeFloat32,
@@ -13,20 +12,35 @@ import {
   writeInt32,
   writeInt64,
 } from '../wire/fields.ts';
-import { writeBigNumeric, writeSmallNumeric } from '../wire/numeric.ts';
+import { putSmallNumeric, writeBigNumeric } from '../wire/numeric.ts';
 import { countReader, floatReader } from '../wire/values.ts';
+import { DECLINED, type QuickWriter, quickly } from './quick.ts';
 import { outOfRange, type Rules } from './rules.ts';
 
 /** Where both sides hold the same bits, only the byte order changes. */
-const swap16: CellWriter = ({ view }, row, out) => writeInt16(out, view.getInt16(row * 2, true));
-const swap32: CellWriter = ({ view }, row, out) => writeInt32(out, view.getInt32(row * 4, true));
-const swap64: CellWriter = ({ view }, row, out) => {
-  const at = openField(out, 8);
-  out.view.setInt32(at, view.getInt32(row * 8 + 4, true));
-  out.view.setInt32(at + 4, view.getInt32(row * 8, true));
+const swap16: QuickWriter = (vector, row, view, at) => {
+  view.setInt32(at, 2);
+  view.setInt16(at + 4, vector.view.getInt16(row * 2, true));
+  return at + 6;
+};
+const swap32: QuickWriter = (vector, row, view, at) => {
+  view.setInt32(at, 4);
+  view.setInt32(at + 4, vector.view.getInt32(row * 4, true));
+  return at + 8;
+};
+const swap64: QuickWriter = ({ view: source }, row, view, at) => {
+  view.setInt32(at, 8);
+  view.setInt32(at + 4, source.getInt32(row * 8 + 4, true));
+  view.setInt32(at + 8, source.getInt32(row * 8, true));
+  return at + 12;
+};
+const copyByte: QuickWriter = (vector, row, view, at) => {
+  view.setInt32(at, 1);
+  view.setUint8(at + 4, vector.view.getUint8(row));
+  return at + 5;
 };
 
-const SAME_BITS: Record<string, CellWriter> = {
+const SAME_BITS: Record<string, QuickWriter> = {
   'Int16 int2': swap16,
   'Int32 int4': swap32,
   'Int64 int8': swap64,
@@ -35,12 +49,13 @@ const SAME_BITS: Record<string, CellWriter> = {
   'UInt64 oid8': swap64,
   'Float32 float4': swap32,
   'Float64 float8': swap64,
-  'Bool bool': ({ view }, row, out) => writeBool(out, view.getUint8(row) !== 0),
+  'Bool bool': copyByte,
 };
 
 export function sameBitsWriter(source: ChType, target: PgBaseType): CellWriter | undefined {
   const name = source.kind === 'Int' ? `${source.signed ? '' : 'U'}Int${source.bits}` : source.kind;
-  return SAME_BITS[`${name} ${target.name}`];
+  const quick = SAME_BITS[`${name} ${target.name}`];
+  return quick && quickly(quick);
 }
 
 export function boolWriter(source: ChType, _target: PgBaseType, { loss }: Rules): CellWriter {
@@ -150,9 +165,11 @@ export function numericWriter(source: ChType, target: PgBaseType, { loss }: Rule
   const { precision = Number.POSITIVE_INFINITY, scale: kept = scale } = target;
   const limit = Math.min(10 ** (precision - kept + scale), Number.MAX_SAFE_INTEGER);
   const step = 10 ** Math.max(scale - kept, 0);
-  return (vector, row, out) => {
+  const quick: QuickWriter = (vector, row, view, at) => {
     const value = small(vector.view, row);
-    if (Math.abs(value) < limit && (step === 1 || value % step === 0)) writeSmallNumeric(out, value, scale);
-    else wide(vector, row, out);
+    return Math.abs(value) < limit && (step === 1 || value % step === 0)
+      ? putSmallNumeric(view, at, value, scale)
+      : DECLINED;
   };
+  return quickly(quick, wide);
 }

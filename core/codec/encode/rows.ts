@@ -102,7 +102,7 @@ export class RowEncoder {
       const before = loss.count;
       const wasTried = faults.length === 0;
       try {
-        if (!vector || vector.isNull(row)) field.null(out);
+        if (!vector || vector.isNull(row)) field.refuseNull?.();
         else field.value(vector, row, out);
       } catch (error) {
         if (!(error instanceof ValueFault)) throw error;

@@ -7,13 +7,13 @@ import type { ByteSink } from '../byte-sink.ts';
 import type { CellWriter } from '../cell.ts';
 import type { Printer } from '../print/printer.ts';
 import { textPrinter } from '../print/text.ts';
-import type { Vector } from '../vector.ts';
+
 import { closeField, openField, writeNull } from '../wire/fields.ts';
 import { overStrings } from '../wire/values.ts';
 import { checkText } from './encoding.ts';
+import { DECLINED, QUICK_ROOM, type QuickWriter, quickly } from './quick.ts';
 import { doesNotFit, type Rules } from './rules.ts';
 
-const LONG_COPY = 160;
 const SPACE = 0x20;
 
 export const writeBytes: CellWriter = ({ view, starts, ends }, row, out) => {
@@ -21,31 +21,32 @@ export const writeBytes: CellWriter = ({ view, starts, ends }, row, out) => {
   out.copy(view, starts[row]!, ends[row]!);
 };
 
-/** Writes a String as a field. True if it saw on the way that every byte is ASCII and none is NUL. */
-function writeIfPlain(vector: Vector, row: number, out: ByteSink): boolean {
-  const from = vector.starts[row]!;
-  const size = vector.ends[row]! - from;
-  if (size > LONG_COPY) {
-    writeBytes(vector, row, out);
-    return false;
-  }
-  const to = openField(out, size);
-  const source = vector.view;
-  const target = out.view;
-  // Taking one from a NUL sets its top bit, which every byte beyond ASCII has already.
-  let seen = 0;
-  let at = 0;
-  for (; at + 4 <= size; at += 4) {
-    const word = source.getInt32(from + at, true);
-    seen |= word | (word - 0x01010101);
-    target.setInt32(to + at, word, true);
-  }
-  for (; at < size; at++) {
-    const byte = source.getUint8(from + at);
-    seen |= byte | (byte - 1);
-    target.setUint8(to + at, byte);
-  }
-  return (seen & 0x80808080) === 0;
+/** Takes Strings of up to `limit` bytes, if it sees while copying that every byte is ASCII and none is NUL. */
+function quickAscii(limit: number): QuickWriter {
+  return ({ view: source, starts, ends }, row, view, at) => {
+    const from = starts[row]! | 0;
+    const size = (ends[row]! - from) | 0;
+    if (size > limit) return DECLINED;
+    // Taking one from a NUL sets its top bit, which every byte beyond ASCII has already.
+    let seen = 0;
+    if (size < 4) {
+      for (let done = 0; done < size; done++) {
+        const byte = source.getUint8(from + done);
+        seen |= byte | (byte - 1);
+        view.setUint8(at + 4 + done, byte);
+      }
+    } else {
+      for (let done = 0; done < size; done += 4) {
+        // The last word overlaps the one before it.
+        const place = Math.min(done, size - 4);
+        const word = source.getInt32(from + place, true);
+        seen |= word | (word - 0x01010101);
+        view.setInt32(at + 4 + place, word, true);
+      }
+    }
+    view.setInt32(at, size);
+    return (seen & 0x80808080) === 0 ? at + 4 + size : DECLINED;
+  };
 }
 
 /** Writes what `print` gives as a field of valid text. */
@@ -60,13 +61,8 @@ export function printedText(print: Printer, rules: Rules): CellWriter {
 
 /** Any value as a field of valid text. */
 export function plainText(source: ChType, rules: Rules): CellWriter {
-  if (chFamily(source) !== 'string' || source.meaning === 'wkb') return printedText(textPrinter(source), rules);
-  return overStrings(source, false, (vector, row, out: ByteSink) => {
-    const start = out.offset + 4;
-    if (writeIfPlain(vector, row, out)) return;
-    checkText(out, start, rules);
-    closeField(out, start);
-  });
+  const isText = chFamily(source) === 'string' && source.meaning !== 'wkb';
+  return printedText(textPrinter(isText ? { ...source, meaning: undefined } : source), rules);
 }
 
 /** PostgreSQL refuses text that is too long, unless all the excess is spaces, which it cuts without a word. */
@@ -83,15 +79,16 @@ function limitLength(out: ByteSink, start: number, { sql, length = 0 }: PgBaseTy
 
 export function textTypeWriter(source: ChType, target: PgBaseType, rules: Rules): CellWriter {
   const write = plainText(source, rules);
-  const limit = target.name === 'name' ? MAX_NAME_BYTES : target.length;
-  if (limit === undefined) return write;
-  return (vector, row, out) => {
+  const limit = target.name === 'name' ? MAX_NAME_BYTES : (target.length ?? Number.POSITIVE_INFINITY);
+  const careful: CellWriter = (vector, row, out) => {
     const start = out.offset + 4;
     write(vector, row, out);
     if (out.offset - start <= limit) return;
     if (target.name === 'name') doesNotFit('is too long for name', 'text');
     limitLength(out, start, target, rules);
   };
+  if (source.kind !== 'String' || source.meaning === 'wkb') return careful;
+  return quickly(quickAscii(Math.min(limit, QUICK_ROOM - 4)), careful);
 }
 
 /** An enum's binary form is its label. */

@@ -7,12 +7,14 @@ import {
   END_OF_PG_TIMESTAMPS,
   FIRST_PG_DAY,
   MICROS_PER_SECOND,
+  PG_EPOCH_DAYS,
   PG_EPOCH_SECONDS,
   SECONDS_PER_DAY,
 } from '../wire/calendar.ts';
 import { openField, writeDate, writeInt64, writeTimestamp } from '../wire/fields.ts';
-import { getInt64, type Ticks } from '../wire/integers.ts';
+import { setInt64, type Ticks, WORD } from '../wire/integers.ts';
 import { infinityAt, spanReader, ticksReader } from '../wire/values.ts';
+import { DECLINED, type QuickWriter, quickly } from './quick.ts';
 import { outOfRange, type Rules } from './rules.ts';
 
 const PG_DIGITS = 6;
@@ -60,21 +62,41 @@ function orInfinity(source: ChType, size: 4 | 8, write: CellWriter): CellWriter 
   };
 }
 
+const quickDate: QuickWriter = (vector, row, view, at) => {
+  const days = vector.view.getInt32(row * 4, true);
+  if (days < FIRST_PG_DAY || days >= END_OF_PG_DATES) return DECLINED;
+  view.setInt32(at, 4);
+  view.setInt32(at + 4, days - PG_EPOCH_DAYS);
+  return at + 8;
+};
+
+/** Takes the values near our time that are whole `step`s of ticks, each of which is `unit` microseconds. */
+function quickTimestamp(step: number, unit: number): QuickWriter {
+  return ({ view: source }, row, view, at) => {
+    const high = source.getInt32(row * 8 + 4, true);
+    const highSteps = step === 1 ? high : Math.floor(high / step);
+    const low = (high - highSteps * step) * WORD + source.getUint32(row * 8, true);
+    const lowSteps = step === 1 ? low : Math.floor(low / step);
+    const micros = (highSteps * WORD + lowSteps) * unit;
+    if (lowSteps * step !== low || Math.abs(micros) >= EXACT_MICROS) return DECLINED;
+    view.setInt32(at, 8);
+    setInt64(view, at + 4, micros - PG_EPOCH_MICROS);
+    return at + 12;
+  };
+}
+
 export function dateWriter(source: ChType, target: PgBaseType, rules: Rules): CellWriter {
-  if (source.kind === 'Date') return ({ view }, row, out) => writeDate(out, view.getUint16(row * 2, true));
-  const checked = (days: number): number =>
-    days >= FIRST_PG_DAY && days < END_OF_PG_DATES ? days : outOfRange(target, 'text');
-  if (source.kind === 'Date32')
-    return orInfinity(source, 4, ({ view }, row, out) => writeDate(out, checked(view.getInt32(row * 4, true))));
   const read = localReader(source, rules);
   const betterType = isInstant(source) ? 'timestamptz' : 'timestamp';
-  return orInfinity(source, 4, ({ view }, row, out) => {
+  const general = orInfinity(source, 4, ({ view }, row, out) => {
     const { seconds, fraction } = read(view, row);
-    const days = checked(Math.floor(seconds / SECONDS_PER_DAY));
+    const days = Math.floor(seconds / SECONDS_PER_DAY);
+    if (days < FIRST_PG_DAY || days >= END_OF_PG_DATES) outOfRange(target, 'text');
     if (fraction !== 0 || seconds !== days * SECONDS_PER_DAY)
       rules.loss.accept('has a time of day that date drops', betterType);
     writeDate(out, days);
   });
+  return source.kind === 'Date32' ? quickly(quickDate, general) : general;
 }
 
 /** Moves between an instant and a wall-clock reading, where one type is the one and the other the other. */
@@ -109,13 +131,10 @@ export function timestampWriter(source: ChType, target: PgBaseType, rules: Rules
       outOfRange(target, 'text');
     writeTimestamp(out, seconds, micros(ticks.fraction));
   });
-  if (shift || source.kind !== 'DateTime64' || source.precision > (target.precision ?? PG_DIGITS)) return general;
-  const unit = 10 ** (PG_DIGITS - source.precision);
-  return (vector, row, out) => {
-    const value = getInt64(vector.view, row * 8, true) * unit;
-    if (Math.abs(value) < EXACT_MICROS) writeInt64(out, value - PG_EPOCH_MICROS);
-    else general(vector, row, out);
-  };
+  const kept = Math.min(fractionDigits(source), target.precision ?? PG_DIGITS);
+  const dropped = fractionDigits(source) - kept;
+  if (shift || source.kind !== 'DateTime64' || dropped > PG_DIGITS) return general;
+  return quickly(quickTimestamp(10 ** dropped, 10 ** (PG_DIGITS - kept)), general);
 }
 
 const NANOS_PER_DAY = 86_400_000_000_000n;

@@ -1,6 +1,6 @@
 /** Integers wider than 32 bits, without BigInt where a double can do the work exactly. */
 
-const WORD = 2 ** 32;
+export const WORD = 2 ** 32;
 const HALF_WORD = 2 ** 16;
 
 /** Exact when the result is a safe integer; otherwise the nearest double, which is never a safe one. */

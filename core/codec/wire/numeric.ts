@@ -23,23 +23,34 @@ export function writeSpecialNumeric(out: ByteSink, sign: number): void {
   openNumeric(out, 0, 0, sign, 0);
 }
 
-/** Writes `unscaled / 10^scale`, for a safe integer and a scale that is not negative. */
-export function writeSmallNumeric(out: ByteSink, unscaled: number, scale: number): void {
+/** The most bytes that the field of a safe integer takes: its length, the header and five groups. */
+const SMALL_ROOM = 22;
+
+/** Puts the field of `unscaled / 10^scale` at `at`, and gives its end. For a safe integer and a scale that is not negative. */
+export function putSmallNumeric(view: DataView, at: number, unscaled: number, scale: number): number {
   const padding = -scale & 3;
   const lastSize = POWERS[4 - padding]!;
   const size = Math.abs(unscaled);
   let rest = Math.floor(size / lastSize);
-  const last = (size - rest * lastSize) * POWERS[padding]!;
-  const groups = rest < 1e4 ? (rest === 0 ? 1 : 2) : rest < 1e8 ? 3 : rest < 1e12 ? 4 : 5;
-  const sign = unscaled < 0 ? NUMERIC_SIGN.minus : NUMERIC_SIGN.plus;
-  const start = openNumeric(out, groups, groups - 1 - ((scale + 3) >> 2), sign, scale);
-  const { view } = out;
-  view.setInt16(start + groups * 2 - 2, last);
-  for (let at = start + groups * 2 - 4; at >= start; at -= 2) {
-    const higher = Math.floor(rest / 10_000);
-    view.setInt16(at, rest - higher * 10_000);
+  const groups = rest < 1e8 ? 3 : 5;
+  const end = at + 12 + groups * 2;
+  view.setInt32(at, 8 + groups * 2);
+  view.setInt32(at + 4, (groups << 16) | ((groups - 1 - ((scale + 3) >> 2)) & 0xffff));
+  view.setInt32(at + 8, (unscaled < 0 ? NUMERIC_SIGN.minus << 16 : 0) | scale);
+  view.setInt16(end - 2, (size - rest * lastSize) * POWERS[padding]!);
+  for (let pair = end - 6; pair > at + 8; pair -= 4) {
+    const higher = rest < 1e8 ? 0 : Math.floor(rest / 1e8);
+    const digits = (rest - higher * 1e8) | 0;
+    const upper = (digits / 10_000) | 0;
+    view.setInt32(pair, (upper << 16) | (digits - upper * 10_000));
     rest = higher;
   }
+  return end;
+}
+
+export function writeSmallNumeric(out: ByteSink, unscaled: number, scale: number): void {
+  out.reserve(SMALL_ROOM);
+  out.offset = putSmallNumeric(out.view, out.offset, unscaled, scale);
 }
 
 /** Writes the integer that the ASCII digits `digits[0 .. count]` spell, over `10^scale`. The scale is not negative. */
