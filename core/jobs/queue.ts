@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import type { ErrorCode } from '../model/errors.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { JobRecord, LogLine } from '../model/job-record.ts';
 import { JobRun, type RunObserver } from './job-run.ts';
@@ -11,6 +12,9 @@ interface Queued {
   controller: AbortController;
   finished: Promise<unknown>;
 }
+
+/** After these, a query may still be running in the worker, or its memory may be spent. */
+const SPOILS_A_WORKER: (ErrorCode | undefined)[] = ['cancelled', 'out_of_memory', 'engine_error', 'internal'];
 
 /** The studio's jobs. They run one at a time, in order: each uses every core, and a table may depend on the one before. */
 export class JobQueue {
@@ -82,8 +86,8 @@ export class JobQueue {
       worker = this.pool.take();
       return worker;
     };
-    await run.execute(take, signal);
-    if (worker?.usable && !signal.aborted) this.pool.giveBack(worker);
+    const { error } = await run.execute(take, signal);
+    if (worker?.usable && !SPOILS_A_WORKER.includes(error?.code)) this.pool.giveBack(worker);
     else if (worker) void this.pool.discard(worker);
   }
 }

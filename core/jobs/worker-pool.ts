@@ -42,7 +42,7 @@ export class WorkerPool {
     this.current = worker;
   }
 
-  /** Ends a worker whose job was cut short, since a query may still be running in it, and clears up after it. */
+  /** Ends a worker that is not fit to be used again, and clears up after it. */
   async discard(worker: WorkerProcess): Promise<void> {
     await worker.close();
     await this.warm();

@@ -7,6 +7,12 @@ import type { SourceSpec } from './source-spec.ts';
 type Rewrite = (address: string, kind: 'file' | 'database') => string;
 type Environment = Record<string, string | undefined>;
 
+const URL_IN_SQL = /(?<=')[a-z][\w+.-]+:\/\/[^'\\]*(?=')/gi;
+
+/** A query may not give ClickHouse's table functions their keys, but the run that is refused is still recorded. */
+const KEYS_IN_SQL =
+  /\b((?:s3|gcs|oss|azure|iceberg|deltaLake|postgresql|mysql|remote)\w*\s*\(\s*)'[^']*'(\s*,\s*('[^']*'|\w+))+/gi;
+
 function rewriteSource<S extends SourceSpec>(source: S, rewrite: Rewrite): S {
   switch (source.kind) {
     case 'files':
@@ -15,7 +21,8 @@ function rewriteSource<S extends SourceSpec>(source: S, rewrite: Rewrite): S {
       return source.db ? { ...source, db: rewrite(source.db, 'database') } : source;
     default: {
       const tables = Object.entries(source.tables ?? {}).map(([name, table]) => [name, rewriteSource(table, rewrite)]);
-      return source.tables ? { ...source, tables: Object.fromEntries(tables) } : source;
+      const sql = source.sql.replace(URL_IN_SQL, (url) => rewrite(url, 'file').replace(/['\\]/g, '\\$&'));
+      return { ...source, sql, ...(source.tables && { tables: Object.fromEntries(tables) }) };
     }
   }
 }
@@ -43,7 +50,9 @@ export function withoutSecrets(spec: JobSpec): JobSpec {
     variables.set(text, name);
     return `\${${name}}`;
   };
-  return rewriteAddresses(spec, (address) =>
+  const { source } = spec;
+  const keyless = source.kind === 'query' ? { ...source, sql: source.sql.replace(KEYS_IN_SQL, '$1…') } : source;
+  return rewriteAddresses({ ...spec, source: keyless }, (address) =>
     replaceSecrets(address, (secret) => {
       if (variableIn(secret.text)) return secret.text;
       return isPostgresUrl(address) ? '' : variableFor(secret);

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import type { Command } from 'commander';
+import type { Studio } from '../../api/studio.ts';
 import { runDesktop } from '../desktop.ts';
 import { wholeNumber } from '../flags.ts';
 import type { Invocation } from '../invocation.ts';
@@ -8,6 +10,16 @@ interface Flags {
   browser?: boolean;
   open: boolean;
   port?: number;
+}
+
+/** At a terminal, a Ctrl-C that would cancel a job has to be given twice. */
+async function untilStopped(studio: Studio, invocation: Invocation): Promise<void> {
+  const interrupted = once(process, 'SIGINT').then(() => true);
+  if (invocation.signal.aborted) return;
+  const stopped = once(invocation.signal, 'abort').then(() => setImmediate(false));
+  if (!(await Promise.race([interrupted, stopped])) || !process.stdin.isTTY || !studio.busy()) return;
+  invocation.remark('A job is running. Press Ctrl-C again to cancel it and quit.');
+  await Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((name) => once(process, name)));
 }
 
 async function serveToBrowser({ open, port = 0 }: Flags, invocation: Invocation): Promise<void> {
@@ -22,7 +34,7 @@ async function serveToBrowser({ open, port = 0 }: Flags, invocation: Invocation)
     invocation.remark('Sluice is running at that address. Press Ctrl-C to stop it.');
     // If no browser opens, the address is there to be copied.
     if (open) await (await import('open')).default(server.launchUrl()).catch(() => {});
-    if (!invocation.signal.aborted) await once(invocation.signal, 'abort');
+    await untilStopped(studio, invocation);
     server.close();
   } finally {
     await studio.close();

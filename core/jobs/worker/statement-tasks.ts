@@ -5,6 +5,7 @@ import type { Session } from '../../postgres/session.ts';
 import { runStatements } from '../../statements/run.ts';
 import { parseScript } from '../../statements/script.ts';
 import { consoleEnded } from '../interruption.ts';
+import { hideUrlSecrets, mapStrings } from '../redactor.ts';
 
 interface Script {
   db?: string;
@@ -13,13 +14,17 @@ interface Script {
 
 const CONSOLE_ROWS = 1000;
 
+async function* shown(results: AsyncIterable<StatementResult>): AsyncGenerator<StatementResult> {
+  for await (const result of results) yield { ...result, job: mapStrings(result.job, hideUrlSecrets) };
+}
+
 export async function* statements(
   { db, sql, standardOutput }: Script & { standardOutput: boolean },
   context: EngineContext,
 ): AsyncGenerator<StatementResult> {
   const script = await parseScript(sql);
   await using session = await connect(db, context);
-  yield* runStatements(script, { ...context, session }, { input: true, output: standardOutput });
+  yield* shown(runStatements(script, { ...context, session }, { input: true, output: standardOutput }));
   if (session.status === 'I') return;
   yield {
     tag: 'ROLLBACK',
@@ -39,5 +44,5 @@ export async function* consoleStatements({ db, sql }: Script, context: EngineCon
   }
   consoleSession ??= await connect(db, context);
   consoleSession.context = context;
-  yield* runStatements(script, { ...context, session: consoleSession }, { rows: CONSOLE_ROWS });
+  yield* shown(runStatements(script, { ...context, session: consoleSession }, { rows: CONSOLE_ROWS }));
 }

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { sluice, startSluice } from '../../support/cli.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { freshFolder } from '../../support/folder.ts';
@@ -8,7 +8,7 @@ import { freshFolder } from '../../support/folder.ts';
 const db = await freshDatabase();
 const folder = freshFolder();
 const csv = folder.write('rows.csv', 'id\n1\n2\n');
-const PATIENCE = { timeout: 60_000 };
+const PATIENCE = { timeout: 30_000 };
 
 await db.run(`CREATE TABLE slow (id int);
   CREATE FUNCTION wait_for_test() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
@@ -46,7 +46,7 @@ describe.skipIf(process.platform === 'win32')('an import that is interrupted lea
     const ended = await job.finished;
     expect(ended.json?.error.code).toBe(code);
     if (code) expect(ended.code).toBe(code === 'cancelled' ? 130 : 1);
-    await expect.poll(backends, PATIENCE).toBe('0');
+    await expect.poll(() => backends(), PATIENCE).toBe('0');
     expect(await db.value('SELECT count(*) FROM slow')).toBe('0');
     expect(readdirSync(job.temporary)).toEqual([]);
   });
@@ -63,14 +63,16 @@ describe.skipIf(process.platform === 'win32')('an export that is interrupted', (
     process.kill(job.worker, 'SIGKILL');
     await job.finished;
     expect(readdirSync(folder.path('out'))).toEqual([]);
-    await expect.poll(backends, PATIENCE).toBe('0');
+    await expect.poll(() => backends(), PATIENCE).toBe('0');
   });
 
   test('has its scratch folder removed by the next job when both processes are killed', async () => {
     const job = await stuck('both', ['export', folder.path('both.csv'), '--query', query]);
     for (const signal of ['SIGSTOP', 'SIGKILL']) for (const pid of [job.worker, job.host]) process.kill(pid, signal);
     await job.finished;
-    await expect.poll(backends, PATIENCE).toBe('0');
+    await expect.poll(() => backends(), PATIENCE).toBe('0');
+    // An orphan counts as running until the system has collected it.
+    await vi.waitFor(() => expect(() => process.kill(job.worker, 0)).toThrow(), PATIENCE);
     await sluice(['import', csv, '--db', db.url, '--table', 'next'], { env: { TMPDIR: job.temporary } });
     expect(readdirSync(job.temporary)).toEqual([]);
   });

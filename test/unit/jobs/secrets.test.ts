@@ -44,6 +44,21 @@ test.each([
   expect(withVariables(spec, { SLUICE_URL_QUERY: query, SLUICE_URL_PASSWORD: 'hunter2' })).toEqual(jobWith(location));
 });
 
+test("a URL in a query's SQL loses its secrets too, and gets them back", () => {
+  const spec = {
+    ...jobWith(''),
+    source: { kind: 'query', sql: "SELECT 'a?key=b' FROM url('https://h/a.csv?sig=abc')" },
+  };
+  const stored = withoutSecrets(spec);
+  expect(stored.source.sql).toBe("SELECT 'a?key=b' FROM url('https://h/a.csv?${SLUICE_URL_QUERY}')");
+  expect(withVariables(stored, { SLUICE_URL_QUERY: 'sig=abc' })).toEqual(spec);
+});
+
+test('the keys that a query gave a table function are not stored', () => {
+  const spec = { ...jobWith(''), source: { kind: 'query', sql: "SELECT * FROM s3('s3://b/a.csv', 'key', 'se)cret')" } };
+  expect(withoutSecrets(spec).source.sql).toBe('SELECT * FROM s3(…)');
+});
+
 test('a job that lacks its variable stops, and does not run against the bare URL', () => {
   const spec = withoutSecrets(jobWith('https://h/a.csv?token=abc'));
   expect(() => withVariables(spec, {})).toThrow(/SLUICE_URL_QUERY, which is not set/);
