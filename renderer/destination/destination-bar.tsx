@@ -75,7 +75,7 @@ export function DestinationBar({
     start(started);
   }
   useCommand('job.run', run, ready);
-  useCommand('job.check', checkDraft, ready && target.kind === 'table');
+  useCommand('job.check', checkDraft, ready);
 
   return (
     <section className={styles.destination} aria-label="Destination">
@@ -95,16 +95,14 @@ export function DestinationBar({
         <JobOptions />
         <div className={clsx('row', styles.actions)}>
           <JobMenu />
-          {target.kind === 'table' && (
-            <Button
-              disabled={!ready}
-              busy={running && latest?.spec.check}
-              title="Read every value and report what would not fit"
-              onClick={checkDraft}
-            >
-              Check
-            </Button>
-          )}
+          <Button
+            disabled={!ready}
+            busy={running && latest?.spec.check}
+            title="Read every value and report what would not fit"
+            onClick={checkDraft}
+          >
+            Check
+          </Button>
           <Button
             tone="primary"
             disabled={!ready}

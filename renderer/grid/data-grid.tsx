@@ -70,7 +70,7 @@ export function DataGrid({ label, headings, rows, profiles }: DataGridProps): Re
     if (value !== undefined) showDialog(<CellViewer column={headings[column]!.name} row={row} value={value} />);
   }
   function onKeyDown(event: KeyboardEvent): void {
-    const command = (event.ctrlKey || event.metaKey) && event.key;
+    const command = (event.ctrlKey || event.metaKey) && event.key.toLowerCase();
     const next = moved(selection?.active ?? { row: -1, column: 0 }, event.key, last);
     if (next) {
       select(next, event.shiftKey);

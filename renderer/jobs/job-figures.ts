@@ -28,7 +28,7 @@ export function resultFigures(result: JobResult): Figures {
     [check ? 'Rows read' : 'Rows']: formatCount(rows),
     Problems: check && formatCount(check.findings.length),
     Read: read !== rows && formatCount(read),
-    Inserted: result.updated !== undefined && formatCount(result.inserted ?? 0),
+    Inserted: Boolean(result.updated || result.skipped) && formatCount(result.inserted ?? 0),
     Updated: ifAny(result.updated),
     Skipped: ifAny(result.skipped),
     Filtered: ifAny(result.filtered),

@@ -6,11 +6,12 @@ import { counted, formatCount } from '../text/quantities.ts';
 import { Remedies } from '../workspace/remedies.tsx';
 import styles from './mapping.module.css';
 
-const EXAMPLES = 3;
+const EXAMPLES = 2;
 const LONGEST_EXAMPLE = 60;
 
 export function FindingNote({ finding: { message, count, examples, fixes } }: { finding: Finding }): ReactNode {
   const shown = examples
+    .filter(({ value }, index) => examples.findIndex((other) => other.value === value) === index)
     .slice(0, EXAMPLES)
     .map(({ row, value }) => `row ${formatCount(row)}: ${value.slice(0, LONGEST_EXAMPLE)}`);
   return (

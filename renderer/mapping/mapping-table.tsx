@@ -1,11 +1,13 @@
 import { FlexRender, type Table } from '@tanstack/react-table';
 import { useVirtualizer } from '@tanstack/react-virtual';
 import clsx from 'clsx';
+import { SearchX } from 'lucide-react';
 import { type CSSProperties, type ReactNode, useEffect, useEffectEvent, useRef } from 'react';
 import type { Column } from '../../core/model/column.ts';
 import type { PgColumn } from '../../core/model/pg-type.ts';
 import type { Finding } from '../../core/model/result.ts';
 import { shortPgType } from '../text/types.ts';
+import { Empty } from '../ui/states.tsx';
 import { useDraft } from '../workspace/draft-store.ts';
 import styles from './mapping.module.css';
 import type { MappingRow } from './mapping.ts';
@@ -66,7 +68,7 @@ export function MappingTable({ table, sourceColumns, missing, findings }: Mappin
   }, [spotlight]);
 
   return (
-    <div ref={scroller} className="scroll">
+    <div ref={scroller} className={clsx('scroll', rows.length === 0 && 'pane')}>
       <table
         className={styles.table}
         aria-label="Mapping"
@@ -113,6 +115,7 @@ export function MappingTable({ table, sourceColumns, missing, findings }: Mappin
           ))}
         </tfoot>
       </table>
+      {rows.length === 0 && <Empty icon={SearchX} title="No column matches" hint="Change or clear the filter." />}
     </div>
   );
 }

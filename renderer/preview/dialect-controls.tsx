@@ -1,5 +1,5 @@
 import { SlidersHorizontal } from 'lucide-react';
-import { type ComponentProps, type ReactNode, useId } from 'react';
+import { type ReactNode, useId } from 'react';
 import { findFormat } from '../../core/model/formats.ts';
 import type { SourceDescription } from '../../core/model/inspection.ts';
 import type { FileSource } from '../../core/model/source-spec.ts';
@@ -18,10 +18,10 @@ import {
   READ_FORMATS,
   YES_NO,
 } from '../workspace/option-choices.ts';
-import { OptionField, OptionInput } from '../workspace/option-control.tsx';
+import { OptionField, OptionInput, type OptionProps } from '../workspace/option-control.tsx';
 import styles from './preview.module.css';
 
-function Inline({ width, ...props }: ComponentProps<typeof OptionInput> & { width: number }): ReactNode {
+function Inline({ width, ...props }: OptionProps & { width: number }): ReactNode {
   const id = useId();
   return (
     <span className={styles.inline} style={{ gridTemplateColumns: `auto ${width}px` }}>

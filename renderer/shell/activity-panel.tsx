@@ -30,7 +30,12 @@ export function ActivityPanel(): ReactNode {
     {
       id: 'jobs' as const,
       label: 'Jobs',
-      badge: active.length > 0 && <Tag tone="accent">{active.length}</Tag>,
+      badge:
+        active.length > 0 ? (
+          <Tag tone="accent">{active.length}</Tag>
+        ) : (
+          jobs[0]?.state === 'failed' && <Tag tone="danger">failed</Tag>
+        ),
       content: <JobsPanel />,
     },
     { id: 'log' as const, label: 'Log', content: <LogPanel /> },

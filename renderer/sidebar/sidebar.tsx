@@ -8,7 +8,7 @@ import { useDatabaseNames, useStores } from '../connections/connections-store.ts
 import { SavedJobs } from '../saved/saved-jobs.tsx';
 import { useAppInfo, useSettings } from '../settings/settings-store.ts';
 import { browse, show, useView } from '../shell/view-store.ts';
-import { baseName } from '../text/locations.ts';
+import { shortName } from '../text/locations.ts';
 import { nameOfSource } from '../workspace/default-targets.ts';
 import { useDraft } from '../workspace/draft-store.ts';
 import { openFiles } from '../workspace/open.ts';
@@ -71,7 +71,7 @@ function Recent(): ReactNode {
       {recent.map((location) => (
         <Item
           key={location}
-          label={baseName(location)}
+          label={shortName(location)}
           title={location}
           icon={Clock}
           onClick={() => openFiles([location])}

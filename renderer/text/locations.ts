@@ -20,3 +20,9 @@ export function inFolder(folder: string, name: string): string {
   if (/[\\/]$/.test(folder)) return folder + name;
   return folder + (/^[a-z]:\\/i.test(folder) ? '\\' : '/') + name;
 }
+
+/** A wildcard such as `*.csv` says little without its folder. */
+export function shortName(location: string): string {
+  const name = baseName(location);
+  return /^[*?{]/.test(name) ? inFolder(baseName(folderOf(location)), name) : name;
+}

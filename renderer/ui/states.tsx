@@ -76,12 +76,6 @@ export function Failure(props: ErrorProps): ReactNode {
   );
 }
 
-export function Tag({
-  tone = 'muted',
-  children,
-}: {
-  tone?: 'muted' | 'accent' | 'good' | 'caution' | 'danger';
-  children: ReactNode;
-}): ReactNode {
+export function Tag({ tone, children }: { tone: 'accent' | 'caution' | 'danger'; children: ReactNode }): ReactNode {
   return <span className={clsx(styles.tag, tone)}>{children}</span>;
 }

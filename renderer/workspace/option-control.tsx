@@ -9,7 +9,7 @@ import { attempt } from '../ui/toast.tsx';
 import { edit, useSpec } from './draft-store.ts';
 import { findOption, withOption } from './edits.ts';
 
-interface OptionProps {
+export interface OptionProps {
   /** As on the command line. An option that this kind of job lacks renders nothing. */
   name: OptionName;
   /** The option is one that files have at either end of a job, and the target's is meant. */

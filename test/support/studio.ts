@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { chromium } from 'playwright';
 import { programFile } from '../../core/model/programs.ts';
@@ -44,11 +45,16 @@ export async function launchStudio(home, { program = fileURLToPath(programFile('
   const server = spawn(process.execPath, [program, 'studio', '--browser', '--no-open'], {
     cwd: home,
     env,
-    stdio: ['ignore', 'pipe', 'inherit'],
+    stdio: ['ignore', 'pipe', 'pipe'],
   });
   const exited = once(server, 'exit');
+  const complaints = text(server.stderr);
   const browser = await chromium.launch({ executablePath, args: OFFLINE });
   const { value: url } = await createInterface(server.stdout)[Symbol.asyncIterator]().next();
+  if (!url) {
+    await browser.close();
+    throw new Error(await complaints);
+  }
 
   return {
     url,
