@@ -22,6 +22,7 @@ export interface FormatTraits {
   spellsNumbers: boolean;
   /** Whether JSON values become part of the file's own syntax. */
   embedsJson: boolean;
+  /** Whether bytes come back as they went in, marked as bytes or not. */
   binary: boolean;
   uuids: boolean;
   geometry: boolean;
@@ -39,7 +40,7 @@ export function traitsOf(formatName: string): FormatTraits {
     name,
     lists: nests,
     structs,
-    shapes: structs && !printed,
+    shapes: structs && !printed && name !== 'BSONEachRow',
     nullLists: !lacks.includes('nullLists'),
     nullStructs: !lacks.includes('nullStructs'),
     nullItems: !/^(Protobuf|CapnProto)/.test(name),
@@ -50,7 +51,7 @@ export function traitsOf(formatName: string): FormatTraits {
     decimalDigits: lacks.includes('decimals') ? 0 : lacks.includes('wideNumbers') || sheet ? 38 : 76,
     spellsNumbers: printed && !sheet,
     embedsJson: writer === 'json',
-    binary: !lacks.includes('binary'),
+    binary: !printed || own,
     uuids: !lacks.includes('uuid'),
     geometry: writer === 'parquet',
   };
