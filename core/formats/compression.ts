@@ -1,5 +1,5 @@
 import { createWriteStream } from 'node:fs';
-import { Readable, type Transform } from 'node:stream';
+import { pipeline as connect, type Transform } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import zlib from 'node:zlib';
 import type { EngineContext } from '../engine/engine.ts';
@@ -46,7 +46,8 @@ export function assertLevel(compression: string, level: number | undefined): voi
 }
 
 async function* inflate(file: StoredFile, compression: string, context: EngineContext): AsyncGenerator<Buffer> {
-  const through = (inflater: Transform): AsyncIterable<Buffer> => Readable.from(file.stream()).compose(inflater);
+  // An error on either side ends the inflater, and so reaches whoever reads from it.
+  const through = (inflater: Transform): AsyncIterable<Buffer> => connect(file.stream(), inflater, () => undefined);
   switch (compression) {
     case 'gzip':
       return yield* through(zlib.createGunzip(CHUNKS));

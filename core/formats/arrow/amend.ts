@@ -1,4 +1,5 @@
 import { open } from 'node:fs/promises';
+import { holdsBytes } from '../../mapping/families.ts';
 import { partsOf } from '../../mapping/nesting.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
@@ -12,11 +13,10 @@ const FILE_HEADER = 8;
 
 /** Neither change moves a byte: Binary has the layout of Utf8, and an empty zone means none. */
 function restate(field: Table, type: ChType): void {
-  const { meaning } = bareType(type);
-  if ((meaning === 'binary' || meaning === 'wkb') && KINDS[field.integer(2, 1)] === 'Utf8') {
+  if (holdsBytes(type) && KINDS[field.integer(2, 1)] === 'Utf8') {
     field.bytes[field.place(2)] = KINDS.indexOf('Binary');
   }
-  const zone = meaning === 'zoneless' ? field.table(3)?.items(1) : undefined;
+  const zone = bareType(type).meaning === 'zoneless' ? field.table(3)?.items(1) : undefined;
   if (zone?.length) Buffer.from(zone.buffer, zone.byteOffset - 4, 4 + zone.length).fill(0);
   const parts = partsOf(type);
   for (const [at, child] of field.tables(5).entries()) restate(child, parts[at]!);

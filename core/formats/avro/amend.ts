@@ -1,4 +1,5 @@
 import { rename, rm, writeFile } from 'node:fs/promises';
+import { holdsBytes } from '../../mapping/families.ts';
 import { fieldsOf, itemOf } from '../../mapping/nesting.ts';
 import { bareType, type ChField, type ChType, isNullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
@@ -39,9 +40,8 @@ function restateLeaf(written: AvroSchema, type: ChType): AvroSchema {
     const logicalType = `${type.meaning === 'zoneless' ? 'local-' : ''}timestamp-${UNITS[type.precision]}`;
     return { type: 'long', logicalType };
   }
-  const isText =
-    (type.kind === 'String' || type.kind === 'JSON') && type.meaning !== 'binary' && type.meaning !== 'wkb';
-  return isText ? 'string' : written;
+  if (type.kind !== 'String' && type.kind !== 'JSON') return written;
+  return holdsBytes(type) ? 'bytes' : 'string';
 }
 
 /** A map is encoded as a list of records of a string and a value, and a record of one field as that field. */

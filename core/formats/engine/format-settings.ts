@@ -25,6 +25,7 @@ export const AS_TEXT_SETTINGS: EngineSettings = {
 
 export const WRITE_SETTINGS: EngineSettings = {
   // Blocks pass through as they come. The engine would gather a million rows, however long, before writing any.
+  max_block_size: 1,
   min_insert_block_size_rows: 0,
   min_insert_block_size_bytes: 0,
   max_threads: 1,
@@ -32,7 +33,6 @@ export const WRITE_SETTINGS: EngineSettings = {
   output_format_json_quote_denormals: 1,
   output_format_decimal_trailing_zeros: 1,
   date_time_output_format: 'iso',
-  output_format_bson_string_as_string: 1,
   // Tables for people would stop early, cut long values and leave out their middle rows.
   output_format_pretty_max_rows: Number.MAX_SAFE_INTEGER,
   output_format_pretty_max_value_width: 0,

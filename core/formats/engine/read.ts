@@ -1,6 +1,6 @@
 import type { Block } from '../../codec/block.ts';
 import type { EngineContext, EngineQuery } from '../../engine/engine.ts';
-import { type ChField, type ChType, NULLABLE_STRING } from '../../model/ch-type.ts';
+import { type ChField, NULLABLE_STRING } from '../../model/ch-type.ts';
 import { printStructure, quoteChName } from '../../model/ch-type-printer.ts';
 import type { Column } from '../../model/column.ts';
 import { resolveFormat } from '../../model/formats.ts';
@@ -12,7 +12,7 @@ import { unpacked } from '../unpack.ts';
 import { engineFor } from './availability.ts';
 import { AS_TEXT_SETTINGS, READ_SETTINGS } from './format-settings.ts';
 import { describeTable, LITERAL_FORMATS, readingOf } from './reading.ts';
-import { mapDeep } from './type-parts.ts';
+import { holds } from './type-parts.ts';
 
 async function* numbered(query: EngineQuery, file: string, context: EngineContext): AsyncGenerator<Block> {
   let firstRow = 1;
@@ -40,24 +40,22 @@ async function readAsText(request: FileRequest, file: StoredFile, context: Engin
     dialect: spec.dialect ?? {},
     notes: [],
     async *read() {
-      for await (const block of numbered(query, file.url, context)) yield { ...block, names };
+      for await (const block of numbered(query, file.url, context)) {
+        // The engine does not tell lines, so rows stand in for them.
+        const lines = new Float64Array(block.rows).map((_, row) => block.origin!.firstRow + row);
+        yield { ...block, names, origin: { ...block.origin!, lines } };
+      }
     },
   });
-}
-
-function holdsUnsupported(type: ChType): boolean {
-  let found = false;
-  mapDeep(type, (part) => {
-    found ||= part.kind === 'Unsupported';
-    return part;
-  });
-  return found;
 }
 
 /** A Variant and its like are read as their text when the user's structure names them. */
 function selectionOf(column: Column, declared: ChField[] | undefined): { column: Column; sql: string } {
   const name = quoteChName(column.name);
-  if (!holdsUnsupported(column.type) || !declared?.some((field) => field.name === column.name))
+  if (
+    !holds(column.type, ({ kind }) => kind === 'Unsupported') ||
+    !declared?.some((field) => field.name === column.name)
+  )
     return { column, sql: name };
   return { column: { ...column, type: NULLABLE_STRING }, sql: `if(isNull(${name}), NULL, toString(${name}))` };
 }

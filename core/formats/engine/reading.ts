@@ -37,7 +37,7 @@ export function withPlainDates(fields: ChField[]): ChField[] {
   return fields.map(({ name, type }) => ({ name, type: mapDeep(type, plain) }));
 }
 
-/** A type so wide that the engine wraps and cuts nothing on the way to it. The declared one is enforced afterwards. */
+/** A type so wide that the engine wraps and cuts nothing on the way to it. */
 function roomy(type: ChType, format: string): ChType {
   if (format === 'MsgPack')
     return type.kind === 'Int' && type.bits < 64 ? { kind: 'Int', bits: 64, signed: true } : type;

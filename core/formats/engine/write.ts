@@ -3,6 +3,8 @@ import { createReadStream } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { EngineContext, EngineSettings } from '../../engine/engine.ts';
+import { holdsBytes } from '../../mapping/families.ts';
+import { SluiceError } from '../../model/errors.ts';
 import { type Compression, resolveFormat } from '../../model/formats.ts';
 import { amendArrow } from '../arrow/amend.ts';
 import { codecFor } from '../codecs.ts';
@@ -11,6 +13,7 @@ import type { WriteRequest } from '../writer.ts';
 import { admitter, heldType } from './admit.ts';
 import { asCarriers, assertRows, type Insertion, insert } from './insert.ts';
 import { readBack } from './read-back.ts';
+import { holds } from './type-parts.ts';
 
 /** The engine's own words for a codec, where they differ from Sluice's. */
 type Words = Partial<Record<Compression, string>>;
@@ -28,8 +31,21 @@ function asHeld({ columns, format }: WriteRequest, settings: EngineSettings): In
   return { fields, carry: admitter(columns, traits), settings };
 }
 
+/** In ORC and BSON the engine makes all strings text or all bytes. Only bytes can hold both. */
+function stringSettings({ columns }: WriteRequest): EngineSettings {
+  const asText = Number(!columns.some(({ type }) => holds(type, holdsBytes)));
+  return { output_format_orc_string_as_string: asText, output_format_bson_string_as_string: asText };
+}
+
 async function writeArrow(request: WriteRequest, context: EngineContext): Promise<void> {
   const settings = codecSettings(request, 'output_format_arrow_compression_method', 'none', { lz4: 'lz4_frame' });
+  if (codecFor(request, 'none') !== 'none' && (await context.engine()).kind === 'wasm') {
+    throw new SluiceError(
+      'unsupported',
+      'The WebAssembly engine cannot compress Arrow.',
+      'Leave out --compression, or use --engine native.',
+    );
+  }
   const sent = await insert(request, asHeld(request, settings), context);
   assertRows(await amendArrow(request.path, request.format, request.columns), sent);
 }
@@ -48,7 +64,7 @@ async function writeAvro(request: WriteRequest, context: EngineContext): Promise
 /** Writes the file, and reads it back if the engine can. A RawBLOB keeps no rows apart, so there is nothing to compare. */
 async function writeChecked(request: WriteRequest, settings: EngineSettings, context: EngineContext): Promise<void> {
   const { path, format } = request;
-  const insertion = asHeld(request, settings);
+  const insertion = asHeld(request, { ...settings, ...stringSettings(request) });
   if (!resolveFormat(format).reader || format === 'RawBLOB') return void (await insert(request, insertion, context));
   const sent = join(await context.scratch(), randomUUID());
   await using cleanup = new AsyncDisposableStack();

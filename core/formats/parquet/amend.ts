@@ -3,6 +3,7 @@ import { ConvertedTypes, FieldRepetitionTypes } from 'hyparquet/src/constants.js
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { serializeTCompactProtocol, ThriftStruct } from 'hyparquet-writer/src/thrift.js';
 import { layoutOf } from '../../codec/layout.ts';
+import { holdsBytes } from '../../mapping/families.ts';
 import { bareType, type ChField, type ChType, isNullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { timeDigits } from '../engine/carrier.ts';
@@ -39,7 +40,7 @@ function corrections(type: ChType, written: Thrift): Thrift {
     return annotation(undefined, { field_7: { field_1: false, field_2: unit } });
   }
   if (type.kind === 'JSON' || type.meaning === 'json') return annotation('JSON', { field_12: {} });
-  if (type.meaning === 'binary' || type.meaning === 'wkb') return annotation(undefined);
+  if (holdsBytes(type)) return annotation(undefined);
   if (type.meaning === 'interval') return annotation('INTERVAL');
   if (type.meaning === 'zoneless')
     return annotation(undefined, { field_8: { ...(logical.field_8 as Thrift), field_1: false } });

@@ -1,3 +1,5 @@
+import type { Block } from '../../codec/block.ts';
+import { selectRows } from '../../codec/select.ts';
 import type { EngineContext, EngineSettings } from '../../engine/engine.ts';
 import { localFile } from '../../stores/local.ts';
 import { codecFor } from '../codecs.ts';
@@ -25,8 +27,28 @@ function settingsOf(request: WriteRequest): EngineSettings {
   };
 }
 
+/** The engine ends a row group only between blocks, so a block that would overfill one is split. */
+async function* inGroups(blocks: AsyncIterable<Block>, groupRows: number): AsyncGenerator<Block> {
+  let filled = 0;
+  for await (const block of blocks) {
+    for (let done = 0; done < block.rows; ) {
+      const rows = Math.min(block.rows - done, groupRows - filled);
+      yield rows === block.rows
+        ? block
+        : selectRows(
+            block,
+            new Uint32Array(rows).map((_, at) => done + at),
+          );
+      done += rows;
+      filled = (filled + rows) % groupRows;
+    }
+  }
+}
+
 export async function writeParquet(request: WriteRequest, context: EngineContext): Promise<void> {
-  const sent = await insert(request, asCarriers(request, settingsOf(request)), context);
+  const { rowGroupSize } = request.target;
+  const blocks = rowGroupSize ? inGroups(request.blocks, rowGroupSize) : request.blocks;
+  const sent = await insert({ ...request, blocks }, asCarriers(request, settingsOf(request)), context);
   const file = await localFile(request.path);
   const footer = await readFooter(file);
   assertRows(Number(footer.metadata.num_rows), sent);
