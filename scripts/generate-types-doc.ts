@@ -6,8 +6,11 @@ export const TYPES_DOC = new URL('../docs/types.md', import.meta.url);
 
 const code = (type: string): string => (/^(composite|input-)/.test(type) ? type : `\`${type}\``);
 
+/** With its columns aligned, as the formatter would leave it. */
 function table(header: string[], rows: string[][]): string {
-  return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |\n`).join('');
+  const widths = header.map((_, at) => Math.max(...[header, ...rows].map((cells) => cells[at]!.length)));
+  const line = (cells: string[]): string => `| ${cells.map((cell, at) => cell.padEnd(widths[at]!)).join(' | ')} |\n`;
+  return `\n${[header, widths.map((width) => '-'.repeat(width)), ...rows].map(line).join('')}\n`;
 }
 
 const TABLES: Record<string, string> = {

@@ -1,6 +1,7 @@
 import { bareType } from '../model/ch-type.ts';
 import type { Column } from '../model/column.ts';
 import type { PgType } from '../model/pg-type.ts';
+import { storedAs } from './declared.ts';
 import { type Choice, type DefaultRules, defaultType } from './default-type.ts';
 import { chFamily, pgFamily } from './families.ts';
 import { EXACT, fitOf, mayNotFit, type Verdict } from './fit.ts';
@@ -16,7 +17,7 @@ export function suggestType(column: Column, rules: DefaultRules, name: string): 
 
 /** The cells of a text file are all Strings, but their typing or the user's structure says more. */
 export function columnFit(column: Column, target: PgType): Verdict {
-  const verdict = fitOf(column.type, target);
+  const verdict = fitOf(storedAs(column.type, column.declared, target) ?? column.type, target);
   if (verdict.fit !== 'may-not-fit' || chFamily(column.type) !== 'string' || pgFamily(target) === 'text')
     return verdict;
   const { declared, text } = column;

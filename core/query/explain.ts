@@ -1,7 +1,5 @@
 import type { EngineContext, EngineQuery } from '../engine/engine.ts';
 import { queryText } from '../engine/rows.ts';
-import { mayHoldFarDates } from '../formats/parquet/engine-columns.ts';
-import { openParquet } from '../formats/parquet/parquet-file.ts';
 import type { EngineView } from '../formats/source.ts';
 import { quoteChName } from '../model/ch-type-printer.ts';
 import type { Column } from '../model/column.ts';
@@ -10,6 +8,7 @@ import type { FileSource, QuerySource, SourceSpec } from '../model/source-spec.t
 import { QUERY_SETTINGS } from './engine-types.ts';
 import { streamedTable } from './inputs.ts';
 import { withNamedFiles } from './named-files.ts';
+import { factsOf } from './parquet-facts.ts';
 import { bindQuery, openTables, type TableOpener } from './query-tables.ts';
 import { POSITION, planShape, type ShapePlan } from './shape-plan.ts';
 import { stepsSql } from './shape-steps.ts';
@@ -32,21 +31,15 @@ function splitColumns(all: Column[], read: Column[], prefix = ''): Explanation['
 }
 
 /** `indexHint` makes the reader skip what it would for the filter, and then count every row that is left, undecoded. */
-async function rowGroupsOf(
-  { table, settings }: EngineView,
-  filter: string | undefined,
-  context: EngineContext,
-): Promise<Tally> {
-  if (table.kind !== 'file') return { read: 0, total: 0 };
-  const parquet = await openParquet(table.file, undefined);
-  const total = parquet.groups.length;
-  // Such dates are read as numbers, to which the engine cannot apply the filter's dates.
-  const far = parquet.fields.filter((field) => mayHoldFarDates(field, parquet)).map(({ column }) => column);
-  if (!filter || mentioned(filter, far).length > 0) return { read: total, total };
+async function rowGroupsOf(view: EngineView, filter: string | undefined, context: EngineContext): Promise<Tally> {
+  const { groupSizes, farDates } = await factsOf(view);
+  const total = groupSizes.length;
+  // Far dates are read as numbers, whose statistics the engine cannot compare with the filter's dates.
+  if (!filter || mentioned(filter, farDates).length > 0) return { read: total, total };
   const starts = [0];
-  for (const group of parquet.groups) starts.push(starts.at(-1)! + Number(group.num_rows));
+  for (const size of groupSizes) starts.push(starts.at(-1)! + size);
   const sql = `SELECT toString(uniqExact(roundDown(_row_number, [${starts}]))) FROM {source:Table} WHERE indexHint${filter}`;
-  const [answer] = await queryText(context, { sql, tables: { source: table }, settings });
+  const [answer] = await queryText(context, { sql, tables: { source: view.table }, settings: view.settings });
   return { read: Number(answer?.[0]), total };
 }
 

@@ -1,4 +1,5 @@
 import type { Source } from '../formats/source.ts';
+
 import type { DatabaseSource, FileSource } from '../model/source-spec.ts';
 import { dottedNames } from './sql-text.ts';
 

@@ -10,6 +10,7 @@ import type { DatabaseSource, FileSource, QuerySource } from '../model/source-sp
 import { hasNullList, QUERY_SETTINGS } from './engine-types.ts';
 import { exposedColumns, spooledTable, streamedTable } from './inputs.ts';
 import { openWithPaths } from './json-paths.ts';
+import { factsOf } from './parquet-facts.ts';
 import { isSymbol, isWord, mentioned, tokensOf } from './sql-text.ts';
 import { type QueryOptions, surveyed, typedSource } from './typed-source.ts';
 
@@ -29,6 +30,16 @@ export interface QueryTable {
 /** Each file is a table function of its own, and a query slows with their number. */
 const MAX_VIEWS = 64;
 
+/** The engine's own reader loses NULL lists, refuses far dates, knows no times or intervals, and takes a dot for nesting. */
+async function exactViews({ views }: Source, columns: Column[]): Promise<EngineView[] | undefined> {
+  const families = new Set(columns.map(({ type }) => chFamily(type)));
+  const isOdd = (['nested', 'time', 'interval', 'nothing'] as const).some((family) => families.has(family));
+  if (!views || views.length > MAX_VIEWS || isOdd || columns.some(({ name }) => name.includes('.'))) return undefined;
+  const facts = families.has('date') ? await Promise.all(views.map(factsOf)) : [];
+  const far = new Set(facts.flatMap(({ farDates }) => farDates.map(({ name }) => name)));
+  return columns.some(({ name }) => far.has(name)) ? undefined : views;
+}
+
 export async function openTables(
   { sql, tables }: Required<QuerySource>,
   open: TableOpener,
@@ -44,11 +55,7 @@ export async function openTables(
     const all = source.description.columns;
     const named = mentioned(sql, all);
     const typed = await typedSource(source, named.length > 0 ? named : all.slice(0, 1), options);
-    // The engine's own reader loses NULL lists, and knows no times or intervals.
-    const isPlain = typed.description.columns.every(
-      ({ name, type }) => !['nested', 'time', 'interval', 'nothing'].includes(chFamily(type)) && !name.includes('.'),
-    );
-    const views = isPlain && (source.views?.length ?? 0) <= MAX_VIEWS ? source.views : undefined;
+    const views = await exactViews(source, typed.description.columns);
     opened.push({ name, source: typed, all, views });
   }
   return opened;

@@ -10,6 +10,7 @@ import { Vector } from '../codec/vector.ts';
 import { writeNull } from '../codec/wire/fields.ts';
 import { Zone } from '../codec/wire/zone.ts';
 import { nullVector } from '../formats/null-vector.ts';
+import { storedAs } from '../mapping/declared.ts';
 import { defaultType } from '../mapping/default-type.ts';
 import { traitsOf } from '../mapping/export/format-traits.ts';
 import type { Wire, WireName } from '../mapping/export/wire.ts';
@@ -38,7 +39,10 @@ const sameType = (a: ChType, b: ChType): boolean => JSON.stringify(bareType(a)) 
 
 /** Gives each value in the binary form of `pgType`, or is undefined where only a server could. */
 export function cellEncoder(from: ChType, pgType: PgType, rules: Rules): Retype | undefined {
-  const write = fitOf(from, pgType).fit === 'not-possible' ? undefined : binaryWriter(from, pgType, rules);
+  const write =
+    fitOf(storedAs(from, rules.declared, pgType) ?? from, pgType).fit === 'not-possible'
+      ? undefined
+      : binaryWriter(from, pgType, rules);
   if (!write) return undefined;
   return (vector) => {
     const out = new ByteSink(vector.length * 16);
@@ -131,4 +135,3 @@ export function retype(from: ChType, to: ChType, rules: Rules): Retype | undefin
     }
   };
 }
-export { nullVector };

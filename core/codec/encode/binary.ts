@@ -1,6 +1,8 @@
+import { storedAs } from '../../mapping/declared.ts';
 import { chFamily, holdsBytes, pgFamily } from '../../mapping/families.ts';
 import { type PgBaseType, parsePgType, withoutDomains } from '../../mapping/pg-types.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
+import { printChType } from '../../model/ch-type-printer.ts';
 import type { PgType } from '../../model/pg-type.ts';
 import { ByteSink } from '../byte-sink.ts';
 import type { CellWriter } from '../cell.ts';
@@ -8,14 +10,14 @@ import { textWriter } from '../parse/text-writer.ts';
 import { textPrinter } from '../print/text.ts';
 import { Vector } from '../vector.ts';
 import { writeNull } from '../wire/fields.ts';
-import { overStrings } from '../wire/values.ts';
+import { countReader, overStrings } from '../wire/values.ts';
 import { arrayWriter, compositeWriter, type PgArray, type PgComposite } from './containers.ts';
 import { geometricWriter, wkbWriter } from './geometry.ts';
 import { addressWriter, writeUuid } from './identifiers.ts';
 import { jsonWriter } from './json.ts';
 import { arrayLiteralWriter, compositeLiteralWriter } from './literals.ts';
 import { boolWriter, floatWriter, integerWriter, numericWriter, sameBitsWriter } from './numbers.ts';
-import type { Rules, WriterFinder } from './rules.ts';
+import { doesNotFit, type Rules, type WriterFinder } from './rules.ts';
 import { StringCell } from './string-cell.ts';
 import { byteaWriter, enumWriter, textTypeWriter, writeBytes } from './strings.ts';
 import { dateWriter, intervalWriter, timestampWriter, timeWriter } from './times.ts';
@@ -66,17 +68,19 @@ const stringCodec: BaseCodec = (source, target, rules) => {
   return parse && overStrings(source, false, parse);
 };
 
-/** Numbers that the user's structure says are counts of an interval's unit. */
-function countedInterval(source: ChType, unit: ChType, target: PgBaseType, rules: Rules): CellWriter {
-  const count = binaryWriter(source, BIGINT, { ...rules, declared: undefined })!;
-  const write = intervalWriter(unit, target, rules);
+/** Reads each value as an integer, and hands it to `write` as the value of `meant` that it stands for. */
+function countsOf(source: ChType, meant: ChType, write: CellWriter, rules: Rules): CellWriter {
+  const count = binaryWriter(source, BIGINT, rules)!;
+  const { big } = countReader(meant);
   const field = new ByteSink(16);
   const counts = new Vector(1, { bytes: Buffer.alloc(8) });
   return (vector, row, out) => {
     field.offset = 0;
     count(vector, row, field);
     if (field.view.getInt32(0) < 0) return writeNull(out);
-    counts.view.setBigInt64(0, field.view.getBigInt64(4), true);
+    const value = field.view.getBigInt64(4);
+    counts.view.setBigInt64(0, value, true);
+    if (big(counts.view, 0) !== value) doesNotFit(`is out of range for ${printChType(meant)}`, 'bigint');
     write(counts, 0, out);
   };
 }
@@ -86,10 +90,6 @@ const baseWriter: BaseCodec = (source, target, rules) => {
   const to = pgFamily(target);
   if (to === 'text') return textTypeWriter(source, target, rules);
   if (to === 'json') return jsonWriter(source, target, rules);
-  const declared = rules.declared && bareType(rules.declared);
-  if (to === 'interval' && declared?.kind === 'Interval' && (from === 'string' || from === 'number')) {
-    return countedInterval(source, declared, target, rules);
-  }
   if (from === 'string') return stringCodec(source, target, rules);
   return sameBitsWriter(source, target) ?? TYPED_CODECS[to]?.(source, target, rules);
 };
@@ -123,6 +123,12 @@ export const binaryWriter: WriterFinder = (wrapped, declaredTarget, rules) => {
   const source = bareType(wrapped);
   const target = withoutDomains(declaredTarget);
   if (source.kind === 'Nothing') return (_vector, _row, out) => writeNull(out);
+  const meant = storedAs(source, rules.declared, target);
+  if (meant) {
+    const plain = { ...rules, declared: undefined };
+    const write = binaryWriter(meant, target, plain);
+    return write && source.kind !== 'FixedString' ? countsOf(source, meant, write, plain) : write;
+  }
   if (target.kind === 'base') return baseWriter(source, target, rules);
   return target.kind === 'enum'
     ? enumWriter(source, target, rules)

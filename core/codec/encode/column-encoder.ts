@@ -1,5 +1,5 @@
 import { chFamily, pgFamily } from '../../mapping/families.ts';
-import { fitOf } from '../../mapping/fit.ts';
+import { columnFit } from '../../mapping/plan-column.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { PgType } from '../../model/pg-type.ts';
@@ -84,7 +84,7 @@ export class ColumnEncoder implements Route {
   }
 
   private assertPossible(column: Column, file?: string): void {
-    const { fit, reason = '' } = fitOf(column.type, this.type);
+    const { fit, reason = '' } = columnFit(column, this.type);
     if (fit === 'not-possible') throw this.mismatch(reason, file);
   }
 

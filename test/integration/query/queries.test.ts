@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { openFiles } from '../../../core/formats/open-files.ts';
 import { explain } from '../../../core/query/explain.ts';
@@ -10,6 +12,7 @@ import { testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { freshFolder } from '../../support/folder.ts';
+import { field, icebergTable } from '../../support/iceberg-table.ts';
 import { numberedLines } from '../../support/import.ts';
 
 const newContext = testContexts();
@@ -247,6 +250,10 @@ describe('a query', () => {
     ]);
   });
 
+  test('reads the far dates that the engine alone would refuse', async () => {
+    expect((await load(query(`SELECT max(day) AS last FROM '${awkward}'`))).values).toEqual([['9999-12-31']]);
+  });
+
   test('reaches files only through the stores', async () => {
     await expect(load(query(`SELECT * FROM file('${orders}', 'CSV')`))).rejects.toMatchObject({ code: 'unsupported' });
   });
@@ -295,6 +302,22 @@ test.each([
   );
   const parts = [...ranges, new Map()].map((bounds) => ({ bounds: () => bounds }));
   expect((await pruneParts(parts, filter, columns, newContext())).map((part) => parts.indexOf(part))).toEqual(kept);
+});
+
+test('a filter on an Iceberg table opens only the files whose bounds allow it', async () => {
+  const table = icebergTable(folder.path('lake'), [field(1, 'id', 'long')]);
+  const bound = (value) => ({ 1: Buffer.from(BigInt64Array.of(BigInt(value)).buffer) });
+  const fileOf = (from) =>
+    table.file(`SELECT range AS id FROM range(${from}, ${from + 10})`, '{id: 1}', {
+      lower: bound(from),
+      upper: bound(from + 9),
+    });
+  const [early, late] = [await fileOf(0), await fileOf(10)];
+  await table.commit(early, late);
+  rmSync(join(table.root, 'data', basename(early.file_path)));
+  const source = files(table.root, { filter: 'id > 17' });
+  expect((await explained(source)).files).toEqual({ read: 1, total: 2 });
+  expect((await load(source)).values).toEqual([['18'], ['19']]);
 });
 
 describe('a column profile', () => {

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { runJob } from '../../../core/transfer/run.ts';
 import { testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
+import { duckdb } from '../../support/duckdb.ts';
 import { freshFolder } from '../../support/folder.ts';
 import { columnLoader, literalSource } from '../../support/literals.ts';
 
@@ -208,6 +209,39 @@ test.each(['Variant(Int8, String)', 'Dynamic'])('%s is refused with an offer of 
   await expect(load(typed(type, "'a'"))).rejects.toMatchObject({
     code: 'unsupported_type',
     hint: expect.stringContaining('String'),
+  });
+});
+
+describe('a Parquet file', () => {
+  async function parquet(value, rest = {}) {
+    const path = folder.path(`${++files}.parquet`);
+    await duckdb(`COPY (SELECT 1 AS n, ${value} AS v) TO '${path}'`);
+    return { kind: 'files', locations: [path], ...rest };
+  }
+
+  test.each([
+    ['3', 'IntervalWeek', '21 days'],
+    ['19782', 'Date', '2024-02-29'],
+    ['3232235778', 'IPv4', '192.168.1.2'],
+    ['2', "Enum8('new' = 1, 'done' = 2)", 'done'],
+  ])('may hold the integer %s for what its structure calls %s', async (value, type, printed) => {
+    expect((await load(await parquet(value, { structure: `n Int32, v ${type}` }))).values).toEqual([printed]);
+  });
+
+  test('stops at an integer that its structure would wrap', async () => {
+    await expect(load(await parquet('70000', { structure: 'n Int32, v Date' }))).rejects.toMatchObject({
+      code: 'value_does_not_fit',
+    });
+  });
+
+  test.each([
+    ["DATE '-infinity'", '-infinity'],
+    ["TIMESTAMP 'infinity'", 'infinity'],
+    ["TIMESTAMPTZ '-infinity'", '-infinity'],
+    ["INTERVAL '1 month 2 days 3 milliseconds'", '1 mon 2 days 00:00:00.003'],
+    ["'POINT(1 2)'::GEOMETRY", expect.stringMatching(/^01010000.*000000000000F03F0000000000000040$/)],
+  ])('keeps %s', async (value, printed) => {
+    expect((await load(await parquet(value))).values).toEqual([printed]);
   });
 });
 

@@ -203,6 +203,6 @@ test("the type picker offers the default, the additional targets, then the serve
 
 test('the tables in the manual are current', () => {
   const page = readFileSync(TYPES_DOC, 'utf8');
-  expect(page).toContain('| `UInt256` | `numeric(78,0)` |');
+  expect(page).toMatch(/`UInt256` +\| `numeric\(78,0\)`/);
   expect(withCurrentTables(page)).toBe(page);
 });
