@@ -17,11 +17,18 @@ const HEADINGS: Record<OptionGroup, string> = {
 /** Switches whose absence does not mean "off", so that help shows their `--no-` form. */
 const TWO_WAY = /^(to-)?(header|recursive)$/;
 
+/** A long list of choices goes into the description, or help would have no room left for that. */
+function flagOf({ name, value: { argument = '' }, summary }: JobOption): Option {
+  if (!argument.includes('|') || argument.length < 16) return new Option(`--${name} ${argument}`.trim(), summary);
+  return new Option(`--${name} <choice>`, `${argument.slice(1, -1).replaceAll('|', ', ')}: ${summary}`);
+}
+
 /** Adds a flag for each option. The list that it returns is filled, in order, as the arguments are parsed. */
 export function addFlags(command: Command, options: JobOption[]): Given[] {
   const given: Given[] = [];
-  for (const { name, group, value, summary } of options) {
-    command.addOption(new Option(`--${name} ${value.argument ?? ''}`.trim(), summary).helpGroup(HEADINGS[group]));
+  for (const option of options) {
+    const { name, group, value } = option;
+    command.addOption(flagOf(option).helpGroup(HEADINGS[group]));
     command.on(`option:${name}`, (text?: string) => given.push([name, text ?? 'true']));
     if (value.argument) continue;
     const negation = new Option(`--no-${name}`, `the opposite of --${name}`).helpGroup(HEADINGS[group]);

@@ -2,7 +2,7 @@ import { equipped, JobRun } from '../jobs/job-run.ts';
 import { keepingAwake } from '../jobs/keep-awake.ts';
 import { Profile } from '../jobs/profile.ts';
 import type { TaskName, TaskParams, TaskResult } from '../jobs/protocol.ts';
-import { type RunOptions, WorkerProcess } from '../jobs/worker-process.ts';
+import type { RunOptions, WorkerProcess } from '../jobs/worker-process.ts';
 import { SluiceError } from '../model/errors.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { LogLine } from '../model/job-record.ts';
@@ -20,9 +20,12 @@ export class Invocation {
   /** What had been done when a command failed, for the JSON object that reports the failure. */
   done: object = {};
   private readonly bar = new ProgressBar();
+  private readonly startWorker: () => WorkerProcess;
   private process: WorkerProcess | undefined;
 
-  constructor(signal: AbortSignal, worker?: WorkerProcess) {
+  /** `worker` is one that has been started already. */
+  constructor(signal: AbortSignal, startWorker: () => WorkerProcess, worker?: WorkerProcess) {
+    this.startWorker = startWorker;
     this.signal = signal;
     this.process = worker;
   }
@@ -85,7 +88,7 @@ export class Invocation {
     const wasKilled = this.process?.usable === false;
     await this.process?.close();
     if (!wasKilled) return;
-    const sweeper = new WorkerProcess();
+    const sweeper = this.startWorker();
     const sweep = async (): Promise<void> =>
       sweeper.run('sweep', null, { surroundings: await this.profile.surroundings() });
     await sweep().catch(() => {});
@@ -93,7 +96,7 @@ export class Invocation {
   }
 
   private worker(): WorkerProcess {
-    this.process ??= new WorkerProcess([0, 1]);
+    this.process ??= this.startWorker();
     return this.process;
   }
 

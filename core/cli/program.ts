@@ -72,8 +72,12 @@ function abortedBySignals(): AbortSignal {
 }
 
 /** Gives the exit status. */
-export async function runCommandLine(args: string[], worker?: WorkerProcess): Promise<number> {
-  const invocation = new Invocation(abortedBySignals(), worker);
+export async function runCommandLine(
+  args: string[],
+  startWorker: () => WorkerProcess,
+  worker?: WorkerProcess,
+): Promise<number> {
+  const invocation = new Invocation(abortedBySignals(), startWorker, worker);
   invocation.json = args.includes('--json');
   invocation.debug = args.includes('--debug');
   const program = createProgram(invocation);

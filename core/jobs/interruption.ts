@@ -24,10 +24,13 @@ export function interruption(ending: Ending, stage: Stage | undefined, cancelled
     );
   }
   if (cancelled) return new SluiceError('cancelled', 'The job was cancelled.', 'The target is as it was.');
-  const cause = ending.signal ? `by ${ending.signal}` : `with status ${ending.code}`;
+  if (!ending.signal) {
+    const hint = 'The target is as it was. Workers need Node.js 24: check SLUICE_NODE, or install Sluice again.';
+    return new SluiceError('worker_crashed', `The worker process ended with status ${ending.code}.`, hint);
+  }
   return new SluiceError(
     'worker_crashed',
-    `The worker process was ended ${cause}.`,
+    `The worker process was ended by ${ending.signal}.`,
     'The target is as it was. If memory ran out, try fewer --lanes or a --max-memory.',
   );
 }

@@ -3,6 +3,7 @@ import type { ErrorReport } from '../model/errors.ts';
 import type { Resources } from '../model/job.ts';
 import type { LogLine } from '../model/job-record.ts';
 import type { Progress } from '../model/result.ts';
+import type { Preload } from './worker/preloads.ts';
 import type { TASKS } from './worker/tasks.ts';
 
 type Tasks = typeof TASKS;
@@ -26,8 +27,7 @@ export interface Surroundings {
 export type HostMessage =
   | { kind: 'run'; id: number; task: TaskName; params: unknown; surroundings: Surroundings }
   | { kind: 'abort'; id: number }
-  /** Loads a task's code while the host is still making up its mind. */
-  | { kind: 'prepare'; task: TaskName }
+  | { kind: 'preload'; name: Preload }
   | { kind: 'exit' };
 
 export type TaskEvent =

@@ -1,5 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -19,6 +21,7 @@ import {
   type TaskResult,
   type WorkerMessage,
 } from './protocol.ts';
+import type { Preload } from './worker/preloads.ts';
 
 export interface RunOptions<N extends TaskName> {
   surroundings: Surroundings;
@@ -55,7 +58,7 @@ export class WorkerProcess {
 
   /** The worker shares the host's file descriptors `shared`, so that `-` and `/dev/fd/63` mean the same to both. */
   constructor(shared: number[] = []) {
-    const scratch = mkdtempSync(join(tmpdir(), 'sluice-'));
+    const scratch = join(tmpdir(), `sluice-${randomBytes(8).toString('hex')}`);
     const temporary = { TMPDIR: scratch, TMP: scratch, TEMP: scratch };
     const descriptors = Array.from({ length: Math.max(2, ...shared) + 1 }, (_, fd) =>
       shared.includes(fd) ? fd : 'ignore',
@@ -69,9 +72,10 @@ export class WorkerProcess {
     this.ended = new Promise<Ending>((resolve) => {
       this.child.on('error', (error) => resolve({ failure: error.message }));
       this.child.on('close', (code, signal) => resolve({ code, signal }));
-    }).then((ending) => {
+    }).then(async (ending) => {
       this.usable = false;
-      rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+      // If this fails, the journal still lists the folder.
+      await rm(scratch, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
       for (const task of this.pending.values()) task.interrupt(ending);
       return ending;
     });
@@ -81,8 +85,9 @@ export class WorkerProcess {
     return this.pending.size === 0;
   }
 
-  prepare(task: TaskName): void {
-    this.send({ kind: 'prepare', task });
+  preload(name: Preload): this {
+    this.send({ kind: 'preload', name });
+    return this;
   }
 
   async run<N extends TaskName>(task: N, params: TaskParams<N>, options: RunOptions<N>): Promise<TaskResult<N>> {

@@ -27,13 +27,13 @@ function inPostgres(source: SourceSpec, { access }: TransferContext): DatabaseSo
 
 /** The source's columns as they are now, for a job that is being saved. A whole schema has none. */
 export function currentColumns(
-  { source, resources }: JobSpec,
+  { source, mapping, resources }: JobSpec,
   given: TransferContext,
 ): Promise<ExpectedColumns | undefined> {
   return withResources(given, resources, async (context) => {
     const table = inPostgres(source, context);
     if (table) return table.schema === undefined ? postgresColumns(table, context) : undefined;
-    return withSource(source, context, async (opening) => columnsToExpect((await opening).description));
+    return withSource(source, context, async (opening) => columnsToExpect((await opening).description), { mapping });
   });
 }
 

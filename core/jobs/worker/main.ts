@@ -1,22 +1,15 @@
-import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { closeEngines } from '../../transfer/engines.ts';
 import { GRACE_MILLISECONDS, type HostMessage, type WorkerMessage } from '../protocol.ts';
+import { PRELOADS } from './preloads.ts';
 import { RunningTask } from './running-task.ts';
-import { TASKS } from './tasks.ts';
+import { Scratch } from './scratch.ts';
 
-const scratch = process.argv[2] ?? '';
+const scratch = new Scratch(process.argv[2]!);
 const running = new Map<number, RunningTask>();
-/** Withdraws the journal's note of the scratch folder, which is for when this process and its host are both killed. */
-let noted: Promise<() => Promise<void>> | undefined;
 
 function send(message: WorkerMessage): Promise<void> {
   return new Promise((resolve) => process.send?.(message, () => resolve()));
-}
-
-async function noteScratch(home: string): Promise<() => Promise<void>> {
-  const { recordLeftover } = await import('../../stores/journal.ts');
-  return recordLeftover({ kind: 'path', path: scratch }, { home, log: () => {} });
 }
 
 /** Aborts every task, so that none commits, and gives them a moment to undo their work. */
@@ -25,8 +18,7 @@ async function exit(): Promise<void> {
   for (const task of tasks) task.abort();
   await Promise.race([Promise.all(tasks.map((task) => task.finished)).then(closeEngines), sleep(GRACE_MILLISECONDS)]);
   try {
-    rmSync(scratch, { recursive: true, force: true });
-    await (await noted)?.();
+    await scratch.remove();
   } finally {
     // An orderly exit would wait for a thread that is still inside the engine.
     process.kill(process.pid, 'SIGKILL');
@@ -36,7 +28,6 @@ async function exit(): Promise<void> {
 function receive(message: HostMessage): void {
   switch (message.kind) {
     case 'run': {
-      noted ??= noteScratch(message.surroundings.home);
       const task = new RunningTask(message, scratch, (event) => send({ ...event, id: message.id }));
       running.set(message.id, task);
       void task.finished.then(() => running.delete(message.id));
@@ -45,9 +36,9 @@ function receive(message: HostMessage): void {
     case 'abort':
       running.get(message.id)?.abort();
       break;
-    case 'prepare':
+    case 'preload':
       // If the code does not load, the task itself will say so.
-      TASKS[message.task]().catch(() => {});
+      void Promise.allSettled(PRELOADS[message.name]());
       break;
     case 'exit':
       void exit();

@@ -7,6 +7,7 @@ import type { Progress } from '../../model/result.ts';
 import { withEngine } from '../../transfer/engines.ts';
 import type { HostMessage, Surroundings, TaskEvent } from '../protocol.ts';
 import { mapStrings, Redactor } from '../redactor.ts';
+import type { Scratch } from './scratch.ts';
 import { TASKS } from './tasks.ts';
 
 type Request = Extract<HostMessage, { kind: 'run' }>;
@@ -40,19 +41,19 @@ export class RunningTask {
   private progress = NO_PROGRESS;
   private progressTimer: NodeJS.Timeout | undefined;
 
-  constructor(request: Request, scratch: string, send: (event: TaskEvent) => Promise<void>) {
-    this.folder = join(scratch, randomUUID().slice(0, 8));
+  constructor(request: Request, scratch: Scratch, send: (event: TaskEvent) => Promise<void>) {
+    this.folder = join(scratch.root, randomUUID().slice(0, 8));
     this.send = send;
-    this.finished = this.run(request);
+    this.finished = this.run(request, scratch);
   }
 
   abort(reason?: unknown): void {
     this.controller.abort(reason);
   }
 
-  private async run(request: Request): Promise<void> {
+  private async run(request: Request, scratch: Scratch): Promise<void> {
     const { signal } = this.controller;
-    const outcome = await this.perform(request).then(
+    const outcome = await this.perform(request, scratch).then(
       (result): TaskEvent => ({ kind: 'done', result }),
       (error: unknown): TaskEvent => {
         // What an abort breaks on its way out is not the cause, unless it leaves the outcome in doubt.
@@ -62,13 +63,14 @@ export class RunningTask {
       },
     );
     clearTimeout(this.progressTimer);
-    await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    // What cannot be removed now goes with the worker's own folder.
+    await rm(this.folder, { recursive: true, force: true }).catch(() => {});
     await this.send(outcome);
   }
 
-  private async perform(request: Request): Promise<unknown> {
+  private async perform(request: Request, scratch: Scratch): Promise<unknown> {
     concealKnownSecrets(request);
-    const task = await TASKS[request.task]();
+    const [task] = await Promise.all([TASKS[request.task](), scratch.ensure(request.surroundings.home)]);
     this.controller.signal.throwIfAborted();
     await using context = withEngine(this.context(request.surroundings));
     const outcome = task(request.params as never, context);

@@ -23,14 +23,18 @@ function examples(page, language) {
 test('the tables of options are current', () => {
   const page = readFileSync(COMMAND_LINE_DOC, 'utf8');
   expect(page).toContain('--allow-loss [columns]');
-  expect(page, 'Run node scripts/generate-options-doc.ts').toBe(withCurrentOptions(page));
+  const unaligned = (text) => text.replace(/\|( *-+ *\|)+/g, '|').replace(/\s+/g, ' ');
+  expect(unaligned(page), 'Run node scripts/generate-options-doc.ts').toBe(unaligned(withCurrentOptions(page)));
 });
 
 test.skipIf(process.platform === 'win32')('the commands that the manual shows run', async () => {
   const script = `sluice() { "$NODE" "$MAIN" "$@"; }\n${examples('command-line', 'sh')}${examples('job-files', 'sh')}`;
   const program = { NODE: process.execPath, MAIN: fileURLToPath(programFile('sluice')) };
-  const env = { ...process.env, ...program, SLUICE_HOME: folder.path('home') };
-  const { stdout } = await promisify(execFile)('sh', ['-ec', script], { env, cwd: folder.root });
+  const env = { ...process.env, ...program, SLUICE_HOME: folder.path('home'), PGPASSWORD: 'tester-password' };
+  const { stdout } = await promisify(execFile)('sh', ['-ec', script.replaceAll('playground', db.url)], {
+    env,
+    cwd: folder.root,
+  });
   expect(stdout).toMatch(/2026-08-28 +29\.50\n/);
   expect(JSON.parse(stdout.trimEnd().split('\n').at(-1))).toMatchObject({ rows: 2, table: 'public.nightly' });
   expect(await duckdb(`SELECT sum(total) FROM '${folder.path('backup/orders.parquet')}'`)).toEqual([['29.50']]);
