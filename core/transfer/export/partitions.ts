@@ -3,7 +3,7 @@ import { valueSpeller } from '../../codec/print/preview.ts';
 import { selectRows } from '../../codec/select.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
-import { weightOf } from './weight.ts';
+import { weightOf } from '../../codec/weight.ts';
 
 /** Rows that belong in one folder, which is empty or ends with a slash. */
 export interface Piece {

@@ -1,7 +1,7 @@
-import type { Block } from '../../codec/block.ts';
-import { layoutOf } from '../../codec/layout.ts';
-import type { Vector } from '../../codec/vector.ts';
-import type { ChType } from '../../model/ch-type.ts';
+import type { ChType } from '../model/ch-type.ts';
+import type { Block } from './block.ts';
+import { layoutOf } from './layout.ts';
+import type { Vector } from './vector.ts';
 
 /** Stands for a length, an offset or a separator. */
 const CELL_OVERHEAD = 4;
