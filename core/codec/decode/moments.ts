@@ -1,3 +1,4 @@
+import { hasWholeCalendar } from '../../mapping/export/format-traits.ts';
 import type { WireName } from '../../mapping/export/wire.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
@@ -9,13 +10,17 @@ import {
   SECONDS_PER_DAY,
 } from '../wire/calendar.ts';
 import { getInt64, getTicks, setInt64, setTicks } from '../wire/integers.ts';
-import { type Decoder, fixed, type Rules, swapped, widthOf } from './cells.ts';
+import { type Convert, type Decoder, fixed, type Rules, swapped, widthOf } from './cells.ts';
 import { doesNotFit, outOfRange } from './faults.ts';
 import { setBig, setSmall } from './integers.ts';
 
 /** A `date` is days, and a timestamp microseconds, since 2000. The least and greatest integers are the infinities. */
 
 const INT32_MAX = 0x7fffffff;
+const FAR = 2 ** 30;
+const WORD = 2 ** 32;
+const EPOCH_HIGH = Math.floor((PG_EPOCH_SECONDS * MICROS_PER_SECOND) / WORD);
+const EPOCH_LOW = (PG_EPOCH_SECONDS * MICROS_PER_SECOND) % WORD;
 const ENGINE_CALENDAR = [daysFromCivil(1900, 1, 1) * SECONDS_PER_DAY, daysFromCivil(2300, 1, 1) * SECONDS_PER_DAY];
 
 /** 1 or -1 for an infinity, otherwise 0. No finite timestamp shares their upper word. */
@@ -29,7 +34,7 @@ function rangeOf(to: ChType, { traits }: Rules): [number, number] {
   if (to.kind === 'Date') return [0, 2 ** 16 * SECONDS_PER_DAY];
   if (to.kind === 'DateTime') return [0, 2 ** 32];
   const reach = to.kind === 'DateTime64' ? Math.floor(2 ** 63 / 10 ** to.precision) : Infinity;
-  if (traits.calendar === 'finite' || traits.calendar === 'infinite') return [-reach, reach];
+  if (hasWholeCalendar(traits)) return [-reach, reach];
   return [traits.calendar === 'none' ? 0 : ENGINE_CALENDAR[0]!, Math.min(reach, ENGINE_CALENDAR[1]!)];
 }
 
@@ -63,8 +68,8 @@ function storeOf(to: ChType, rules: Rules): Store {
   return (seconds, micros, out, at) => setTicks(out, at, seconds, fraction(micros), perSecond, true);
 }
 
-/** A date or a timestamp, to either. An infinity that the format can spell is the type's least or greatest integer. */
-export function momentDecoder(from: WireName, to: ChType, rules: Rules): Decoder {
+/** An infinity that the format can spell is the type's least or greatest integer. */
+function momentConverter(from: WireName, to: ChType, rules: Rules): Convert {
   const { traits, zone, loss } = rules;
   const [first, end] = rangeOf(to, rules);
   const store = storeOf(to, rules);
@@ -74,7 +79,7 @@ export function momentDecoder(from: WireName, to: ChType, rules: Rules): Decoder
   const toInstant = !zone.isUtc && !toDate && from !== 'timestamptz';
   const toLocal = !zone.isUtc && toDate && from === 'timestamptz';
 
-  return fixed(to, (view, start, _end, out, at) => {
+  return (view, start, _end, out, at) => {
     const infinity = infinityAt(view, start);
     if (infinity !== 0) {
       if (!keepsInfinity) throw doesNotFit(`is not a value of ${printChType(to)} in ${traits.name}`);
@@ -97,6 +102,28 @@ export function momentDecoder(from: WireName, to: ChType, rules: Rules): Decoder
     } else if (toLocal) seconds = zone.toLocal(seconds);
     if (seconds < first || seconds >= end) throw outOfRange(to);
     store(seconds, micros, out, at);
+  };
+}
+
+/** A date or a timestamp, to either. The usual pairs differ only in their epoch, for values far from the ends of their range. */
+export function momentDecoder(from: WireName, to: ChType, rules: Rules): Decoder {
+  const convert = momentConverter(from, to, rules);
+  if (!hasWholeCalendar(rules.traits)) return fixed(to, convert);
+  if (from === 'date' && to.kind === 'Date32') {
+    return fixed(to, (view, start, end, out, at) => {
+      const days = view.getInt32(start);
+      if (Math.abs(days) < FAR) out.setInt32(at, days + PG_EPOCH_DAYS, true);
+      else convert(view, start, end, out, at);
+    });
+  }
+  const sameClock = from === 'timestamptz' || (from === 'timestamp' && rules.zone.isUtc);
+  if (!sameClock || to.kind !== 'DateTime64' || to.precision !== 6) return fixed(to, convert);
+  return fixed(to, (view, start, end, out, at) => {
+    const high = view.getInt32(start);
+    if (Math.abs(high) >= FAR) return convert(view, start, end, out, at);
+    const low = view.getUint32(start + 4) + EPOCH_LOW;
+    out.setInt32(at, low | 0, true);
+    out.setInt32(at + 4, high + EPOCH_HIGH + (low >= WORD ? 1 : 0), true);
   });
 }
 

@@ -1,4 +1,5 @@
 import type { WireName } from '../../mapping/export/wire.ts';
+import { wholeRange } from '../../mapping/families.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
 import { ByteSink } from '../byte-sink.ts';
@@ -35,10 +36,9 @@ function scaled(text: string, scale: number): { value: bigint; exact: boolean } 
 
 /** The least and greatest unscaled value of an exact type. */
 function limitsOf(to: ChType): [bigint, bigint] {
-  if (to.kind === 'Bool') return [0n, 1n];
-  if (to.kind === 'Decimal') return [1n - 10n ** BigInt(to.precision), 10n ** BigInt(to.precision) - 1n];
-  const size = 1n << BigInt(widthOf(to) * 8);
-  return to.kind === 'Int' && !to.signed ? [0n, size - 1n] : [-size / 2n, size / 2n - 1n];
+  if (to.kind !== 'Decimal') return wholeRange(to);
+  const greatest = 10n ** BigInt(to.precision) - 1n;
+  return [-greatest, greatest];
 }
 
 function byDigits(from: WireName, to: ChType, { rounding }: Rules): Convert {

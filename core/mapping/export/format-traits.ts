@@ -56,3 +56,7 @@ export function traitsOf(formatName: string): FormatTraits {
     geometry: writer === 'parquet',
   };
 }
+
+export function hasWholeCalendar({ calendar }: FormatTraits): boolean {
+  return calendar === 'finite' || calendar === 'infinite';
+}

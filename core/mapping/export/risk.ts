@@ -1,23 +1,20 @@
 import type { ChType } from '../../model/ch-type.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
 import type { PgType } from '../../model/pg-type.ts';
+import { INTEGER_RANGES, wholeRange } from '../families.ts';
 import { declaredDigits } from './measure.ts';
 import type { Route, WireName } from './wire.ts';
 
-const INTEGERS: Partial<Record<WireName, { bits: number; signed: boolean }>> = {
-  bool: { bits: 1, signed: false },
-  int2: { bits: 16, signed: true },
-  int4: { bits: 32, signed: true },
-  int8: { bits: 64, signed: true },
-  oid: { bits: 32, signed: false },
-  xid8: { bits: 64, signed: false },
-};
 const FLOAT_DIGITS = { BFloat16: 2, Float32: 6, Float64: 15 };
+
+function rangeOf(wire: WireName): [bigint, bigint] | undefined {
+  return wire === 'bool' ? [0n, 1n] : INTEGER_RANGES[wire];
+}
 
 /** How many digits the values may have before and after the point. */
 function digitsOf(from: PgType, wire: WireName): { whole: number; scale: number } {
-  const integer = INTEGERS[wire];
-  if (integer) return { whole: Math.ceil(integer.bits * Math.log10(2)), scale: 0 };
+  const range = rangeOf(wire);
+  if (range) return { whole: String(range[1]).length, scale: 0 };
   const declared = wire === 'numeric' ? declaredDigits(from) : undefined;
   if (!declared) return { whole: Infinity, scale: Infinity };
   return { whole: declared.precision - declared.scale, scale: declared.scale };
@@ -55,9 +52,9 @@ function isCoarser(from: PgType, wire: WireName, to: ChType): boolean {
 function isNarrower(from: PgType, wire: WireName, to: ChType): boolean {
   switch (to.kind) {
     case 'Int': {
-      const integer = INTEGERS[wire];
-      if (!integer || (integer.signed && !to.signed)) return true;
-      return integer.bits + Number(to.signed && !integer.signed) > to.bits;
+      const [least, greatest] = wholeRange(to);
+      const range = rangeOf(wire);
+      return !range || range[0] < least || range[1] > greatest;
     }
     case 'Decimal':
       return digitsOf(from, wire).whole > to.precision - to.scale;

@@ -4,7 +4,7 @@ import { selectRows } from '../../codec/select.ts';
 import type { Vector } from '../../codec/vector.ts';
 import { nullVector } from '../../formats/null-vector.ts';
 import type { Source } from '../../formats/source.ts';
-import { type FormatTraits, traitsOf } from '../../mapping/export/format-traits.ts';
+import { type FormatTraits, hasWholeCalendar, traitsOf } from '../../mapping/export/format-traits.ts';
 import { type FileRequest, noConversion } from '../../mapping/export/plan.ts';
 import { wishesOf } from '../../mapping/export/wishes.ts';
 import { chFamily } from '../../mapping/families.ts';
@@ -28,9 +28,9 @@ interface FileColumn extends Column {
 type Take = (block: Block) => Vector;
 
 /** Text stands in for a type that the format would refuse or change. */
-function heldAs(type: ChType, { times, uuids, calendar }: FormatTraits): ChType {
-  const dates = calendar === 'finite' || calendar === 'infinite';
-  const held: Record<string, boolean> = { time: times, uuid: uuids, date: dates, timestamp: dates };
+function heldAs(type: ChType, traits: FormatTraits): ChType {
+  const dates = hasWholeCalendar(traits);
+  const held: Record<string, boolean> = { time: traits.times, uuid: traits.uuids, date: dates, timestamp: dates };
   return held[chFamily(type)] === false ? NULLABLE_STRING : type;
 }
 

@@ -2,9 +2,9 @@ import { statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import type { Block } from '../../codec/block.ts';
 import { selectRows } from '../../codec/select.ts';
+import { weightOf } from '../../codec/weight.ts';
 import type { PartWriter, WrittenFile } from './part-writer.ts';
 import type { Piece } from './partitions.ts';
-import { weightOf } from '../../codec/weight.ts';
 
 /** The share of the maximum that a file aims for. */
 const AIM = 0.9;

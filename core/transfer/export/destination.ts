@@ -30,8 +30,14 @@ async function write(source: Source, place: Place, output: Output, context: Engi
   }
   context.progress({ stage: 'copying', rows: 0, bytes: 0, totalRows });
   const blocks = counted();
+  // The server gets to work while the engine is still starting.
+  const first = await blocks.next();
+  async function* all(): AsyncGenerator<Block> {
+    if (!first.done) yield first.value;
+    yield* blocks;
+  }
   // A writer that failed leaves the source open. Closing it is not waited for, as it may be waiting for a row.
-  const files = await place.fill(blocks, writer).finally(() => void blocks.return(undefined).catch(() => {}));
+  const files = await place.fill(all(), writer).finally(() => void blocks.return(undefined).catch(() => {}));
   const rows = files.reduce((total, file) => total + file.rows, 0);
   await writer.account({ read, written: rows }, source);
   context.signal.throwIfAborted();

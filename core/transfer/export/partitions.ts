@@ -1,9 +1,9 @@
 import type { Block } from '../../codec/block.ts';
 import { valueSpeller } from '../../codec/print/preview.ts';
 import { selectRows } from '../../codec/select.ts';
+import { weightOf } from '../../codec/weight.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
-import { weightOf } from '../../codec/weight.ts';
 
 /** Rows that belong in one folder, which is empty or ends with a slash. */
 export interface Piece {

@@ -117,9 +117,7 @@ export class Verifier {
       format: format.name,
       compression: format.codecs ? undefined : compression,
     };
-    // BSON has no schema, so the type of a column of NULLs could not be told.
-    if (format.types === 'structure' || format.name === 'BSONEachRow')
-      return { ...spec, structure: printStructure(this.columns) };
+    if (format.types === 'structure') return { ...spec, structure: printStructure(this.columns) };
     if (format.writer === 'xlsx') return { ...spec, dialect: { header: target.dialect?.header ?? true, skipRows: 0 } };
     if (format.writer !== 'delimited') return spec;
     const style = styleOf({ format: format.name, target });

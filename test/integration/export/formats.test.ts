@@ -22,7 +22,7 @@ describe.each(
   available('Arrow ArrowStream Avro ORC Native BSONEachRow MsgPack Protobuf JSONCompact JSONColumnsWithMetadata'),
 )('%s', (format) => {
   const { types, lacks } = resolveFormat(format);
-  const bounded = types === 'text';
+  const bounded = types === 'text' && lacks.includes('dates');
 
   test.each(['awkward', 'shapes', ...(bounded ? [] : ['far'])])('keeps the values of %s', async (table) => {
     const { path, verified } = await save(table, '.out', { format, verify: true });
@@ -39,7 +39,7 @@ describe.each(
     ...(bounded ? ["'0001-01-01'::date"] : []),
     ...(format === 'Protobuf' ? ['ARRAY[NULL::int]'] : []),
   ])('stops at %s, which text then keeps', async (value) => {
-    const query = `SELECT ${value} AS v`;
+    const query = `SELECT ${value} AS v UNION ALL SELECT '${value.endsWith('date') ? 'epoch' : '{}'}'`;
     const error = await failureOf(save(query, '.out', { format }));
     expect(error.details).toMatchObject({
       row: 1,
@@ -47,7 +47,7 @@ describe.each(
       fixes: expect.arrayContaining([{ kind: 'type', column: 'v', type: 'String' }]),
     });
     const mapping = { columns: [{ source: 'v', type: 'String' }] };
-    expect(await save(query, '.out', { format, mapping, verify: true })).toMatchObject({ rows: 1, verified: true });
+    expect(await save(query, '.out', { format, mapping, verify: true })).toMatchObject({ rows: 2, verified: true });
   });
 });
 
