@@ -69,7 +69,7 @@ function partsOfJson(text: string): Parts {
 const URL_FORM =
   /^([a-z][\w+.-]*):\/\/(?:([^:/?]*)(?::([^/?]*))?@)?(\[[^\]]*\]|[^:/?@]*)(?::(\d+))?(?:\/([^?@]*))?(?:\?(.*))?$/is;
 
-function partsOfUrl(text: string): Parts {
+export function partsOfUrl(text: string): Parts {
   const escapeHint = 'In a user name or password, write / as %2F, ? as %3F and % as %25.';
   const match = URL_FORM.exec(text);
   if (!match) throw malformed('it is not a URL.', text.includes('@') ? escapeHint : FORMS);
@@ -103,7 +103,7 @@ function flagOf(value: unknown): unknown {
   return z.stringbool().safeParse(String(value)).data ?? value;
 }
 
-function unbracketed(host: string | undefined): string | undefined {
+export function unbracketed(host: string | undefined): string | undefined {
   return host?.replace(/^\[(.*)\]$/, '$1');
 }
 

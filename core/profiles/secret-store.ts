@@ -12,6 +12,15 @@ const entrySchema = z.object({
 });
 type Entry = z.infer<typeof entrySchema>;
 
+/** An entry that cannot be read counts as none. The parser's complaint would quote it. */
+function secretsIn(text: string | undefined): Entry['secrets'] {
+  try {
+    return entrySchema.parse(JSON.parse(text ?? '')).secrets;
+  } catch {
+    return {};
+  }
+}
+
 /** Everything that decides which server receives a secret. */
 function destinationOf(connection: Connection, field: keyof Secrets): string {
   switch (connection.kind) {
@@ -61,7 +70,7 @@ export class SecretStore {
   /** What is stored under `name` and still fits `connection`, under what was entered. The empty string clears. */
   async read(name: string, connection: Connection, entered: Secrets = {}): Promise<Secrets> {
     const text = await (await this.keychain()).get(this.#account(name));
-    const stored = text === undefined ? {} : entrySchema.parse(JSON.parse(text)).secrets;
+    const stored = secretsIn(text);
     const fits = (field: keyof Secrets): boolean => stored[field]?.enteredFor === destinationOf(connection, field);
     return collect((field) => entered[field] ?? (fits(field) ? stored[field]?.value : undefined));
   }

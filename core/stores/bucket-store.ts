@@ -26,8 +26,12 @@ async function openBucket(
   const caBundle = credentials.connection?.caBundle || (address.kind === 's3' ? process.env.AWS_CA_BUNDLE : undefined);
   const open = address.kind === 'azure' ? (await import('./azure.ts')).openAzure : (await import('./s3.ts')).openS3;
   const bucket = await open(address, credentials, await openAgents(caBundle, timeout, context.access), context);
+  const { tableLocation } = bucket;
   // ClickHouse knows neither the connection's authority nor the list of allowed endpoints.
-  return caBundle || context.access.allowedEndpoints ? { ...bucket, tableLocation: undefined } : bucket;
+  if (!tableLocation || caBundle || context.access.allowedEndpoints) return { ...bucket, tableLocation: undefined };
+  const vendor = address.kind === 'azure' ? 'azure' : 's3';
+  const settings = { [`${vendor}_connect_timeout_ms`]: timeout, [`${vendor}_request_timeout_ms`]: timeout };
+  return { ...bucket, tableLocation: async (key) => ({ ...(await tableLocation(key)), settings }) };
 }
 
 function fileOf({ bucket, context }: Place, base: string, object: StoredObject): StoredFile {

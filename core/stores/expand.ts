@@ -4,7 +4,7 @@ import { codeOf, SluiceError } from '../model/errors.ts';
 import type { FileSource } from '../model/source-spec.ts';
 import { filesInFolder } from './folder-files.ts';
 import { localPathOf } from './local-path.ts';
-import { shownLocation, splitQuery, storeKindOf } from './location.ts';
+import { type StoreKind, shownLocation, splitQuery, storeKindOf } from './location.ts';
 import { filesMatching } from './matching-files.ts';
 import { storeFor } from './open.ts';
 import type { Store, StoredFile } from './store.ts';
@@ -77,8 +77,12 @@ async function nothingAt(store: Store, location: string): Promise<SluiceError> {
   return new SluiceError('not_found', `The folder ${shown} holds no file to read.`, hint, { file: shown });
 }
 
-async function expandLocation(written: string, spec: FileSource, context: TaskContext): Promise<StoredFile[]> {
-  const store = await storeFor(written, spec, context);
+async function expandLocation(
+  store: Store,
+  written: string,
+  spec: FileSource,
+  context: TaskContext,
+): Promise<StoredFile[]> {
   if (!store.scan) return expandUnlisted(store, written);
   const location = storeKindOf(written) === 'local' ? localPathOf(written) : written;
   const [path, query] = splitQuery(location);
@@ -98,5 +102,10 @@ async function expandLocation(written: string, spec: FileSource, context: TaskCo
 
 /** The files that a source names, each pinned to its present version. Never empty. */
 export function expand(spec: FileSource, context: TaskContext): Promise<StoredFile[]> {
-  return gather(spec.locations, (location) => expandLocation(location, spec, context));
+  const stores = new Map<StoreKind, Promise<Store>>();
+  return gather(spec.locations, async (location) => {
+    const store = stores.get(storeKindOf(location)) ?? storeFor(location, spec, context);
+    stores.set(storeKindOf(location), store);
+    return expandLocation(await store, location, spec, context);
+  });
 }

@@ -41,15 +41,22 @@ async function applyManifest(
   context.log({ level: 'warn', origin: 'store', message });
 }
 
-/** Such a table's folder keeps the files of rows that were deleted. */
-function assertNoDeltaTable(location: string, path: string): void {
-  const table = /^(|.*\/)_delta_log(\/|$)/.exec(path)?.[1];
-  if (table === undefined) return;
-  throw new SluiceError(
-    'ambiguous',
-    `${shownLocation(childLocation(location, table))} is a Delta Lake table, not a plain folder.`,
-    'Name it alone with --format DeltaLake. --format Parquet reads every file, with rows that were deleted.',
-  );
+const TABLE_MARKS = [
+  ['DeltaLake', /^(|.*\/)_delta_log(\/|$)/],
+  ['Iceberg', /^(|.*\/)metadata\/snap-[^/]*\.avro$/],
+] as const;
+
+/** A lake table's folder keeps the files of rows that were deleted. */
+function assertNoTable(location: string, path: string): void {
+  for (const [format, mark] of TABLE_MARKS) {
+    const table = mark.exec(path)?.[1];
+    if (table === undefined) continue;
+    throw new SluiceError(
+      'ambiguous',
+      `${shownLocation(childLocation(location, table))} is a table of the format ${format}, not a plain folder.`,
+      `Name it alone, with --format ${format}. Read as plain files, it would give rows that were deleted.`,
+    );
+  }
 }
 
 /** The data files of a folder; none if there is no such folder. */
@@ -64,7 +71,7 @@ export async function filesInFolder(
   let hasFolders = false;
   for await (const found of store.scan?.(location, { deep: recursive }) ?? []) {
     context.signal.throwIfAborted();
-    if (format === 'auto') assertNoDeltaTable(location, found.path);
+    if (format === 'auto') assertNoTable(location, found.path);
     const folder = manifestFolder(found.path);
     if (found.open && folder !== undefined) manifests.set(folder, await found.open());
     else if (found.open && !isHidden(found.path)) assertFewEnough(files.set(found.path, found).size);

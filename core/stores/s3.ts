@@ -14,8 +14,9 @@ const ANONYMOUS = {
 };
 
 function clientFor({ endpoint, region, credentials }: S3Settings, agents: Agents): S3 {
-  return new S3({
-    region,
+  let bucketRegion = region;
+  const s3 = new S3({
+    region: async () => bucketRegion,
     endpoint: endpoint?.href,
     forcePathStyle: endpoint !== undefined,
     ...(credentials ? { credentials } : ANONYMOUS),
@@ -30,6 +31,17 @@ function clientFor({ endpoint, region, credentials }: S3Settings, agents: Agents
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
   });
+  // The SDK follows a redirect to the bucket's region but forgets it, which would double every request.
+  s3.middlewareStack.add(
+    (next) => async (request) => {
+      const result = await next(request);
+      const { headers } = result.response as { headers: Record<string, string> };
+      bucketRegion = headers['x-amz-bucket-region'] ?? bucketRegion;
+      return result;
+    },
+    { step: 'deserialize', priority: 'low' },
+  );
+  return s3;
 }
 
 function objectOf({ Key = '', Size = 0, ETag, LastModified }: _Object): StoredObject {

@@ -7,6 +7,8 @@ export interface TableLocation {
   arguments: { name: string; value: string; secret?: boolean }[];
   /** Whether to read without signing. */
   anonymous?: boolean;
+  /** For the query that reads it. */
+  settings?: Record<string, number>;
 }
 
 /** One file, pinned to the version that was found: a read fails if it has changed since. */

@@ -14,7 +14,7 @@ import { fileOpener, namesIn } from './table-files.ts';
 const METADATA_FILE = /(^|\/)(v\d+|\d+-[\da-f-]+)(\.gz)?\.metadata\.json(\.gz)?$/;
 const CATALOG_ROUTE = /^https?:\/\/.*\/v1\/(.+\/)?namespaces\/[^/]+\/tables\/[^/]+$/i;
 /** Not worth two listings of a bucket. Should it be a table after all, reading it as a folder says so. */
-const FILE_OR_WILDCARD = /[*?]|\/.*\/.*\/.*\.\w{2,8}$/;
+const FILE_OR_WILDCARD = /[*?]|[^/]\/[^/]*\.\w{2,8}$/;
 
 async function iceberg(found: Promise<FoundTable>, spec: FileSource, context: EngineContext): Promise<LakeTable> {
   const [table, { readIceberg }] = await Promise.all([found, import('./iceberg/read.ts')]);

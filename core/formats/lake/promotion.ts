@@ -1,7 +1,7 @@
 import { layoutOf } from '../../codec/layout.ts';
 import { Vector } from '../../codec/vector.ts';
 import type { ChType } from '../../model/ch-type.ts';
-import { repeated } from './scalars.ts';
+import { nullVector } from '../null-vector.ts';
 
 export type Conversion = (vector: Vector) => Vector;
 
@@ -43,7 +43,7 @@ const bytesToUuid: Conversion = ({ length, nulls, bytes }) =>
 
 /** Brings a file's values to the type that the table has now. Undefined unless every value stays exactly as it is. */
 export function promotion(from: ChType, to: ChType): Conversion | undefined {
-  if (from.kind === 'Nothing') return ({ length }) => repeated(null, to, length);
+  if (from.kind === 'Nothing') return ({ length }) => nullVector(to, length);
   switch (to.kind) {
     case 'Int': {
       const fits = from.kind === 'Int' && from.signed && from.bits <= to.bits;

@@ -2,6 +2,7 @@ import { layoutOf } from '../../codec/layout.ts';
 import { Vector } from '../../codec/vector.ts';
 import { daysFromCivil, SECONDS_PER_DAY } from '../../codec/wire/calendar.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
+import { nullVector } from '../null-vector.ts';
 import type { Scalar } from './table.ts';
 
 const DECIMAL = /^([+-]?\d+)(?:\.(\d*))?(?:e([+-]?\d{1,2}))?$/i;
@@ -53,31 +54,29 @@ function littleEndian(value: bigint, width: number): Buffer {
   return Buffer.from(hex.padStart(width * 2, '0'), 'hex').reverse();
 }
 
-/** Avro keeps a decimal as big-endian two's complement, and a UUID as text or as its sixteen bytes. */
+/** Iceberg keeps a decimal's digits as a big-endian two's complement, as wide as its precision then was. */
+export function unscaledOf(bytes: Buffer): bigint {
+  return BigInt.asIntN(bytes.length * 8, BigInt(`0x0${bytes.toString('hex')}`));
+}
+
+/** A UUID comes as text or as its sixteen bytes. */
 function cellOf(value: NonNullable<Scalar>, type: ChType, width: number): Buffer {
   if (typeof value === 'string' || Buffer.isBuffer(value)) {
     if (type.kind === 'UUID')
       return (Buffer.isBuffer(value) ? Buffer.from(value) : Buffer.from(value.replaceAll('-', ''), 'hex')).swap64();
-    const bytes = Buffer.from(value);
-    if (type.kind === 'String' || type.kind === 'FixedString') return bytes;
-    if (type.kind !== 'Decimal') throw new Error(`a partition value is not of the type ${type.kind}`);
-    return littleEndian(BigInt.asIntN(bytes.length * 8, BigInt(`0x${bytes.toString('hex')}`)), width);
+    if (type.kind === 'String' || type.kind === 'FixedString') return Buffer.from(value);
+    throw new Error(`a partition value is not of the type ${type.kind}`);
   }
   if (type.kind === 'Float32') return Buffer.from(Float32Array.of(Number(value)).buffer);
   if (type.kind === 'Float64') return Buffer.from(Float64Array.of(Number(value)).buffer);
   return littleEndian(BigInt(value), width);
 }
 
-/** A vector that has one value in every row. Only NULL can be of a nested type. */
-export function repeated(value: Scalar, wrapped: ChType, rows: number): Vector {
-  const layout = layoutOf(wrapped);
-  const nulls = value === null ? new Uint8Array(rows).fill(1) : null;
-  if (layout.kind === 'tuple')
-    return new Vector(rows, { nulls, children: layout.fields.map((field) => repeated(null, field, rows)) });
-  const bytes =
-    value === null ? undefined : cellOf(value, bareType(wrapped), layout.kind === 'fixed' ? layout.width : 0);
-  if (layout.kind === 'fixed') return new Vector(rows, { nulls, bytes: Buffer.alloc(rows * layout.width, bytes) });
-  const children = layout.kind === 'array' ? [repeated(null, layout.item, 0)] : [];
-  const ends = new Uint32Array(rows).fill(bytes?.length ?? 0);
-  return new Vector(rows, { nulls, bytes, starts: new Uint32Array(rows), ends, children });
+/** A vector that has one value in every row. */
+export function repeated(value: Scalar, type: ChType, rows: number): Vector {
+  if (value === null) return nullVector(type, rows);
+  const layout = layoutOf(type);
+  const bytes = cellOf(value, bareType(type), layout.kind === 'fixed' ? layout.width : 0);
+  if (layout.kind === 'fixed') return new Vector(rows, { bytes: Buffer.alloc(rows * layout.width, bytes) });
+  return new Vector(rows, { bytes, starts: new Uint32Array(rows), ends: new Uint32Array(rows).fill(bytes.length) });
 }

@@ -1,10 +1,13 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
-import { describe } from 'vitest';
+import { describe, vi } from 'vitest';
 import { testContexts } from '../../support/context.ts';
 import { freshFolder } from '../../support/folder.ts';
 import { startFileServer } from '../../support/http-server.ts';
 import { storeContract } from '../../support/store-contract.ts';
 import { startAzurite, startS3 } from '../../support/store-servers.ts';
+
+// With a CA bundle the native engine would leave the reading of S3 to Sluice.
+vi.stubEnv('AWS_CA_BUNDLE', undefined);
 
 const newContext = testContexts();
 const folder = freshFolder();

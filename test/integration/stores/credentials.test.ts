@@ -95,6 +95,15 @@ describe('S3', () => {
     expect(file.tableLocation).toBeUndefined();
   });
 
+  test("learns a bucket's region from one redirect", async () => {
+    stubEnv(s3.env);
+    s3.intercept = ({ headers }, response) =>
+      !headers.authorization.includes('/eu-north-1/') &&
+      response.writeHead(301, { 'x-amz-bucket-region': 'eu-north-1' }).end();
+    expect(await read('s3://lake/in/a.csv')).toBe('rows');
+    expect(s3.requests.map(({ method }) => method)).toEqual(['HEAD', 'HEAD', 'GET']);
+  });
+
   test('assumes a role', async () => {
     other.intercept = (_, response) =>
       response.end(`<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>S3RVER</AccessKeyId>

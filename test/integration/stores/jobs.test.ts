@@ -163,11 +163,12 @@ describe.skipIf(process.platform === 'win32')('planted secrets', () => {
       ),
       copy(`az://${echo.host}/account/box/*.csv`, `access_key = 'account', access_secret = '${accountKey}'`),
     ];
-    let running;
-    const seen = watchArguments(() => running.child.pid);
+    let pid = 0;
+    const seen = watchArguments(() => pid);
     const outputs = [];
     for (const command of commands) {
-      running = startSluice([...command, '--debug'], { env: variables });
+      const running = startSluice([...command, '--debug'], { env: variables });
+      pid = running.child.pid;
       const { code, stdout, stderr } = await running.finished;
       expect([command[0], code]).toEqual([command[0], 1]);
       outputs.push(stdout, stderr);

@@ -25,8 +25,15 @@ function bigLongs(schema: avro.Schema): avro.Type | undefined {
     : undefined;
 }
 
+/** A partition field may be named in any script, and the library takes only ASCII names. */
+function asciiNames(key: string, value: unknown): unknown {
+  return key === 'name' && typeof value === 'string'
+    ? value.replace(/[^\w.]/g, (letter) => `_${letter.charCodeAt(0)}`)
+    : value;
+}
+
 function avroType(schema: avro.Schema): avro.Type {
-  return avro.Type.forSchema(schema, { typeHook: bigLongs });
+  return avro.Type.forSchema(JSON.parse(JSON.stringify(schema), asciiNames), { typeHook: bigLongs });
 }
 
 /** A Snappy block begins with its length as a varint, and Avro ends it with a checksum. */

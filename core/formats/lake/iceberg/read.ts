@@ -1,7 +1,9 @@
 import type { EngineContext } from '../../../engine/engine.ts';
+import { bareType } from '../../../model/ch-type.ts';
 import type { FileSource } from '../../../model/source-spec.ts';
 import { shownLocation } from '../../../stores/location.ts';
 import { damaged } from '../../damage.ts';
+import { unscaledOf } from '../scalars.ts';
 import { type DataFile, type LakeField, type LakeTable, refusal } from '../table.ts';
 import type { FileOpener } from '../table-files.ts';
 import { boundsOf } from './bounds.ts';
@@ -72,6 +74,13 @@ export async function readIceberg(table: FoundTable, spec: FileSource, context: 
     const found = metadata.specs.find((each) => each['spec-id'] === specId);
     if (!found) throw damaged(url, "Iceberg's metadata", `it lacks the partition spec ${specId}`);
     return found.fields;
+  }
+  for (const { specId, partition } of entries) {
+    for (const [at, { 'source-id': id }] of specOf(specId).entries()) {
+      const [value, source] = [partition[at], fieldsById.get(id)];
+      if (Buffer.isBuffer(value) && source && bareType(source.type).kind === 'Decimal')
+        partition[at] = unscaledOf(value);
+    }
   }
   const isUnpartitioned = (specId: number): boolean => specOf(specId).every(({ transform }) => transform === 'void');
   const deletes = new DeleteIndex(entries, { open, fieldById: (id) => columnsById.get(id), isUnpartitioned }, context);
