@@ -4,7 +4,11 @@ export const browsingHandlers: Handlers<'files' | 'source' | 'database'> = {
   'files.list': (params, { run }) => run('list', params),
   'files.match': (params, { run }) => run('match', params),
   'source.preview': (params, { run }) => run('preview', params),
-  'source.profile': (params, { run }) => run('profile', params),
+  'source.profile': (params, { scan }) => scan('profile', params),
+  'source.stopProfile': async (_, { stopScan }) => {
+    stopScan();
+    return null;
+  },
   'source.explain': (params, { run }) => run('explain', params),
   'database.objects': (params, { run }) => run('objects', params),
   'database.facts': (params, { run }) => run('facts', params),

@@ -41,6 +41,8 @@ export const requestSchemas = {
   'files.match': z.strictObject({ location: z.string(), connection: z.string().optional() }),
   'source.preview': bySource.extend({ rows: z.int().min(1).max(10_000) }),
   'source.profile': bySource,
+  /** The profile that is running fails as `cancelled`, as it does when another starts. */
+  'source.stopProfile': nothing,
   'source.explain': bySource,
   'database.objects': byDb,
   'database.facts': byDb,
@@ -77,6 +79,7 @@ export interface Replies {
   'files.match': { entries: Entry[]; count: number; bytes: number };
   'source.preview': { description: SourceDescription; rows: PreviewRows };
   'source.profile': ColumnProfile[];
+  'source.stopProfile': null;
   'source.explain': Explanation;
   'database.objects': DatabaseObject[];
   'database.facts': ServerFacts;

@@ -13,6 +13,9 @@ export interface Services {
   consoles: Consoles;
   /** Runs a task in the shared worker, with the saved access unless another is given. */
   run<N extends TaskName>(task: N, params: TaskParams<N>, access?: Access): Promise<TaskResult<N>>;
+  /** Runs a task that reads a whole source in a worker of its own. Starting one stops the one before. */
+  scan<N extends TaskName>(task: N, params: TaskParams<N>): Promise<TaskResult<N>>;
+  stopScan(): void;
 }
 
 /** The handlers of the methods whose names begin with `Feature`. */

@@ -52,10 +52,17 @@ export function createStudio(profile = new Profile()): Studio {
     const usual = await profile.surroundings();
     return pool.shared().run(task, params, { surroundings: { ...usual, access: access ?? usual.access }, onLog });
   };
+  let scanning: AbortController | undefined;
+  const stopScan = (): void => scanning?.abort();
+  const scan: Services['scan'] = async (task, params) => {
+    stopScan();
+    scanning = new AbortController();
+    return pool.run(task, params, { signal: scanning.signal, onLog, surroundings: await profile.surroundings() });
+  };
   void pool.warm();
 
   return {
-    handle: (method, params) => reply(method, params, { profile, queue, consoles, run }),
+    handle: (method, params) => reply(method, params, { profile, queue, consoles, run, scan, stopScan }),
     listen: (listener) => events.listen(listener),
     busy: () => queue.busy || consoles.busy,
     close: async () => void (await Promise.all([queue.close(), pool.close()])),

@@ -61,7 +61,7 @@ export class Invocation {
       onChange: ({ progress }) => (progress ? this.bar.update(progress) : this.bar.clear()),
       onLog: (line) => this.log(line),
     });
-    const { result, error } = await run.execute(() => this.worker(), this.signal);
+    const { result, error } = await run.execute(this.worker(), this.signal);
     if (error) throw SluiceError.from(error);
     return result!;
   }

@@ -12,6 +12,8 @@ import type { Profile } from './profile.ts';
 import type { Surroundings } from './protocol.ts';
 import type { WorkerProcess } from './worker-process.ts';
 
+type Runner = Pick<WorkerProcess, 'run'>;
+
 export interface RunObserver {
   onChange(record: JobRecord): void;
   onLog(line: LogLine): void;
@@ -41,8 +43,8 @@ export class JobRun {
   }
 
   /** Never fails: the record says how the job ended. */
-  async execute(worker: () => WorkerProcess, signal: AbortSignal): Promise<JobRecord> {
-    const outcome = await keepingAwake(this.perform(worker, signal)).then(
+  async execute(runner: Runner, signal: AbortSignal): Promise<JobRecord> {
+    const outcome = await keepingAwake(this.perform(runner, signal)).then(
       (result): Partial<JobRecord> => ({ state: 'done', result }),
       (failure: unknown): Partial<JobRecord> => {
         const error = reportOf(failure);
@@ -57,11 +59,11 @@ export class JobRun {
     return this.record;
   }
 
-  private async perform(worker: () => WorkerProcess, signal: AbortSignal): Promise<JobResult> {
+  private async perform(runner: Runner, signal: AbortSignal): Promise<JobResult> {
     signal.throwIfAborted();
     this.update({ state: 'running', startedAt: Date.now() });
     const [spec, surroundings] = equipped(this.spec, await this.profile.surroundings());
-    return worker().run('job', spec, {
+    return runner.run('job', spec, {
       surroundings,
       signal,
       onLog: (line) => this.note(line),

@@ -1,20 +1,15 @@
 import { once } from 'node:events';
-import type { ErrorCode } from '../model/errors.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { JobRecord, LogLine } from '../model/job-record.ts';
 import { JobRun, type RunObserver } from './job-run.ts';
 import type { Profile } from './profile.ts';
 import type { WorkerPool } from './worker-pool.ts';
-import type { WorkerProcess } from './worker-process.ts';
 
 interface Queued {
   run: JobRun;
   controller: AbortController;
   finished: Promise<unknown>;
 }
-
-/** After these, a query may still be running in the worker, or its memory may be spent. */
-const SPOILS_A_WORKER: (ErrorCode | undefined)[] = ['cancelled', 'out_of_memory', 'engine_error', 'internal'];
 
 /** The studio's jobs. They run one at a time, in order: each uses every core, and a table may depend on the one before. */
 export class JobQueue {
@@ -81,13 +76,6 @@ export class JobQueue {
   private async execute(run: JobRun, signal: AbortSignal): Promise<void> {
     // A job that is cancelled while it waits ends there and then.
     await Promise.race([this.allFinished, once(signal, 'abort')]);
-    let worker: WorkerProcess | undefined;
-    const take = (): WorkerProcess => {
-      worker = this.pool.take();
-      return worker;
-    };
-    const { error } = await run.execute(take, signal);
-    if (worker?.usable && !SPOILS_A_WORKER.includes(error?.code)) this.pool.giveBack(worker);
-    else if (worker) void this.pool.discard(worker);
+    await run.execute(this.pool, signal);
   }
 }

@@ -1,10 +1,12 @@
+import { codeOf } from '../model/errors.ts';
 import type { Profile } from './profile.ts';
-import { WorkerProcess } from './worker-process.ts';
+import type { TaskName, TaskParams, TaskResult } from './protocol.ts';
+import { type RunOptions, WorkerProcess } from './worker-process.ts';
 
-/**
- * The studio's workers. One is shared by previews and listings, and its engine is kept warm. A job takes a worker for
- * itself, so that nothing waits behind it and killing it harms nothing else.
- */
+/** After these, a query may still be running in the worker, or its memory may be spent. */
+const SPOILS_A_WORKER = ['cancelled', 'out_of_memory', 'engine_error', 'internal'];
+
+/** The studio's workers. One is shared by previews and listings, and its engine is kept warm. */
 export class WorkerPool {
   private readonly profile: Profile;
   private readonly workers = new Set<WorkerProcess>();
@@ -20,12 +22,19 @@ export class WorkerPool {
     return this.current;
   }
 
-  /** The warm worker if it is free. Whoever next needs a shared one gets a new one. */
-  take(): WorkerProcess {
-    const { current } = this;
-    if (!current?.usable || !current.idle) return this.spawn();
-    this.current = undefined;
-    return current;
+  /** Runs a long task in a worker of its own, so that nothing waits behind it and killing it harms nothing else. */
+  async run<N extends TaskName>(task: N, params: TaskParams<N>, options: RunOptions<N>): Promise<TaskResult<N>> {
+    const worker = this.take();
+    let spoilt = false;
+    try {
+      return await worker.run(task, params, options);
+    } catch (error) {
+      spoilt = SPOILS_A_WORKER.includes(codeOf(error) ?? '');
+      throw error;
+    } finally {
+      if (worker.usable && !spoilt) this.giveBack(worker);
+      else void worker.close().then(() => this.warm());
+    }
   }
 
   spawn(): WorkerProcess {
@@ -34,18 +43,6 @@ export class WorkerPool {
     this.workers.add(worker);
     void worker.ended.then(() => this.workers.delete(worker));
     return worker;
-  }
-
-  /** A worker whose job ended well is warm, and becomes the shared one. */
-  giveBack(worker: WorkerProcess): void {
-    this.current?.retire();
-    this.current = worker;
-  }
-
-  /** Ends a worker that is not fit to be used again, and clears up after it. */
-  async discard(worker: WorkerProcess): Promise<void> {
-    await worker.close();
-    await this.warm();
   }
 
   /** Removes what dead workers left behind and starts the engine. Any failure will recur where it can be shown. */
@@ -60,5 +57,19 @@ export class WorkerPool {
   async close(): Promise<void> {
     this.closed = true;
     await Promise.all([...this.workers].map((worker) => worker.close()));
+  }
+
+  /** The warm worker if it is free. Whoever next needs a shared one then gets a new one. */
+  private take(): WorkerProcess {
+    const { current } = this;
+    if (!current?.usable || !current.idle) return this.spawn();
+    this.current = undefined;
+    return current;
+  }
+
+  /** A worker that has just run a long task is warm, so it becomes the shared one. */
+  private giveBack(worker: WorkerProcess): void {
+    this.current?.retire();
+    this.current = worker;
   }
 }
