@@ -27,7 +27,7 @@ export class CopyRows implements pg.Submittable {
   private readonly binary: boolean;
   private readonly answered = Promise.withResolvers<void>();
   private readonly ready: RowBatch[] = [];
-  private readonly sink = new ByteSink();
+  private readonly sink: ByteSink;
   /** Settles, and never fails, once the session is free again. */
   readonly ended: Promise<void>;
   private sql: string;
@@ -46,6 +46,7 @@ export class CopyRows implements pg.Submittable {
     this.session = session;
     this.sql = sql;
     this.batchBytes = batchBytes;
+    this.sink = new ByteSink(batchBytes + (batchBytes >> 3));
     const send = (): Promise<void> => session.client.query(this).answered.promise;
     this.ended = session.attend(sql, send).then(
       () => this.end({}),

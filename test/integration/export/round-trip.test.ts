@@ -126,7 +126,7 @@ test.each(['.parquet', '.arrow', '.csv', '.jsonl'])(
     const tables = fc.array(column, { minLength: 2, maxLength: 7 });
     await fc.assert(fc.asyncProperty(tables, roundTrip), {
       seed: 20_260_828,
-      numRuns: Number(process.env.RUNS ?? 14),
+      numRuns: Number(process.env.SLUICE_PROPERTY_RUNS ?? 14),
       endOnFailure: true,
     });
     expect(returned).toBeGreaterThan(2);
