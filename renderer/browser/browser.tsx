@@ -9,10 +9,11 @@ import { inFolder } from '../text/locations.ts';
 import { matches } from '../text/matching.ts';
 import { counted, dotted, formatBytes } from '../text/quantities.ts';
 import { Button, IconButton } from '../ui/button.tsx';
-import { SearchBox, TextInput } from '../ui/inputs.tsx';
+import { SearchBox } from '../ui/inputs.tsx';
 import { Empty, Failure, Loading, Spinner } from '../ui/states.tsx';
 import styles from './browser.module.css';
 import { EntryList } from './entry-list.tsx';
+import { type Offer, OpenBar } from './open-bar.tsx';
 import { useListing } from './use-listing.ts';
 
 interface BrowserProps {
@@ -103,18 +104,24 @@ export function Browser({ place, onNavigate, onOpen, actions }: BrowserProps): R
     );
   }
 
-  const chosen = wildcard
-    ? { label: `Open ${counted(matched.value?.count ?? 0, 'file')}`, locations: matched.value?.count ? [wildcard] : [] }
-    : urls.size > 0
-      ? { label: `Open ${counted(urls.size, 'item')}`, locations: [...urls] }
-      : { label: 'Open this folder', locations: entries.length > 0 ? [folder] : [] };
-  const summary = matched.value
-    ? dotted(counted(matched.value.count, 'file'), formatBytes(matched.value.bytes))
-    : counted(entries.length, 'item') + (loadMore && !wildcard ? ' so far' : '');
+  function offer(): Offer {
+    const count = matched.value?.count ?? 0;
+    if (wildcard)
+      return { label: `Open ${counted(count, 'file')}`, locations: count > 0 ? [wildcard] : [], picked: true };
+    if (urls.size > 0) return { label: `Open ${counted(urls.size, 'item')}`, locations: [...urls], picked: true };
+    return { label: 'Open this folder', locations: entries.length > 0 ? [folder] : [], picked: false };
+  }
+
+  function summary(): string {
+    if (matched.value) return dotted(counted(matched.value.count, 'file'), formatBytes(matched.value.bytes));
+    return wildcard || entries.length === 0
+      ? ''
+      : counted(entries.length, 'item') + (loadMore || loading ? ' so far' : '');
+  }
 
   return (
     <div className="pane">
-      <div className="toolbar" style={{ paddingLeft: 7 }}>
+      <div className="toolbar">
         <Breadcrumbs crumbs={breadcrumbs} onOpen={navigate} />
         {loading && entries.length > 0 && <Spinner label="Listing" />}
         <SearchBox label="Filter names" value={search} onChange={setSearch} />
@@ -122,29 +129,9 @@ export function Browser({ place, onNavigate, onOpen, actions }: BrowserProps): R
       </div>
       {content()}
       {onOpen && (
-        <div className={clsx('row', styles.footer)}>
-          <span className="muted">Wildcard</span>
-          <TextInput
-            aria-label="Wildcard"
-            className="mono grow"
-            style={{ maxWidth: 420 }}
-            commit="pause"
-            placeholder="2024-*/**.parquet"
-            value={pattern}
-            onChange={setPattern}
-          />
-          <span className="grow muted small clip" role="status">
-            {!loading && !error && summary}
-          </span>
+        <OpenBar pattern={pattern} summary={summary()} offer={offer()} onPattern={setPattern} onOpen={onOpen}>
           {!wildcard && urls.size > 1 && actions?.([...urls])}
-          <Button
-            tone={wildcard || urls.size > 0 ? 'primary' : 'plain'}
-            disabled={chosen.locations.length === 0}
-            onClick={() => onOpen(chosen.locations)}
-          >
-            {chosen.label}
-          </Button>
-        </div>
+        </OpenBar>
       )}
     </div>
   );

@@ -1,3 +1,4 @@
+import clsx from 'clsx';
 import { type ReactNode, useState } from 'react';
 import { rootOf, useStores } from '../connections/connections-store.ts';
 import { useAppInfo } from '../settings/settings-store.ts';
@@ -45,7 +46,7 @@ function Picker({ start, onFiles, onFolder }: PickerProps): ReactNode {
   );
   return (
     <Dialog title={onFolder ? 'Choose a folder' : 'Open files'} width={860} flush footer={footer}>
-      <nav aria-label="Places" className={`toolbar ${styles.places}`}>
+      <nav aria-label="Places" className={clsx('toolbar', styles.places)}>
         {roots.map((root) => (
           <Button
             key={JSON.stringify(root)}

@@ -2,10 +2,10 @@ import clsx from 'clsx';
 import { FolderOpen } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { FileTarget } from '../../core/model/file-target.ts';
-import { findFormat } from '../../core/model/formats.ts';
+import { findFormat, resolveCompression } from '../../core/model/formats.ts';
 import { bridge } from '../bridge/bridge.ts';
 import { pickFolder } from '../browser/picker.tsx';
-import { baseName, folderOf, inFolder, isUrl } from '../text/locations.ts';
+import { baseName, folderOf, inFolder, isRemote } from '../text/locations.ts';
 import { IconButton } from '../ui/button.tsx';
 import { Select, TextInput } from '../ui/inputs.tsx';
 import { Menu } from '../ui/menu.tsx';
@@ -17,8 +17,8 @@ import styles from '../workspace/workspace.module.css';
 /** The name follows the format where it can, so that the file says what it is. */
 function chooseFormat({ location }: FileTarget, name: string): void {
   const extension = findFormat(name)?.extensions?.[0];
-  const renamed =
-    extension && findFormat(undefined, location) ? location.replace(/\.[^\\/]*$/, `.${extension}`) : location;
+  const ending = resolveCompression(undefined, location) === 'auto' ? /\.\w+$/ : /(\.\w+){2}$/;
+  const renamed = extension && findFormat(undefined, location) ? location.replace(ending, `.${extension}`) : location;
   editTarget({
     location: renamed,
     format: findFormat(undefined, renamed)?.name === name ? undefined : name,
@@ -34,7 +34,7 @@ function Chooser({ location, connection }: FileTarget): ReactNode {
     );
   if (!desktop) return <IconButton label="Choose a folder" icon={FolderOpen} onClick={inStudio} />;
   async function natively(): Promise<void> {
-    const path = await desktop?.chooseSavePath(isUrl(location) ? baseName(location) : location);
+    const path = await desktop?.chooseSavePath(isRemote(location) ? baseName(location) : location);
     if (path) editTarget({ location: path, connection: undefined });
   }
   const items = [
@@ -56,11 +56,11 @@ export function FileControls({ target }: { target: FileTarget }): ReactNode {
         commit="pause"
         value={target.location}
         onChange={(text) =>
-          text.trim() && editTarget({ location: text.trim(), ...(!isUrl(text) && { connection: undefined }) })
+          text.trim() && editTarget({ location: text.trim(), ...(!isRemote(text) && { connection: undefined }) })
         }
       />
       <Chooser {...target} />
-      <span style={{ display: 'grid', width: 130 }}>
+      <span className={styles.format}>
         <Select
           aria-label="Output format"
           options={WRITE_FORMATS}

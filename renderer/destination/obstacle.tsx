@@ -1,6 +1,7 @@
 import { CircleCheck, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ErrorReport } from '../../core/model/errors.ts';
+import { resetMapping } from '../mapping/mapping-edits.ts';
 import { namingControls } from '../text/option-labels.ts';
 import { Button } from '../ui/button.tsx';
 import { spotlightColumn } from '../workspace/draft-store.ts';
@@ -17,7 +18,7 @@ interface ObstacleProps {
 
 /** What keeps the job from running, beside the button that it disables. */
 export function Obstacle({
-  problem: { message, hint, details },
+  problem: { code, message, hint, details },
   others = 0,
   achieved,
   children,
@@ -32,6 +33,7 @@ export function Obstacle({
       </p>
       <Remedies fixes={fixes} />
       {column !== undefined && <Button onClick={() => spotlightColumn(column)}>Show column</Button>}
+      {code === 'column_mismatch' && !details && <Button onClick={resetMapping}>Reset the mapping</Button>}
       {children}
     </div>
   );

@@ -5,6 +5,7 @@ import type { TableTarget } from '../../core/model/table-target.ts';
 import { request } from '../bridge/bridge.ts';
 import { isClickHouse } from '../connections/connections-store.ts';
 import { follow } from '../jobs/jobs-store.ts';
+import { concealed } from '../text/locations.ts';
 import { counted, dotted, formatBytes } from '../text/quantities.ts';
 import { confirmThen, type Warning } from '../ui/confirm.tsx';
 import { attempt } from '../ui/toast.tsx';
@@ -40,7 +41,7 @@ async function filesAtRisk({ location, connection }: FileTarget): Promise<Warnin
   const size = dotted(found.count > 1 && counted(found.count, 'file'), formatBytes(found.bytes));
   return {
     title: 'Overwrite what is there?',
-    message: `${location} exists (${size}) and will be replaced. It stays as it is if the job fails.`,
+    message: `${concealed(location)} exists (${size}) and will be replaced. It stays as it is if the job fails.`,
     verb: 'Overwrite',
   };
 }

@@ -1,9 +1,9 @@
 import clsx from 'clsx';
 import { type ReactNode, useId } from 'react';
-import { replaceSecrets } from '../../core/model/address.ts';
 import type { LoadMode, TableTarget } from '../../core/model/table-target.ts';
 import { useRequest } from '../bridge/use-request.ts';
 import { useDatabaseNames } from '../connections/connections-store.ts';
+import { concealed } from '../text/locations.ts';
 import { type Option, optionsOf, Segments, Select, TextInput } from '../ui/inputs.tsx';
 import { editTarget } from '../workspace/draft-store.ts';
 import styles from '../workspace/workspace.module.css';
@@ -25,7 +25,7 @@ function DatabaseChoice({ db }: { db: string | undefined }): ReactNode {
   if (db && isSaved && options.length <= MOST_SEGMENTS) {
     return <Segments aria-label="Database" options={options} value={db} onChange={choose} />;
   }
-  const unsaved: Option<string | undefined>[] = isSaved ? [] : [[db, replaceSecrets(db ?? 'PG* variables', () => '')]];
+  const unsaved: Option<string | undefined>[] = isSaved ? [] : [[db, concealed(db ?? 'PG* variables')]];
   return <Select aria-label="Database" options={[...options, ...unsaved]} value={db} onChange={choose} />;
 }
 

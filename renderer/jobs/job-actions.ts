@@ -3,7 +3,7 @@ import type { JobRecord } from '../../core/model/job-record.ts';
 import { bridge, request } from '../bridge/bridge.ts';
 import { startCarefully, withOverwrite } from '../destination/run-draft.ts';
 import { browse, show } from '../shell/view-store.ts';
-import { folderOf, isUrl } from '../text/locations.ts';
+import { folderOf, isRemote } from '../text/locations.ts';
 import { attempt, copyText } from '../ui/toast.tsx';
 import { useDraft } from '../workspace/draft-store.ts';
 import { openJob } from '../workspace/open.ts';
@@ -45,6 +45,6 @@ export function copyJob(spec: JobSpec, as: 'command' | 'statement'): void {
 }
 
 export function showFile(location: string, connection?: string): void {
-  if (bridge.desktop && !isUrl(location)) attempt(bridge.desktop.showFile(location));
+  if (bridge.desktop && !isRemote(location)) attempt(bridge.desktop.showFile(location));
   else browse({ location: folderOf(location) || '.', connection });
 }

@@ -1,9 +1,11 @@
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import type { SourceSpec } from '../../core/model/source-spec.ts';
+import { request } from '../bridge/bridge.ts';
 import { type Answer, useRequest } from '../bridge/use-request.ts';
 import { DataGrid } from '../grid/data-grid.tsx';
 import { counted } from '../text/quantities.ts';
 import { Button } from '../ui/button.tsx';
+import { attempt } from '../ui/toast.tsx';
 import { type Contents, PREVIEW_ROWS } from '../workspace/use-contents.ts';
 import { WhenRead } from '../workspace/when-read.tsx';
 import styles from './preview.module.css';
@@ -17,6 +19,10 @@ export function PreviewGrid({ source, contents }: PreviewProps): ReactNode {
   // Profiling reads every row, so it waits to be asked, and is asked anew for each version of the source.
   const [profiled, setProfiled] = useState<SourceSpec>();
   const profiles = useRequest('source.profile', profiled === source ? { source } : undefined);
+  useEffect(
+    () => (profiles.loading ? () => attempt(request('source.stopProfile', {})) : undefined),
+    [profiles.loading],
+  );
   const total = profiles.value?.[0]?.rows;
   return (
     <WhenRead contents={contents}>
@@ -30,9 +36,13 @@ export function PreviewGrid({ source, contents }: PreviewProps): ReactNode {
             </span>
             {profiles.error && <span className="danger clip">{profiles.error.message}</span>}
             {total !== undefined && `Histograms cover all ${counted(total, 'row')}`}
-            {total === undefined && rows.length >= PREVIEW_ROWS && (
-              <Button tone="link" busy={profiles.loading} onClick={() => setProfiled(source)}>
-                Profile all rows
+            {total === undefined && !profiles.error && rows.length >= PREVIEW_ROWS && (
+              <Button
+                tone="link"
+                busy={profiles.loading}
+                onClick={() => setProfiled(profiles.loading ? undefined : source)}
+              >
+                {profiles.loading ? 'Stop profiling' : 'Profile all rows'}
               </Button>
             )}
           </div>

@@ -6,6 +6,7 @@ import type { DatabaseSource, QuerySource } from '../../core/model/source-spec.t
 import { useRequest } from '../bridge/use-request.ts';
 import { pickFiles } from '../browser/picker.tsx';
 import { PLAYGROUND, useDatabaseNames } from '../connections/connections-store.ts';
+import { concealed } from '../text/locations.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { closeDialog, Dialog, DialogActions, showDialog } from '../ui/dialog.tsx';
 import { Form, SelectField } from '../ui/form.tsx';
@@ -74,7 +75,7 @@ export function QueryTables({ tables, onChange }: { tables: Tables; onChange(tab
         <span
           key={name}
           className={styles.table}
-          title={source.kind === 'files' ? source.locations.join('\n') : source.table}
+          title={source.kind === 'files' ? source.locations.map(concealed).join('\n') : source.table}
         >
           {source.kind === 'files' ? <FileText className="muted" /> : <Table2 className="muted" />}
           <code>{name}</code>

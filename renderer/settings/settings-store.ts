@@ -1,6 +1,6 @@
 import { create } from 'zustand';
 import type { Replies } from '../../core/api/contract.ts';
-import { replaceSecrets } from '../../core/model/address.ts';
+import { hasSecret } from '../../core/model/address.ts';
 import type { Settings } from '../../core/model/settings.ts';
 import { request } from '../bridge/bridge.ts';
 import { attempt } from '../ui/toast.tsx';
@@ -30,7 +30,7 @@ export function remember(change: Settings): void {
 
 export function rememberPlace(location: string): void {
   // Settings are stored in clear text.
-  if (replaceSecrets(location, () => '') !== location) return;
+  if (hasSecret(location)) return;
   const others = (useSettings.getState().recent ?? []).filter((place) => place !== location);
   remember({ recent: [location, ...others].slice(0, RECENT_PLACES) });
 }

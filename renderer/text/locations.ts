@@ -1,5 +1,12 @@
-export function isUrl(location: string): boolean {
-  return /^[a-z][a-z\d+]+:\/\//i.test(location) && !location.startsWith('file:');
+import { isUrl, replaceSecrets } from '../../core/model/address.ts';
+
+/** The path or URL as it may be shown, or used to name something. */
+export function concealed(address: string): string {
+  return replaceSecrets(address, () => '');
+}
+
+export function isRemote(location: string): boolean {
+  return isUrl(location) && !location.startsWith('file:');
 }
 
 export function hasWildcard(location: string): boolean {

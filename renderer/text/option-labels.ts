@@ -1,5 +1,6 @@
 /** What the window calls each of the command line's options. */
 export const OPTION_LABELS = {
+  'accept-drift': 'Accept the new columns',
   'access-method': 'Access method',
   'allow-loss': 'Accept the loss',
   compression: 'Compression',

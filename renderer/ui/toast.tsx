@@ -1,5 +1,6 @@
 import { CircleCheck, X } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { createPortal } from 'react-dom';
 import { create } from 'zustand';
 import { type ErrorReport, reportOf } from '../../core/model/errors.ts';
 import { IconButton } from './button.tsx';
@@ -28,14 +29,15 @@ export function copyText(text: string, what: string): void {
 export function Toast(): ReactNode {
   const { message, error } = useToast();
   const dismiss = <IconButton label="Dismiss" icon={X} onClick={() => useToast.setState({}, true)} />;
-  return (
-    <div className={styles.toast} role="status">
+  return createPortal(
+    <div className={styles.toast} role="status" aria-live="polite">
       {message && (
         <p className="row">
           <CircleCheck className="good" /> {message}
         </p>
       )}
       {error && <ErrorNote error={error} aside={dismiss} />}
-    </div>
+    </div>,
+    document.body,
   );
 }

@@ -6,7 +6,7 @@ import type { TableTarget } from '../../core/model/table-target.ts';
 import { findConnection, PLAYGROUND } from '../connections/connections-store.ts';
 import { useJobs } from '../jobs/jobs-store.ts';
 import { useAppInfo } from '../settings/settings-store.ts';
-import { baseName, folderOf, inFolder } from '../text/locations.ts';
+import { baseName, concealed, folderOf, inFolder } from '../text/locations.ts';
 
 /** A wildcard such as `*.csv` has no name of its own, so its folder gives one. */
 function nameAt(location: string): string {
@@ -16,7 +16,7 @@ function nameAt(location: string): string {
 }
 
 export function nameOfSource(source: SourceSpec): string {
-  if (source.kind === 'files') return nameAt(source.locations[0]!) || 'data';
+  if (source.kind === 'files') return nameAt(concealed(source.locations[0]!)) || 'data';
   return source.kind === 'database' && source.table ? parseTableName(source.table).name : 'query_result';
 }
 

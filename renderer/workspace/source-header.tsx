@@ -1,11 +1,11 @@
 import { Braces, FileText, Table2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { replaceSecrets } from '../../core/model/address.ts';
+
 import type { SourceDescription } from '../../core/model/inspection.ts';
 import type { SourceSpec } from '../../core/model/source-spec.ts';
 import type { Answer } from '../bridge/use-request.ts';
 import { browse } from '../shell/view-store.ts';
-import { baseName, folderOf } from '../text/locations.ts';
+import { baseName, concealed, folderOf } from '../text/locations.ts';
 import { counted, dotted, formatBytes } from '../text/quantities.ts';
 import { Spinner } from '../ui/states.tsx';
 import type { Contents } from './use-contents.ts';
@@ -29,15 +29,13 @@ function Identity({ source }: { source: SourceSpec }): ReactNode {
         {isTable ? <Table2 className="accent" /> : <Braces className="accent" />}
         <h1 className="clip">{isTable ? source.table : 'Query'}</h1>
         <span className="clip muted small">
-          {source.kind === 'database'
-            ? replaceSecrets(source.db ?? '', () => '')
-            : Object.keys(source.tables ?? {}).join(', ')}
+          {source.kind === 'database' ? concealed(source.db ?? '') : Object.keys(source.tables ?? {}).join(', ')}
         </span>
       </>
     );
   }
-  const [first = '', ...others] = source.locations;
-  const folder = folderOf(replaceSecrets(first, () => '').replace(/[*{].*/, '*'));
+  const [first = '', ...others] = source.locations.map(concealed);
+  const folder = folderOf(first.replace(/[*{].*/, '*'));
   return (
     <>
       <FileText className="accent" />

@@ -95,10 +95,13 @@ test('the browser and a Parquet file are accessible', async () => {
 
   await openFile(page, home.path('Downloads/trips.parquet'));
   await pick(page, 'shop');
+  await button(page, 'Profile all rows').click();
+  await page.getByText('Histograms cover all 50,000 rows').waitFor();
   await audit('preview');
   await page.getByRole('gridcell', { name: 'sedan' }).first().dblclick();
   await auditOverlay('cell');
   await showTab(page, 'Mapping');
+  await button(page, 'DDL').click();
   await audit('mapping');
   await button(page, /^Type for riders/).click();
   await auditOverlay('type-picker');
@@ -108,6 +111,12 @@ test('the browser and a Parquet file are accessible', async () => {
   await audit('metadata');
   await pick(page, 'Schema');
   await audit('metadata-schema');
+  await pick(page, 'Row groups');
+  await audit('metadata-groups');
+  await pick(page, 'Properties');
+  await audit('metadata-properties');
+  await button(page, 'More for this job').click();
+  await audit('menu');
 });
 
 test('shaping, queries and the console are accessible', async () => {
@@ -116,7 +125,7 @@ test('shaping, queries and the console are accessible', async () => {
   await field(page, 'Filter').fill('trip_id > 45000');
   await button(page, 'Explain').click();
   await page.getByRole('gridcell', { name: '45001', exact: true }).waitFor();
-  await page.getByText('Row groups read').waitFor();
+  await page.getByText('1 of 3').waitFor();
   await audit('shape');
   await showTab(page, 'Query');
   await page.getByRole('textbox', { name: 'Query' }).waitFor();
@@ -139,7 +148,8 @@ test('failures, findings and the log are accessible', async () => {
   await openFile(page, orders);
   await pick(page, 'shop');
   await button(page, 'Append').waitFor();
-  await audit('preview-text');
+  await button(page, 'More').click();
+  await auditOverlay('dialect');
   await button(page, 'Append').click();
   await runJob(page, () => button(page, 'Import').click());
   await audit('job-failed');
@@ -154,7 +164,11 @@ test('failures, findings and the log are accessible', async () => {
 
 test('an export is accessible while it waits and when it is done', async () => {
   await entry(sidebar(page), 'shop').click();
+  await db.run('BEGIN; LOCK orders');
   await entry(sidebar(page), 'orders').click();
+  await page.getByText('Reading the first rows').waitFor();
+  await audit('preview-loading');
+  await db.run('COMMIT');
   await showTab(page, 'Mapping');
   await button(page, 'Structure').click();
   await db.run('BEGIN; LOCK orders');

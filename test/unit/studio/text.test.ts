@@ -30,6 +30,7 @@ test.each([
 test('every label belongs to an option of the command line', () => {
   const names = Object.values(OPTION_TABLE).flatMap((rows) => rows.map(([name]) => name));
   expect(Object.keys(OPTION_LABELS).filter((name) => !names.includes(name))).toEqual([
+    'accept-drift',
     'db',
     'debug',
     'no-header',
