@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { isPostgresUrl } from '../model/address.ts';
 import { type Access, type PostgresConnection, postgresConnectionSchema, type Secrets } from '../model/connection.ts';
+import { partsOfUrl, unbracketed } from '../model/connection-text.ts';
 import { SluiceError } from '../model/errors.ts';
 
 /** A connection with libpq's defaults filled in. */
@@ -34,34 +35,18 @@ const VARIABLES = {
   application_name: 'PGAPPNAME',
 };
 
-/** libpq's URI, which unlike a web URL may have a user and no host. */
-const URI =
-  /^postgres(?:ql)?:\/\/(?:(?<user>[^:/]*)(?::(?<password>[^/]*))?@)?(?:\[(?<ipv6>[^\]]+)\]|(?<host>[^:/?,]*))(?::(?<port>\d*))?(?:\/(?<dbname>[^?]*))?(?:\?(?<query>.*))?$/i;
 const SOCKET_FOLDERS = ['/var/run/postgresql', '/tmp'];
 const URL_HINT =
   'Write postgres://user:password@host:5432/database?sslmode=require, with one host and %2F for a slash.';
 
-function decode(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    throw new SluiceError(
-      'invalid_option',
-      'The database URL has a stray percent sign.',
-      'Write a percent sign as %25.',
-    );
-  }
-}
-
 function urlKeywords(url: string): Keywords {
-  const parts = URI.exec(url)?.groups;
-  if (!parts) throw new SluiceError('invalid_option', 'The database URL is malformed.', URL_HINT);
-  const { query = '', ipv6, ...named } = parts;
-  const given = [
-    ...Object.entries({ ...named, host: ipv6 ?? named.host }),
-    ...query.split('&').map((pair) => pair.split(/=(.*)/s)),
-  ];
-  const keywords = Object.fromEntries(given.flatMap(([key, value]) => (value ? [[key, decode(value)]] : [])));
+  const { host, port, user, password, path, extra } = partsOfUrl(url);
+  const given = { host: unbracketed(host), port, user, password, dbname: path, ...extra };
+  const keywords = Object.fromEntries(
+    Object.entries(given).flatMap(([key, value]) => (value ? [[key, String(value)]] : [])),
+  );
+  if (keywords.host?.includes(','))
+    throw new SluiceError('unsupported', 'Sluice connects to one host, not to a list.', URL_HINT);
   return keywords.ssl === 'true' ? { sslmode: 'require', ...keywords } : keywords;
 }
 

@@ -6,6 +6,7 @@ import { packageFile } from '../../../core/model/programs.ts';
 import { listObjects } from '../../../core/postgres/catalog.ts';
 import { connect } from '../../../core/postgres/connect.ts';
 import { findOwner } from '../../../core/postgres/playground/owner.ts';
+import { runJob } from '../../../core/transfer/run.ts';
 import { testContexts } from '../../support/context.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { freshFolder } from '../../support/folder.ts';
@@ -59,6 +60,12 @@ test("sessions share neither a transaction nor a setting, and tables are listed 
   await first.run('ROLLBACK');
   expect((await waiting).rows).toEqual([[null, 'UTC']]);
   expect(await value(first, 'SHOW timezone')).toBe('Asia/Tokyo');
+});
+
+test('can be both the source and the target of a job', async () => {
+  const source = { kind: 'database', db: 'playground', table: 'sample' };
+  await runJob({ version: 1, source, target: { kind: 'table', db: 'playground', table: 'copied' } }, newContext());
+  expect(await value(first, 'SELECT count(*) FROM (TABLE sample INTERSECT TABLE copied) same')).toBe('1200');
 });
 
 test('rolls back for a client that leaves in a transaction', async () => {
