@@ -18,6 +18,7 @@ const OPEN_FILES = 8;
 type Family = Exclude<Format['reader'], 'lake' | undefined>;
 
 const READERS: Record<Family, () => Promise<FileReader>> = {
+  bson: async () => (await import('./bson/read.ts')).readBson,
   arrow: async () => (await import('./arrow/read.ts')).readArrow,
   delimited: async () => (await import('./text/delimited.ts')).readDelimited,
   json: async () => (await import('./text/json.ts')).readJson,

@@ -27,7 +27,7 @@ export interface Format {
   aliases?: string[];
   /** Without the dot. Exports use the first. */
   extensions?: string[];
-  reader?: Family | 'arrow' | 'lake';
+  reader?: Family | 'arrow' | 'bson' | 'lake';
   writer?: Family;
   /** Where a column's type comes from: the file, the text of its values, or only a `structure`. */
   types: 'file' | 'text' | 'structure';
@@ -144,9 +144,10 @@ export const FORMATS: readonly Format[] = [
   {
     name: 'BSONEachRow',
     ...CLICKHOUSE,
+    reader: 'bson',
     aliases: ['BSON'],
     extensions: ['bson'],
-    lacks: ['time', 'dates', 'zoneless', 'decimals', 'wideNumbers', ...NO_NULL_NESTS],
+    lacks: ['time', 'dates', 'zoneless', 'binary', 'uuid', 'decimals', 'wideNumbers', ...NO_NULL_NESTS],
   },
   { name: 'Protobuf', ...PROTOBUF, extensions: ['protobuf', 'pb'] },
   ...all('ProtobufList ProtobufSingle', PROTOBUF),

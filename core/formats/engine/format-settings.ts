@@ -33,6 +33,7 @@ export const WRITE_SETTINGS: EngineSettings = {
   output_format_json_quote_denormals: 1,
   output_format_decimal_trailing_zeros: 1,
   date_time_output_format: 'iso',
+  output_format_bson_string_as_string: 1,
   // Tables for people would stop early, cut long values and leave out their middle rows.
   output_format_pretty_max_rows: Number.MAX_SAFE_INTEGER,
   output_format_pretty_max_value_width: 0,

@@ -66,12 +66,6 @@ function byStructure(file: StoredFile, format: string, declared: ChField[] | und
   return { table: { kind: 'file', file, format, structure: printStructure(fields) }, fields };
 }
 
-/** BSON counts milliseconds, which the engine would take for microseconds. Its fixed strings are object ids. */
-function bsonType(type: ChType): ChType {
-  if (type.kind === 'DateTime64') return { ...type, precision: 3 };
-  return type.kind === 'FixedString' ? { ...type, meaning: 'binary' } : type;
-}
-
 /** ORC's timestamps are read in nanoseconds, which reach from 1677 to 2262, unless the user's structure asks for less. */
 function orcField(field: Reading['fields'][number], declared: ChField[] | undefined): Reading['fields'][number] {
   const wanted = declared?.find(({ name }) => name === field.name)?.type;
@@ -96,10 +90,6 @@ export async function readingOf(
   if (format === 'ORC') {
     const fields = (await (await import('./orc.ts')).refineOrc(file, found)).map((field) => orcField(field, declared));
     return { table: { ...table, structure: printStructure(withPlainDates(fields)) }, fields };
-  }
-  if (format === 'BSONEachRow') {
-    const fields = found.map(({ name, type }) => ({ name, type: mapDeep(type, bsonType) }));
-    return { table: { ...table, structure: printStructure(fields) }, fields };
   }
   const bytes: ChField = { name: found[0]!.name, type: { kind: 'String', meaning: 'binary' } };
   return { table, fields: format === 'RawBLOB' ? [bytes] : found };

@@ -12,6 +12,7 @@ import { writeCompressed } from '../compression.ts';
 import type { WriteRequest } from '../writer.ts';
 import { admitter, heldType } from './admit.ts';
 import { asCarriers, assertRows, type Insertion, insert } from './insert.ts';
+import { protobufSettings } from './protobuf.ts';
 import { readBack } from './read-back.ts';
 import { holds } from './type-parts.ts';
 
@@ -31,10 +32,12 @@ function asHeld({ columns, format }: WriteRequest, settings: EngineSettings): In
   return { fields, carry: admitter(columns, traits), settings };
 }
 
-/** In ORC and BSON the engine makes all strings text or all bytes. Only bytes can hold both. */
-function stringSettings({ columns }: WriteRequest): EngineSettings {
-  const asText = Number(!columns.some(({ type }) => holds(type, holdsBytes)));
-  return { output_format_orc_string_as_string: asText, output_format_bson_string_as_string: asText };
+function orcSettings(request: WriteRequest): EngineSettings {
+  return {
+    ...codecSettings(request, 'output_format_orc_compression_method', 'zstd', { gzip: 'zlib' }),
+    // The engine makes all strings text or all bytes, and only bytes can hold both.
+    output_format_orc_string_as_string: Number(!request.columns.some(({ type }) => holds(type, holdsBytes))),
+  };
 }
 
 async function writeArrow(request: WriteRequest, context: EngineContext): Promise<void> {
@@ -64,7 +67,8 @@ async function writeAvro(request: WriteRequest, context: EngineContext): Promise
 /** Writes the file, and reads it back if the engine can. A RawBLOB keeps no rows apart, so there is nothing to compare. */
 async function writeChecked(request: WriteRequest, settings: EngineSettings, context: EngineContext): Promise<void> {
   const { path, format } = request;
-  const insertion = asHeld(request, { ...settings, ...stringSettings(request) });
+  const held = asHeld(request, settings);
+  const insertion = { ...held, settings: { ...settings, ...(await protobufSettings(format, held.fields, context)) } };
   if (!resolveFormat(format).reader || format === 'RawBLOB') return void (await insert(request, insertion, context));
   const sent = join(await context.scratch(), randomUUID());
   await using cleanup = new AsyncDisposableStack();
@@ -78,13 +82,7 @@ export async function writeWithEngine(request: WriteRequest, context: EngineCont
   const { format, compression } = request;
   if (format.startsWith('Arrow')) return writeArrow(request, context);
   if (format === 'Avro') return writeAvro(request, context);
-  if (format === 'ORC') {
-    return writeChecked(
-      request,
-      codecSettings(request, 'output_format_orc_compression_method', 'zstd', { gzip: 'zlib' }),
-      context,
-    );
-  }
+  if (format === 'ORC') return writeChecked(request, orcSettings(request), context);
   if (compression === 'auto' || compression === 'none') return writeChecked(request, {}, context);
   const path = join(await context.scratch(), randomUUID());
   try {

@@ -177,9 +177,28 @@ test('Protobuf keeps a zero and an empty string apart from NULL, and stops at a 
   });
 });
 
-test("BSON's dates are milliseconds", async () => {
-  const document = Buffer.from('10000000' + '097400' + 'e903000000000000' + '00', 'hex');
-  expect(await read(folder.write('date.bson', document))).toEqual([['1970-01-01T00:00:01.001Z']]);
+test('BSON keeps integers of both sizes, dates, decimals, strings of digits and late fields', async () => {
+  const element = (type, name, hex) => `${type}${Buffer.from(`${name}\0`).toString('hex')}${hex}`;
+  const document = (...elements) =>
+    `${(elements.join('').length / 2 + 5).toString(16).padStart(2, '0')}000000${elements.join('')}00`;
+  const first = document(
+    element('10', 'n', 'ffffffff'),
+    element('09', 'moment', 'e903000000000000'),
+    element('13', 'amount', '6e000000000000000000000000003cb0'),
+    element('02', 'zip', '03000000313200'),
+  );
+  const second = document(
+    element('12', 'n', '0000000001000000'),
+    element('03', 'late', document(element('0a', 'a', ''))),
+  );
+  await load(folder.write('mixed.bson', Buffer.from(first + second, 'hex')), 'documents');
+  expect((await columnsOf('documents')).join()).toBe(
+    'n bigint,moment timestamp with time zone,amount numeric,zip text,late jsonb',
+  );
+  expect(await db.rows('TABLE documents')).toEqual([
+    ['-1', '1970-01-01 00:00:01.001+00', '-1.10', '12', null],
+    ['4294967296', null, null, null, '{"a": null}'],
+  ]);
 });
 
 test.each(['.arrow', '.arrows', '.avro', '.native', '.bson'])(
