@@ -7,7 +7,7 @@ import { packageFile } from '../model/programs.ts';
 /** An Electron that ends badly this soon never showed a window. */
 const START_MILLISECONDS = 5000;
 
-function hasDisplay(): boolean {
+export function hasDisplay(): boolean {
   return process.platform !== 'linux' || Boolean(process.env.DISPLAY || process.env.WAYLAND_DISPLAY);
 }
 

@@ -2,7 +2,7 @@ import querystring from 'node:querystring';
 import { isTokenLike, replaceSecrets, secretsIn } from '../model/address.ts';
 import type { ErrorReport } from '../model/errors.ts';
 
-export const HIDDEN = '***';
+const HIDDEN = '***';
 
 const URLS = /\b[a-z][a-z\d+.-]{0,15}:\/\/[^\s"'<>`]+/gi;
 /** A shorter secret is hidden only as a whole word, or a password such as `a` would garble every message. */

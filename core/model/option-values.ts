@@ -116,7 +116,7 @@ export const NAME_LISTS: OptionValue<string[][]> = {
   write: (lists) => lists.flatMap(NAMES.write),
 };
 
-export function readPair(value: string, shape: string): [string, string] {
+function readPair(value: string, shape: string): [string, string] {
   const [name = '', ...rest] = splitOutside(value, '=');
   return rest.length > 0 ? [readName(name), rest.join('=')] : expected(shape);
 }

@@ -67,7 +67,7 @@ async function baseOf(statement: Statement, copy: CopyStmt, session: Session): P
 }
 
 export async function copyJob(statement: Statement, copy: CopyStmt, session: Session): Promise<StatementJob> {
-  // A standard stream has no name to tell its format by. PostgreSQL's own default is ClickHouse's TSV.
-  const usual: DefElem[] = copy.filename ? [] : [{ defname: 'format', arg: { String: { sval: 'TSV' } } }];
+  // A standard stream has no name to tell its format by, so PostgreSQL's own default applies.
+  const usual: DefElem[] = copy.filename ? [] : [{ defname: 'format', arg: { String: { sval: 'text' } } }];
   return jobWithOptions(await baseOf(statement, copy, session), [...usual, ...elementsOf(copy.options)]);
 }

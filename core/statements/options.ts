@@ -44,6 +44,11 @@ export function isImportOption(element: DefElem): boolean {
   return !defnamespace && (known || isSecret(element) || defname === ALSO_FROM);
 }
 
+/** PostgreSQL's `text` format is ClickHouse's TSV. */
+function givenBy(name: string, text: string): Given {
+  return [name.replaceAll('_', '-'), name === 'format' && text.toLowerCase() === 'text' ? 'TSV' : text];
+}
+
 export function jobWithOptions(base: JobSpec, elements: DefElem[]): StatementJob {
   const source = structuredClone(base.source);
   const secrets: [string, string][] = [];
@@ -52,7 +57,7 @@ export function jobWithOptions(base: JobSpec, elements: DefElem[]): StatementJob
     const name = element.defname ?? '';
     if (isSecret(element)) secrets.push([name, textOf(element)]);
     else if (name === ALSO_FROM && source.kind === 'files') source.locations.push(textOf(element));
-    else given.push([name.replaceAll('_', '-'), textOf(element)]);
+    else given.push(givenBy(name, textOf(element)));
   }
   return { spec: buildJob({ ...base, source }, given, asStatementOption), secrets: storeSecretsOf(secrets) };
 }

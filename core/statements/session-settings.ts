@@ -35,10 +35,16 @@ export function checkSetting({ name = '', args = [] }: VariableSetStmt): void {
   resourcesOf(values.map(({ sval, fval, ival }) => [option, sval?.sval ?? fval?.fval ?? String(ival?.ival ?? 0)]));
 }
 
+/** PostgreSQL spells a fixed offset as POSIX does, in hours west: its `+05` and `UTC+5` are ISO's `-05:00`. */
+function zoneOf(setting: string): string {
+  const [, sign, hours, minutes = '00'] = /^(?:<[^>]*>|[a-z]*)([+-]?)(\d\d?)(?::(\d\d))?$/i.exec(setting) ?? [];
+  return hours === undefined ? setting : `${sign === '-' ? '+' : '-'}${hours.padStart(2, '0')}:${minutes}`;
+}
+
 export async function readSettings(session: Session): Promise<SessionSettings> {
   const settings = HOOK_OPTIONS.map((option) => `current_setting('${settingOf(option)}', true)`).join(', ');
   const { rows } = await session.run(`SELECT current_setting('TimeZone'), current_schema(), ${settings}`);
   const [timezone, schema, ...values] = rows[0]!;
   const given = HOOK_OPTIONS.flatMap((option, index): Given[] => (values[index] ? [[option, values[index]]] : []));
-  return { timezone: timezone ?? 'UTC', schema: schema ?? undefined, resources: resourcesOf(given) };
+  return { timezone: zoneOf(timezone ?? 'UTC'), schema: schema ?? undefined, resources: resourcesOf(given) };
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { Studio } from '../../api/studio.ts';
-import { runDesktop } from '../desktop.ts';
+import { hasDisplay, runDesktop } from '../desktop.ts';
 import { wholeNumber } from '../flags.ts';
 import type { Invocation } from '../invocation.ts';
 
@@ -49,7 +49,8 @@ export function addStudio(program: Command, invocation: Invocation): void {
     .option('--no-open', 'with --browser: do not open one')
     .option('--port <n>', 'with --browser: the port on 127.0.0.1; a free one unless given', wholeNumber)
     .action(async (flags: Flags) => {
-      if (!flags.browser && flags.open && flags.port === undefined) {
+      const impliesBrowser = !flags.open || flags.port !== undefined;
+      if (!flags.browser && !(impliesBrowser && hasDisplay())) {
         const obstacle = await runDesktop(invocation.signal);
         if (!obstacle) return;
         invocation.remark(`${obstacle}, so the studio is served to your browser instead.`);

@@ -1,6 +1,6 @@
 import { mkdir, rm } from 'node:fs/promises';
+import { codeOf, messageOf, SluiceError } from '../../model/errors.ts';
 import { recordLeftover } from '../../stores/journal.ts';
-import { onDisk } from '../../stores/local-path.ts';
 
 /**
  * The worker's temporary folder, which is also its TMPDIR. The worker removes it, or the host does if the worker is
@@ -26,7 +26,15 @@ export class Scratch {
   }
 
   private async create(home: string): Promise<() => Promise<void>> {
-    await onDisk(this.root, () => mkdir(this.root, { recursive: true, mode: 0o700 }));
+    await mkdir(this.root, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+      const code = codeOf(error) === 'ENOSPC' ? 'disk_full' : 'access_denied';
+      const message = `Sluice cannot make its temporary folder: ${messageOf(error)}`;
+      throw new SluiceError(
+        code,
+        message,
+        'Set TMPDIR, or TEMP on Windows, to a folder that has room and can be written.',
+      );
+    });
     return recordLeftover({ kind: 'path', path: this.root }, { home, log: () => {} });
   }
 }

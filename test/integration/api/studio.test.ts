@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { afterAll, describe, expect, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { programFile } from '../../../core/model/programs.ts';
+import { serve } from '../../../core/serve/server.ts';
 import { sluice, startSluice } from '../../support/cli.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { freshFolder } from '../../support/folder.ts';
@@ -85,6 +86,30 @@ describe('the server', () => {
     );
     const other = openSocket().on('open', () => other.send('{'));
     expect((await once(other, 'close'))[0]).toBe(1003);
+  });
+
+  test.runIf(process.platform === 'linux')(
+    'takes over from the desktop where there is no display, and says so',
+    async () => {
+      const { child, finished } = startSluice(['--no-open'], { env: { DISPLAY: '', WAYLAND_DISPLAY: '' } });
+      await once(child.stdout, 'data');
+      child.kill('SIGINT');
+      expect(await finished).toMatchObject({
+        code: 0,
+        stdout: expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+\/\?token=\S{32}\n$/),
+        stderr: expect.stringContaining('There is no display'),
+      });
+    },
+  );
+
+  test('gives a browser an address that leads to the token only once', async () => {
+    const server = await serve({}, 0);
+    const launch = server.launchUrl();
+    const follow = async () => (await fetch(launch, { redirect: 'manual' })).headers.get('location');
+    const locations = [await follow(), await follow()];
+    server.close();
+    expect(locations).toEqual([`/${new URL(server.url).search}`, null]);
+    expect(launch).not.toContain(new URL(server.url).search);
   });
 
   test('a port that is taken is an error', async () => {

@@ -12,6 +12,7 @@ import { duckdb } from '../../support/duckdb.ts';
 import { freshFolder } from '../../support/folder.ts';
 
 const db = await freshDatabase();
+const otherDb = await freshDatabase();
 const folder = freshFolder();
 folder.write('orders.csv', 'id,placed,total\n1,2026-08-28,9.50\n2,2026-08-28,20.00\n');
 
@@ -41,7 +42,9 @@ test.skipIf(process.platform === 'win32')('the commands that the manual shows ru
 });
 
 test('the statements that it shows run', async () => {
-  const { stdout } = await sluice(['sql', '--db', db.url, '-c', examples('statements', 'sql')], { cwd: folder.root });
+  const { stdout } = await sluice(['sql', '--db', otherDb.url, '-c', examples('statements', 'sql')], {
+    cwd: folder.root,
+  });
   expect(stdout).toBe('CREATE TABLE\nCOPY 1\nBEGIN\nCOPY 1\nROLLBACK\n');
 });
 

@@ -138,6 +138,18 @@ test("the extension's settings become a job's resources, and follow the transact
   expect((await readSettings(session)).resources).toEqual({ maxMemory: 2 ** 30 });
 });
 
+test.each(["'Asia/Kolkata'", '-8', "'+05:00'", "'UTC+3'", "INTERVAL '+05:30' HOUR TO MINUTE", "'EST5EDT'", "'GMT+0'"])(
+  'under SET TIME ZONE %s, a value without a zone means what it means to PostgreSQL',
+  async (zone) => {
+    const [from, to] = [folder.write('noon.tsv', '2026-08-28 12:00:00\n'), folder.path('noon-out.tsv')];
+    const results =
+      await run(`SET TIME ZONE ${zone}; CREATE TABLE z (at timestamptz); COPY z FROM '${from}' (FORMAT text);
+      COPY (SELECT timestamp '2026-08-28 12:00') TO '${to}';
+      SELECT at = '2026-08-28 12:00', to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') FROM z`);
+    expect(results.at(-1).rows).toEqual([['t', readFileSync(to, 'utf8').trim()]]);
+  },
+);
+
 test("the server's notices come with their statement", async () => {
   expect((await last('DROP TABLE IF EXISTS nothing')).notes).toEqual([expect.stringMatching(/^NOTICE: .*skipping/)]);
 });
