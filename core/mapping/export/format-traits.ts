@@ -22,7 +22,6 @@ export interface FormatTraits {
   spellsNumbers: boolean;
   /** Whether JSON values become part of the file's own syntax. */
   embedsJson: boolean;
-  /** Whether bytes come back as they went in, marked as bytes or not. */
   binary: boolean;
   uuids: boolean;
   geometry: boolean;
@@ -51,7 +50,7 @@ export function traitsOf(formatName: string): FormatTraits {
     decimalDigits: lacks.includes('decimals') ? 0 : lacks.includes('wideNumbers') || sheet ? 38 : 76,
     spellsNumbers: printed && !sheet,
     embedsJson: writer === 'json',
-    binary: !printed || own,
+    binary: !lacks.includes('binary'),
     uuids: !lacks.includes('uuid'),
     geometry: writer === 'parquet',
   };

@@ -3,6 +3,7 @@ import { SluiceError } from '../../model/errors.ts';
 import type { DatabaseSource } from '../../model/source-spec.ts';
 import { connect } from '../../postgres/connect.ts';
 import type { Session } from '../../postgres/session.ts';
+import { spooledSource } from '../block-spool.ts';
 import type { TransferContext } from '../context.ts';
 import { lockableTable, selectQuery, selectTable } from './selection.ts';
 import { Snapshot } from './snapshot.ts';
@@ -48,11 +49,10 @@ export async function openReader(
 /** A PostgreSQL table or query as a source for any job. Its types are those of a Parquet export, which keeps the most. */
 export async function openTableSource(spec: DatabaseSource, context: TransferContext): Promise<Source> {
   await using opening = new AsyncDisposableStack();
-  const { reader } = await openReader(spec, { format: 'Parquet' }, opening, context);
+  const { reader, snapshot } = await openReader(spec, { format: 'Parquet' }, opening, context);
+  const source: Source = { description: reader.description, blocks: (options) => reader.blocks(options) };
+  // The playground has one backend, which the job's other tables may need.
+  if (snapshot.session.server.playground && !context.session) return await spooledSource(source, context);
   const held = opening.move();
-  return {
-    description: reader.description,
-    blocks: (options) => reader.blocks(options),
-    close: () => held.disposeAsync(),
-  };
+  return { ...source, close: () => held.disposeAsync() };
 }

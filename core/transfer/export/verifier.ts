@@ -35,34 +35,37 @@ function asReadFromJson(print: Printer): Printer {
   };
 }
 
-/** A sheet keeps no zeros at the end of a fraction. */
-function withoutPadding(print: Printer): Printer {
+/** Respells what was printed, byte for byte. */
+function respelled(print: Printer, respell: (text: string) => string): Printer {
   return (vector, row, out) => {
     print(vector, row, out);
     const text = out.bytes.toString('latin1', 0, out.offset);
     out.offset = 0;
-    out.text(
-      text
-        .replace(/(\.\d*?)0+$/, '$1')
-        .replace(/\.$/, '')
-        .replace(' ', 'T')
-        .replace(/T00:00:00$/, ''),
-    );
+    printAscii(out, respell(text));
   };
 }
 
-/** Values are compared as text: the file's own, if it is a text file. */
+/** A sheet keeps no zeros at the end of a fraction, and ORC keeps nine digits of every one. */
+function withoutPadding(text: string): string {
+  return text.replace(/(\.\d*[1-9])0+(?=Z|$)|\.0+(?=Z|$)/g, '$1').replace(/T00:00:00$/, '');
+}
+
+/** Values are compared as text: the file's own, if it is read as text. */
 function spellingOf(written: Column, { format }: Output): Spelling {
-  if (format.types !== 'text') return ({ type }) => textPrinter(plainType(type));
+  const family = chFamily(written.type);
+  if (format.name === 'ORC' && (family === 'timestamp' || family === 'nested')) {
+    return ({ type }) => respelled(textPrinter(plainType(type)), withoutPadding);
+  }
+  if (format.types !== 'text' && format.reader !== 'bson') return ({ type }) => textPrinter(plainType(type));
   if (format.writer === 'json' && holdsJson(written.type)) {
     return ({ type }) => (holdsJson(type) ? asReadFromJson(jsonPrinter(type)) : textPrinter(type));
   }
-  const family = chFamily(written.type);
   if (family === 'nested' && format.writer !== 'delimited') {
     return ({ type }) => (chFamily(type) === 'nested' ? jsonPrinter(type) : textPrinter(type));
   }
-  const padded = format.writer === 'xlsx' && ['number', 'date', 'time', 'timestamp'].includes(family);
-  return ({ type }) => (padded ? withoutPadding(textPrinter(type)) : textPrinter(type));
+  if (format.writer !== 'xlsx' || !['number', 'date', 'time', 'timestamp'].includes(family))
+    return ({ type }) => textPrinter(type);
+  return ({ type }) => respelled(textPrinter(type), (text) => withoutPadding(text.replace(' ', 'T')));
 }
 
 /** Compares the files, as Sluice reads them, with a second reading of the source. */
