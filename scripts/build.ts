@@ -14,7 +14,6 @@ const BUNDLED = new Set([
   'env-paths',
   'hyparquet',
   'hyparquet-writer',
-  'log-update',
   'p-limit',
   'p-retry',
   'pg',
@@ -45,7 +44,8 @@ await Promise.all([
     format: 'esm',
     splitting: true,
     chunkNames: '[name]-[hash]',
-    // The bundled CommonJS packages call `require` for Node's own modules.
+    // The bundled CommonJS packages expect these two.
+    define: { __filename: 'import.meta.url' },
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },

@@ -13,6 +13,11 @@ const CAUSES: [pattern: RegExp, code: ErrorCode, hint: string][] = [
     'disk_full',
     'Free some space and run the job again.',
   ],
+  [
+    /\((S3|AZURE_BLOB_STORAGE|HDFS)_ERROR\)/,
+    'store_failed',
+    'Check that the store can be reached, or raise --timeout.',
+  ],
   [/UNKNOWN_FORMAT|FORMAT_IS_NOT_SUITABLE/, 'unsupported', 'Choose another --format, or another --engine.'],
   [/\((ACCESS_DENIED|READONLY)\)/, 'permission_denied', 'Use a ClickHouse user who may do this.'],
   [/\(UNKNOWN_(TABLE|DATABASE)\)/, 'not_found', 'Check the name.'],

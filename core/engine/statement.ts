@@ -52,5 +52,6 @@ export function bindTables(query: EngineQuery, calls: Map<string, TableCall>, se
     if (call.anonymous) placeholders.splice(call.arguments.length, 0, 'NOSIGN');
     return `${call.function}(${placeholders.join(', ')})`;
   });
-  return { sql, params, shown, secrets, settings: { ...settings, ...query.settings } };
+  const ofStores = [...calls.values()].map((call) => call.settings);
+  return { sql, params, shown, secrets, settings: Object.assign({}, settings, ...ofStores, query.settings) };
 }

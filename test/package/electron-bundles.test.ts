@@ -24,7 +24,7 @@ beforeAll(async () => {
   vi.stubEnv('SLUICE_HOME', folder.path('home'));
   process.argv = ['electron', '.', folder.path('opened.parquet')];
   await import('../../dist/electron-main.js');
-  await eventually(() => seen.windows.length).toBe(1);
+  await vi.waitUntil(() => seen.windows[0]);
   // A sandboxed preload can require Electron and little else.
   const require = (name) => ({ electron })[name] ?? expect.unreachable(`The preload requires ${name}`);
   compileFunction(readFileSync(seen.windows[0].options.webPreferences.preload, 'utf8'), ['require'])(require);

@@ -1,3 +1,4 @@
+import { mapParts } from '../../mapping/nesting.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
 import type { Block } from '../block.ts';
@@ -8,24 +9,8 @@ import type { Vector } from '../vector.ts';
 
 /** The type as a Native block carries it: dictionaries expanded, and JSON as its text. The engine casts them back. */
 function carriedType(type: ChType): ChType {
-  switch (type.kind) {
-    case 'LowCardinality':
-    case 'SimpleAggregateFunction':
-      return carriedType(type.inner);
-    case 'JSON':
-      return { kind: 'String' };
-    case 'Nullable':
-      return { kind: 'Nullable', inner: carriedType(type.inner) };
-    case 'Array':
-      return { kind: 'Array', item: carriedType(type.item) };
-    case 'Map':
-      return { kind: 'Map', key: carriedType(type.key), value: carriedType(type.value) };
-    case 'Tuple':
-    case 'Nested':
-      return { kind: type.kind, fields: type.fields.map((field) => ({ ...field, type: carriedType(field.type) })) };
-    default:
-      return type;
-  }
+  if (type.kind === 'LowCardinality' || type.kind === 'SimpleAggregateFunction') return carriedType(type.inner);
+  return type.kind === 'JSON' ? { kind: 'String' } : mapParts(type, carriedType);
 }
 
 function writeVarint(value: number, out: ByteSink): void {
