@@ -5,12 +5,10 @@ import type { JobSpec } from '../../model/job.ts';
 import type { ColumnChoice } from '../../model/mapping-spec.ts';
 import type { ImportPlan } from '../../model/plan.ts';
 import type { JobResult } from '../../model/result.ts';
-import type { SourceSpec } from '../../model/source-spec.ts';
 import { spellTableName } from '../../model/table-name.ts';
 import type { TableTarget } from '../../model/table-target.ts';
-import { connect, PLAYGROUND } from '../../postgres/connect.ts';
+import { connect } from '../../postgres/connect.ts';
 import type { Session } from '../../postgres/session.ts';
-import { spooledSource } from '../block-spool.ts';
 import type { TransferContext } from '../context.ts';
 import { attemptLoad } from './attempt.ts';
 import { checkLoad } from './check.ts';
@@ -91,27 +89,12 @@ function loadNothing({ target, destination }: Job): JobResult {
   );
 }
 
-function readsPlayground(source: SourceSpec): boolean {
-  if (source.kind === 'query') return Object.values(source.tables ?? {}).some(readsPlayground);
-  return source.kind === 'database' && source.db === PLAYGROUND;
-}
-
-/** The playground's one backend cannot read for one session while it writes for another. */
-async function readAndRelease(source: Source, context: TransferContext): Promise<Source> {
-  const spooled = await spooledSource(source, context);
-  await source.close?.();
-  return spooled;
-}
-
 /** Loads a source into a PostgreSQL table. It connects and reads the catalog while the source opens. */
 export async function runImport(spec: JobSpec, opening: Promise<Source>, context: TransferContext): Promise<JobResult> {
   const target = spec.target as TableTarget;
   assertOptionsFitMode(target);
   const startEngine = (source: Source): unknown => source.usesEngine && context.engine();
   opening.then(startEngine).catch(() => {});
-
-  const early =
-    target.db === PLAYGROUND && readsPlayground(spec.source) ? await readAndRelease(await opening, context) : undefined;
 
   context.progress({ stage: 'connecting' });
   await using opened = new AsyncDisposableStack();
@@ -124,6 +107,6 @@ export async function runImport(spec: JobSpec, opening: Promise<Source>, context
   }
   context.progress({ stage: 'planning' });
   const job = { spec, target, destination, key: resolveKey(target, destination), context, session };
-  const source = early ?? (await opening);
+  const source = await opening;
   return source.description.columns.length === 0 ? loadNothing(job) : await loadUntilItFits(job, source);
 }
