@@ -14,7 +14,7 @@ interface ColumnHeadingProps {
   heading: Heading;
   index: number;
   rows: PreviewRows;
-  /** Of the whole source. Without it, the rows at hand are profiled. */
+  /** From the engine, over more rows. Without it, the rows at hand are profiled. */
   profile?: ColumnProfile;
   width: number;
   onResize(width: number): void;

@@ -3,6 +3,7 @@ import { type ReactNode, useId } from 'react';
 import { findFormat } from '../../core/model/formats.ts';
 import type { SourceDescription } from '../../core/model/inspection.ts';
 import type { FileSource } from '../../core/model/source-spec.ts';
+import { isRemote } from '../text/locations.ts';
 import { OPTION_LABELS } from '../text/option-labels.ts';
 import { Button } from '../ui/button.tsx';
 import { Form } from '../ui/form.tsx';
@@ -67,7 +68,7 @@ export function DialectControls({
             <>
               <OptionField name="quote" choices={QUOTES} detected={detected} />
               <OptionField name="escape" detected={detected} />
-              <OptionField name="delimiter" detail="of any other kind" />
+              <OptionField name="delimiter" detail="(any text)" />
             </>
           )}
           {reader === 'json' && (
@@ -88,7 +89,7 @@ export function DialectControls({
           {reader === 'lake' && <OptionField name="snapshot" usual="The current one" />}
           <OptionField name="compression" choices={ALL_COMPRESSIONS} detected={detected} />
           <OptionField name="file-column" usual="None" />
-          <OptionField name="timeout" usual="30000 ms" />
+          {source.locations.some(isRemote) && <OptionField name="timeout" usual="30000 ms" />}
           <OptionField wide name="structure" usual="id Int64, name String" />
         </Form>
       </Popover>

@@ -16,7 +16,7 @@ export interface PreviewProps {
 }
 
 export function PreviewGrid({ source, contents }: PreviewProps): ReactNode {
-  // Profiling reads every row, so it waits to be asked, and is asked anew for each version of the source.
+  // Profiling starts an engine, so it waits to be asked, and is asked anew for each version of the source.
   const [profiled, setProfiled] = useState<SourceSpec>();
   const profiles = useRequest('source.profile', profiled === source ? { source } : undefined);
   useEffect(
@@ -35,14 +35,14 @@ export function PreviewGrid({ source, contents }: PreviewProps): ReactNode {
               {description?.notes?.join(' ')}
             </span>
             {profiles.error && <span className="danger clip">{profiles.error.message}</span>}
-            {total !== undefined && `Histograms cover all ${counted(total, 'row')}`}
+            {total !== undefined && `Histograms cover the first ${counted(total, 'row')}`}
             {total === undefined && !profiles.error && rows.length >= PREVIEW_ROWS && (
               <Button
                 tone="link"
                 busy={profiles.loading}
                 onClick={() => setProfiled(profiles.loading ? undefined : source)}
               >
-                {profiles.loading ? 'Stop profiling' : 'Profile all rows'}
+                {profiles.loading ? 'Stop profiling' : 'Profile more rows'}
               </Button>
             )}
           </div>

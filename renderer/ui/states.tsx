@@ -20,7 +20,7 @@ export function Empty({ icon: Icon, title, hint, children }: EmptyProps): ReactN
         <Icon />
       </span>
       <h2>{title}</h2>
-      <p className="muted">{namingControls(hint)}</p>
+      <p className="muted">{hint}</p>
       <div className={styles.actions}>{children}</div>
     </div>
   );
@@ -55,7 +55,7 @@ export function ErrorNote({ error: { code, message, hint, details }, children, a
       <div className="grow">
         <strong title={file}>{file ? message.replace(file, () => baseName(file)) : message}</strong>
         <p>
-          {hint} <code className="muted">{code}</code>
+          {namingControls(hint)} <code className="muted">{code}</code>
         </p>
         <div className={styles.actions}>{children}</div>
         {query && <pre>{query}</pre>}

@@ -136,7 +136,7 @@ test('a failure leads to its column, and rejects and verification let the rest t
   await openFile(page, home.write('counts.csv', 'id,n\n1,5\n2,70000\n'));
   await pick(page, 'shop');
   await button(page, 'Append').click();
-  expect(await runJob(page, click('Import'))).toContain('70000');
+  expect(await runJob(page, click('Import'))).toMatch(/70000[\s\S]*“Rejects file”/);
   await button(job(page), 'Show column').click();
   await field(page, 'Include n').waitFor();
 
