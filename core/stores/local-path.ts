@@ -32,7 +32,7 @@ export function localPathOf(location: string): string {
   return path.replaceAll(sep, '/');
 }
 
-export function isAbsent(error: unknown): boolean {
+function isAbsent(error: unknown): boolean {
   return ['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(codeOf(error) ?? '');
 }
 

@@ -5,7 +5,10 @@ import { queryText } from '../../core/engine/rows.ts';
 import { expand } from '../../core/stores/expand.ts';
 import { storeFor } from '../../core/stores/open.ts';
 
-export const AWKWARD_NAMES = ['a b', 'a+b', '100%', '%41', 'a#b', 'данные-東京', 'a&b=c;d', "it's"];
+/** More than a page. Filling the emulators is slow, so a larger number is asked for by the variable. */
+const MANY = Number(process.env.SLUICE_MANY_FILES ?? 1050);
+
+const AWKWARD_NAMES = ['a b', 'a+b', '100%', '%41', 'a#b', 'данные-東京', 'a&b=c;d', "it's"];
 
 export async function bytesOf(file) {
   return Buffer.concat(await Array.fromAsync(file.stream()));
@@ -179,13 +182,13 @@ export function storeContract({ context, at, put, get, lists = true }) {
     await expect(contentsOf('exported')).rejects.toThrow(/k=2\/new-1, which is missing/);
   });
 
-  test('pages through, and matches among, 5,000 files', async () => {
-    const names = Array.from({ length: 5000 }, (_, index) => `n${index}`);
+  test(`pages through, and matches among, ${MANY} files`, async () => {
+    const names = Array.from({ length: MANY }, (_, index) => `n${index}`);
     for (let start = 0; start < names.length; start += 25) await putNamed('many', names.slice(start, start + 25));
     const store = await open();
     const pages = [await store.list(at('many/'))];
     while (pages.at(-1).cursor) pages.push(await store.list(at('many/'), pages.at(-1).cursor));
-    expect(pages.length).toBeGreaterThanOrEqual(5);
+    expect(pages.length).toBeGreaterThanOrEqual(MANY / 1000);
     expect(pages.flatMap(({ entries }) => entries.map(({ name }) => name)).sort()).toEqual(names.toSorted());
     expect((await expanded(`${at('many/')}n*`)).map(({ url }) => url.split(/[/\\]/).at(-1))).toEqual(names);
   }, 600_000);
