@@ -2,8 +2,8 @@ import { layoutOf } from '../../codec/layout.ts';
 import type { Vector } from '../../codec/vector.ts';
 import { bareType, type ChType, type IntervalUnit, nullable } from '../../model/ch-type.ts';
 import { SluiceError } from '../../model/errors.ts';
-import { resized } from '../integers.ts';
 import { nullVector } from '../null-vector.ts';
+import { halfFloats, resized } from '../numbers.ts';
 import type { Batch } from './batch.ts';
 import * as decoders from './decoders.ts';
 import type { Table } from './flatbuffer.ts';
@@ -38,13 +38,6 @@ function integers(type: ChType, size: number): Reading {
   const layout = layoutOf(type);
   const width = layout.kind === 'fixed' ? layout.width : size;
   return [type, decoders.fixed(size, (bytes, nulls) => resized(bytes, size, width, true, nulls))];
-}
-
-function halfFloats(bytes: Buffer): Buffer {
-  const view = new DataView(bytes.buffer, bytes.byteOffset);
-  return Buffer.from(
-    Float32Array.from({ length: bytes.length / 2 }, (_, row) => view.getFloat16(row * 2, true)).buffer,
-  );
 }
 
 function wholeDays(bytes: Buffer, nulls?: Uint8Array | null): Buffer {

@@ -33,6 +33,10 @@ function unionOf(descriptions: SourceDescription[]): Column[] {
   );
 }
 
+function notesOf(sources: Source[]): string[] {
+  return [...new Set(sources.flatMap(({ description }) => description.notes ?? []))];
+}
+
 function describe(sources: Source[]): SourceDescription {
   const all = sources.map((source) => source.description);
   const filled = all.filter((each) => each.columns.length > 0);
@@ -45,7 +49,7 @@ function describe(sources: Source[]): SourceDescription {
     files: all.flatMap((each) => each.files),
     bytes: total('bytes'),
     rows: total('rows'),
-    notes: [...new Set(all.flatMap((each) => each.notes ?? []))],
+    notes: notesOf(sources),
   };
 }
 
@@ -119,6 +123,8 @@ export function unite(sources: Source[], concurrency: number): Source {
         missing -= block.rows;
         if (missing <= 0) return;
       }
+      // A reader may have more to say once it has read everything.
+      description.notes?.splice(0, description.notes.length, ...notesOf(sources));
     },
   };
 }

@@ -1,9 +1,8 @@
 import { type ColumnMetaData, parquetSchema, type SchemaElement, type SchemaTree } from 'hyparquet';
-import { readPlain } from 'hyparquet/src/plain.js';
 import { valueSpeller } from '../../codec/print/preview.ts';
 import type { ParquetChunk, ParquetNode, ParquetSummary } from '../../model/inspection.ts';
-import { chunksOf, readerOf, type Thrift, thriftOf } from './footer.ts';
-import { valuesOf } from './pages/values.ts';
+import { chunksOf, type Thrift, thriftOf } from './footer.ts';
+import { decodeValues } from './pages/encodings.ts';
 import type { ParquetFile } from './parquet-file.ts';
 import { type Leaf, leavesOf } from './schema.ts';
 
@@ -37,14 +36,15 @@ function nodeOf({ element, children }: SchemaTree): ParquetNode {
 
 /** Spells a bound from its stored bytes, as hyparquet would round a decimal. One that makes no sense is left out. */
 function boundSpeller(leaf: Leaf): (bound: unknown) => string | undefined {
-  const { type, type_length } = leaf.path.at(-1)!.element;
+  const { type } = leaf.path.at(-1)!.element;
   let spell: ReturnType<typeof valueSpeller> | undefined;
   return (bound) => {
     if (!(bound instanceof Uint8Array) || type === 'INT96') return undefined;
     try {
       spell ??= valueSpeller(leaf.type, LONGEST_BOUND);
-      const values = type === 'BYTE_ARRAY' ? [bound] : readPlain(readerOf(bound), type!, 1, type_length);
-      return spell(valuesOf(values, leaf), 0) ?? undefined;
+      // A bound is a plain value, except that a string has no length before it.
+      const length = type === 'BYTE_ARRAY' ? Uint32Array.of(bound.length).buffer : new ArrayBuffer(0);
+      return spell(decodeValues(Buffer.concat([Buffer.from(length), bound]), 1, 'PLAIN', leaf), 0) ?? undefined;
     } catch {
       return undefined;
     }

@@ -210,6 +210,23 @@ test.each(['.arrow', '.arrows', '.avro', '.native', '.bson'])(
   },
 );
 
+test.each(['.parquet', '.arrow', '.arrows', '.avro'])('a %s file without rows keeps its columns', async (extension) => {
+  const { path } = await save('SELECT id, list FROM sample WHERE false', extension);
+  expect((await open(path)).description.columns.map(({ name }) => name)).toEqual(['id', 'list']);
+  expect(await read(path)).toEqual([]);
+});
+
+test('a table for people has every row and the whole of each value', async () => {
+  const query = `SELECT repeat('x', CASE n WHEN 1 THEN 20000 END) AS long, n FROM generate_series(1, 1200) n`;
+  const text = (await save(query, '.txt', { format: 'Vertical' })).text();
+  expect([text.includes('x'.repeat(20000)), text.match(/^n: /gm).length]).toEqual([true, 1200]);
+});
+
+test('lines are read as they are', async () => {
+  const path = folder.write('lines.log', 'a\\tb\t"c"\n\n007\n');
+  expect(await read(path, { format: 'LineAsString' })).toEqual([['a\\tb\t"c"'], [''], ['007']]);
+});
+
 test('a file without a telling name is recognised by its first bytes, or asks for the format', async () => {
   for (const format of ['Parquet', 'Arrow', 'Avro']) {
     expect((await open((await save('SELECT 1 AS a', '.dat', { format })).path)).description.format).toBe(format);

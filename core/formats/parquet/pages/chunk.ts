@@ -1,14 +1,12 @@
 import zlib from 'node:zlib';
-import type { ColumnMetaData, Compressors, PageHeader } from 'hyparquet';
+import type { ColumnMetaData, Compressors, Encoding, PageHeader } from 'hyparquet';
 import { parquetHeader } from 'hyparquet/src/column.js';
-import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
-import { decompressPage, readDataPage, readDataPageV2 } from 'hyparquet/src/datapage.js';
-import { readPlain } from 'hyparquet/src/plain.js';
-import type { Vector } from '../../../codec/vector.ts';
-import { SluiceError } from '../../../model/errors.ts';
+import { decompressPage } from 'hyparquet/src/datapage.js';
+import type { DataPageHeader, DataPageHeaderV2 } from 'hyparquet/src/types.js';
+import { Vector } from '../../../codec/vector.ts';
 import { readerOf } from '../footer.ts';
 import type { Leaf } from '../schema.ts';
-import { valuesOf } from './values.ts';
+import { decodeIndexes, decodeLevels, decodeValues } from './encodings.ts';
 
 const READ_AHEAD = 1 << 20;
 /** A page's header has no length, but it is never longer than this, statistics and all. */
@@ -24,10 +22,8 @@ export interface Page {
   /** The values that are not NULL, or the dictionary. */
   values: Vector;
   /** For each value that is not NULL, its place in the dictionary. */
-  indexes: ArrayLike<number> | undefined;
+  indexes: Uint32Array | undefined;
 }
-
-type Decoder = Parameters<typeof readDataPage>[2];
 
 function sized(size: number): { chunkSize: number; maxOutputLength: number } {
   return { chunkSize: Math.max(size + 1, zlib.constants.Z_MIN_CHUNK), maxOutputLength: size + 1 };
@@ -81,55 +77,72 @@ async function* storedPages(chunk: ColumnMetaData, read: ReadBytes): AsyncGenera
   }
 }
 
-async function decoderOf(leaf: Leaf, { codec, type, path_in_schema }: ColumnMetaData): Promise<Decoder> {
-  const { element } = leaf.path.at(-1)!;
+/** A data page's three parts. */
+interface Sections {
+  repetitions: Buffer;
+  definitions: Buffer;
+  values: Buffer;
+}
+
+type Unpack = (bytes: Buffer, size: number) => Buffer;
+
+async function unpacker({ codec }: ColumnMetaData): Promise<Unpack> {
   const builtIn = codec === 'UNCOMPRESSED' || codec in ZLIB;
-  return {
-    // hyparquet's own reading of INT96 loses the day when the time is negative.
-    ...(type === 'INT96'
-      ? { type: 'FIXED_LEN_BYTE_ARRAY', element: { ...element, type_length: 12 } }
-      : { type, element }),
-    codec,
-    compressors: builtIn ? ZLIB : (await import('hyparquet-compressors')).compressors,
-    pathInSchema: path_in_schema,
-    schemaPath: leaf.path,
-    parsers: DEFAULT_PARSERS,
+  const compressors = builtIn ? ZLIB : (await import('hyparquet-compressors')).compressors;
+  return (bytes, size) => {
+    // A page of nothing but NULLs may have no bytes at all.
+    const plain = size > 0 ? decompressPage(bytes, size, codec, compressors) : new Uint8Array(0);
+    return Buffer.from(plain.buffer, plain.byteOffset, plain.length);
   };
 }
 
-function assertRunLengthLevels(leaf: Leaf, header: NonNullable<PageHeader['data_page_header']>): void {
-  const packed = leaf.defined > 0 && header.definition_level_encoding === 'BIT_PACKED';
-  if (!packed && !(leaf.slot.repetition > 0 && header.repetition_level_encoding === 'BIT_PACKED')) return;
-  throw new SluiceError(
-    'unsupported',
-    `The column "${leaf.path[1]!.element.name}" has bit-packed levels, which Parquet gave up in 2013.`,
-    'Write the file again with a current tool.',
-  );
+/** Version 1 compresses the whole page, and puts a length before each list of levels. */
+function firstSections(page: Buffer, header: DataPageHeader, leaf: Leaf): Sections {
+  let at = 0;
+  function levels(deepest: number, encoding: Encoding): Buffer {
+    if (deepest === 0) return page.subarray(0, 0);
+    if (encoding !== 'RLE') throw new Error(`its levels have the encoding ${encoding}, which Parquet has given up`);
+    const start = at + 4;
+    at = start + page.readUInt32LE(at);
+    return page.subarray(start, at);
+  }
+  const repetitions = levels(leaf.slot.repetition, header.repetition_level_encoding);
+  const definitions = levels(leaf.defined, header.definition_level_encoding);
+  return { repetitions, definitions, values: page.subarray(at) };
+}
+
+/** Version 2 compresses only the values, and gives the lengths of the levels in the header. */
+function secondSections(body: Buffer, header: DataPageHeaderV2, size: number, unpack: Unpack): Sections {
+  const middle = header.repetition_levels_byte_length;
+  const end = middle + header.definition_levels_byte_length;
+  const values = header.is_compressed === false ? body.subarray(end) : unpack(body.subarray(end), size - end);
+  return { repetitions: body.subarray(0, middle), definitions: body.subarray(middle, end), values };
+}
+
+function decodePage(sections: Sections, entries: number, encoding: Encoding, dictionary: Vector, leaf: Leaf): Page {
+  const definitions = decodeLevels(sections.definitions, entries, leaf.defined);
+  const repetitions = decodeLevels(sections.repetitions, entries, leaf.slot.repetition);
+  let count = entries;
+  for (let at = 0; at < definitions.length; at++) if (definitions[at]! < leaf.defined) count--;
+  const indexes = encoding.endsWith('_DICTIONARY') ? decodeIndexes(sections.values, count) : undefined;
+  const values = indexes ? dictionary : decodeValues(sections.values, count, encoding, leaf);
+  return { entries, definitions, repetitions, values, indexes };
 }
 
 /** The data pages of one column chunk, fetched and decoded one at a time. */
 export async function* pagesOf(leaf: Leaf, chunk: ColumnMetaData, read: ReadBytes): AsyncGenerator<Page, undefined> {
-  const decoder = await decoderOf(leaf, chunk);
-  let dictionary = valuesOf([], leaf);
+  const unpack = await unpacker(chunk);
+  let dictionary = new Vector(0, {});
   for await (const [header, body] of storedPages(chunk, read)) {
     const { dictionary_page_header: words, data_page_header: first, data_page_header_v2: second } = header;
-    const unpack = (): Uint8Array =>
-      decompressPage(body, header.uncompressed_page_size, chunk.codec, decoder.compressors);
-    if (words?.num_values) {
-      const plain = readPlain(readerOf(unpack()), decoder.type, words.num_values, decoder.element.type_length);
-      dictionary = valuesOf(plain, leaf);
-    }
+    const size = header.uncompressed_page_size;
+    if (words) dictionary = decodeValues(unpack(body, size), words.num_values, 'PLAIN', leaf);
     const data = first ?? second;
     if (!data?.num_values) continue;
-    if (first) assertRunLengthLevels(leaf, first);
-    const page = first ? readDataPage(unpack(), first, decoder) : readDataPageV2(body, header, decoder);
-    const coded = data.encoding.endsWith('_DICTIONARY');
-    yield {
-      entries: data.num_values,
-      definitions: page.definitionLevels as Uint8Array,
-      repetitions: page.repetitionLevels as Uint8Array,
-      values: coded ? dictionary : valuesOf(page.dataPage, leaf),
-      indexes: coded ? (page.dataPage as number[]) : undefined,
-    };
+    if (data.num_values > chunk.num_values) throw new Error('a page has more values than its column');
+    const sections = first
+      ? firstSections(unpack(body, size), first, leaf)
+      : secondSections(body, second!, size, unpack);
+    yield decodePage(sections, data.num_values, data.encoding, dictionary, leaf);
   }
 }

@@ -112,6 +112,13 @@ export class LeafReader {
     for (const { page, start, end } of runs) {
       const { values, indexes } = page;
       let next = page === this.copying ? this.copied : 0;
+      if (width > 0 && !indexes && values.length === page.entries) {
+        // With a value for every entry, the run is a stretch of the page.
+        out.copy(values.view, start * width, end * width);
+        entry += end - start;
+        rows += end - start;
+        continue;
+      }
       for (const last = entry + end - start; entry < last; entry++) {
         const level = definitions[entry]!;
         if (level < slot.definition) continue;

@@ -1,7 +1,6 @@
 /** Little-endian integers in another width. Unless a value is NULL, the bytes left off must hold only its sign. */
 export function resized(from: Buffer, size: number, width: number, signed: boolean, nulls?: Uint8Array | null): Buffer {
   if (size === width) return from;
-  if (size === 0) return Buffer.alloc(width);
   const into = Buffer.allocUnsafe((from.length / size) * width);
   const kept = Math.min(size, width);
   for (let row = 0, start = 0, at = 0; start < from.length; row++, start += size, at += width) {
@@ -12,4 +11,12 @@ export function resized(from: Buffer, size: number, width: number, signed: boole
     }
   }
   return into;
+}
+
+/** 16-bit floats as 32-bit ones. */
+export function halfFloats(bytes: Buffer): Buffer {
+  const view = new DataView(bytes.buffer, bytes.byteOffset);
+  return Buffer.from(
+    Float32Array.from({ length: bytes.length / 2 }, (_, row) => view.getFloat16(row * 2, true)).buffer,
+  );
 }
