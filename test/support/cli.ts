@@ -1,29 +1,33 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { programFile } from '../../core/model/programs.ts';
 import { freshFolder } from './folder.ts';
 
 const home = freshFolder();
 const inherited = Object.entries(process.env).filter(([name]) => !/^(PG|AWS_|AIRFLOW_)/.test(name));
 
+const MAIN = fileURLToPath(programFile('sluice'));
+
+function environment(own) {
+  return {
+    ...Object.fromEntries(inherited),
+    AWS_EC2_METADATA_DISABLED: 'true',
+    NODE_COMPILE_CACHE: join(tmpdir(), `sluice-test-compile-cache-${process.getuid?.()}`),
+    SLUICE_HOME: home.path('home'),
+    ...own,
+  };
+}
+
 /**
  * Starts the command line from its sources. Each test file has a `SLUICE_HOME` of its own, unless `env` names another.
  * `finished` gives the exit `code`, `stdout`, `stderr`, the `bytes` of standard output, and `json` if it was asked for.
  */
 export function startSluice(args, { env = {}, input = '', cwd = home.root } = {}) {
-  const child = spawn(process.execPath, [fileURLToPath(programFile('sluice')), ...args], {
-    cwd,
-    env: {
-      ...Object.fromEntries(inherited),
-      AWS_EC2_METADATA_DISABLED: 'true',
-      NODE_COMPILE_CACHE: join(tmpdir(), `sluice-test-compile-cache-${process.getuid?.()}`),
-      SLUICE_HOME: home.path('home'),
-      ...env,
-    },
-  });
+  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: environment(env) });
   const chunks = [];
   let stderr = '';
   child.stdout.on('data', (chunk) => chunks.push(chunk));
@@ -42,4 +46,10 @@ export function startSluice(args, { env = {}, input = '', cwd = home.root } = {}
 /** Runs the command line to its end. */
 export function sluice(args, options?) {
   return startSluice(args, options).finished;
+}
+
+/** Runs a shell script in which `sluice` is a command. It fails if any line does. */
+export function shell(script, { env = {}, cwd = home.root } = {}) {
+  const options = { cwd, env: environment({ ...env, NODE: process.execPath, MAIN }) };
+  return promisify(execFile)('sh', ['-ec', `sluice() { "$NODE" "$MAIN" "$@"; }\n${script}`], options);
 }

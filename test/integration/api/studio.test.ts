@@ -1,13 +1,9 @@
-import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { get } from 'node:http';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { afterAll, describe, expect, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { programFile } from '../../../core/model/programs.ts';
 import { serve } from '../../../core/serve/server.ts';
-import { sluice, startSluice } from '../../support/cli.ts';
+import { shell, sluice, startSluice } from '../../support/cli.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { freshFolder } from '../../support/folder.ts';
 
@@ -164,9 +160,7 @@ describe('jobs', () => {
     expect(await takeTable()).toEqual(expected);
 
     if (process.platform === 'win32') return;
-    const script = `sluice() { "$NODE" "$MAIN" "$@"; }; ${await value('jobs.spell', { spec, as: 'command' })}`;
-    const program = { NODE: process.execPath, MAIN: fileURLToPath(programFile('sluice')) };
-    await promisify(execFile)('sh', ['-c', script], { env: { ...process.env, ...env, ...program } });
+    await shell(await value('jobs.spell', { spec, as: 'command' }), { env });
     expect(await takeTable()).toEqual(expected);
   });
 

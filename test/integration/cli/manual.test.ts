@@ -1,12 +1,9 @@
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { readJobFile } from '../../../core/jobs/job-file.ts';
-import { packageFile, programFile } from '../../../core/model/programs.ts';
+import { packageFile } from '../../../core/model/programs.ts';
 import { COMMAND_LINE_DOC, withCurrentOptions } from '../../../scripts/generate-options-doc.ts';
-import { sluice } from '../../support/cli.ts';
+import { shell, sluice } from '../../support/cli.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { freshFolder } from '../../support/folder.ts';
@@ -29,13 +26,8 @@ test('the tables of options are current', () => {
 });
 
 test.skipIf(process.platform === 'win32')('the commands that the manual shows run', async () => {
-  const script = `sluice() { "$NODE" "$MAIN" "$@"; }\n${examples('command-line', 'sh')}${examples('job-files', 'sh')}`;
-  const program = { NODE: process.execPath, MAIN: fileURLToPath(programFile('sluice')) };
-  const env = { ...process.env, ...program, SLUICE_HOME: folder.path('home'), PGPASSWORD: 'tester-password' };
-  const { stdout } = await promisify(execFile)('sh', ['-ec', script.replaceAll('playground', db.url)], {
-    env,
-    cwd: folder.root,
-  });
+  const script = (examples('command-line', 'sh') + examples('job-files', 'sh')).replaceAll('playground', db.url);
+  const { stdout } = await shell(script, { env: { PGPASSWORD: 'tester-password' }, cwd: folder.root });
   expect(stdout).toMatch(/2026-08-28 +29\.50\n/);
   expect(JSON.parse(stdout.trimEnd().split('\n').at(-1))).toMatchObject({ rows: 2, table: 'public.nightly' });
   expect(await duckdb(`SELECT sum(total) FROM '${folder.path('backup/orders.parquet')}'`)).toEqual([['29.50']]);
