@@ -100,6 +100,11 @@ test('a stray file of another format stops, by name', async () => {
   expect(await failureOf(open(folder.path('stray')))).toMatchObject({ code: 'column_mismatch', details: { file } });
 });
 
+test('a header in only some of the files is asked about', async () => {
+  const paths = [folder.write('heads/1.csv', 'a,b\n1,2\n'), folder.write('heads/2.csv', '3,4\n5,6\n')];
+  expect(await failureOf(open(paths))).toMatchObject({ code: 'ambiguous', hint: expect.stringContaining('--header') });
+});
+
 test('2,000 small files need no engine, and share one schema and a few descriptors', async () => {
   const bytes = readFileSync(await parquet('one.parquet', 'SELECT 1 AS id'));
   for (let count = 0; count < 2000; count++) folder.write(`many/${count}.parquet`, bytes);
