@@ -17,7 +17,6 @@ const BUNDLED = new Set([
   'p-limit',
   'p-retry',
   'pg',
-  'pg-connection-string',
   'pg-copy-streams',
   'pgpass',
   'pretty-bytes',
