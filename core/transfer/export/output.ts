@@ -26,11 +26,9 @@ export interface Output {
 /** People expect a header in a `.csv`. A format that is named, and a statement, mean ClickHouse's, which has none. */
 function formatOf(target: FileTarget, inFolder: boolean, inStatement: boolean): Format {
   const named = target.format !== undefined && target.format.toLowerCase() !== 'auto';
-  const fallback = target.location === '-' ? 'CSV' : inFolder ? 'Parquet' : undefined;
+  const usual = target.location === '-' ? 'CSV' : inFolder ? 'Parquet' : undefined;
   const format =
-    named || findFormat(undefined, target.location)
-      ? resolveFormat(target.format, target.location)
-      : resolveFormat(fallback, target.location);
+    findFormat(target.format, target.location) ?? resolveFormat(named ? target.format : usual, target.location);
   return format.writer === 'delimited' && !named && !inStatement ? resolveFormat(`${format.name}WithNames`) : format;
 }
 

@@ -63,7 +63,7 @@ test.each(['lseg', 'path', 'polygon'])('a NULL %s is not written as an empty lis
   expect((await failureOf(save(`SELECT NULL::${type} AS v`, '.arrow'))).code).toBe('value_would_change');
 });
 
-test.runIf(native)('a zero that Protobuf would read as NULL stops the job', async () => {
-  const error = await failureOf(save('SELECT 0 AS v', '.out', { format: 'Protobuf' }));
-  expect(error).toMatchObject({ code: 'value_would_change', details: { row: 1, column: 'v' } });
+test.runIf(native)('Protobuf reads back zero and empty text apart from NULL', async () => {
+  const query = "VALUES (0, ''), (NULL, NULL)";
+  expect(await save(query, '.out', { format: 'Protobuf', verify: true })).toMatchObject({ rows: 2, verified: true });
 });
