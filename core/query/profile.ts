@@ -1,6 +1,7 @@
 import type { Block } from '../codec/block.ts';
 import { valueSpeller } from '../codec/print/preview.ts';
 import { stringVector, type Vector } from '../codec/vector.ts';
+import { weightOf } from '../codec/weight.ts';
 import { floatReader, ticksReader } from '../codec/wire/values.ts';
 import type { EngineContext } from '../engine/engine.ts';
 import { queryText } from '../engine/rows.ts';
@@ -15,6 +16,7 @@ import { typedSource } from './typed-source.ts';
 
 const SAMPLE_ROWS = 10_000;
 const SAMPLE_CELLS = 300_000;
+const SAMPLE_BYTES = 32 << 20;
 const FEWEST_ROWS = 100;
 /** Values that agree in this many bytes count as one. */
 const VALUE_BYTES = 512;
@@ -103,13 +105,14 @@ export async function profile(given: Source, context: EngineContext): Promise<Co
   const { columns } = source.description;
   const limit = Math.max(Math.min(SAMPLE_ROWS, Math.floor(SAMPLE_CELLS / columns.length)), FEWEST_ROWS);
   const cells: Pick<Block, 'vectors' | 'rows'>[] = [];
-  let rows = 0;
+  let [rows, bytes] = [0, 0];
   for await (const block of source.blocks({ limit })) {
     const taken = Math.min(block.rows, limit - rows);
     for (const [place, vector] of block.vectors.entries())
       cells.push(cellsOf(vector, columns[place]!.type, place, taken));
     rows += taken;
-    if (rows === limit) break;
+    bytes += weightOf(block);
+    if (rows === limit || bytes >= SAMPLE_BYTES) break;
   }
   const settings = { output_format_json_named_tuples_as_objects: 0 };
   const lines = await queryText(context, { sql: PROFILE, tables: { cells: streamedTable(CELLS, cells) }, settings });

@@ -1,6 +1,7 @@
 import type { Block, MalformedRow } from '../codec/block.ts';
 import { selectRows, selectValues } from '../codec/select.ts';
 import type { Vector } from '../codec/vector.ts';
+import { weightOf } from '../codec/weight.ts';
 import type { EngineContext } from '../engine/engine.ts';
 import { nullVector } from '../formats/null-vector.ts';
 import type { Column } from '../model/column.ts';
@@ -26,22 +27,13 @@ export function stepsSql({ expressions, where, orderBy }: Steps, carried: Column
   return `SELECT ${selected.join(', ')} FROM {input:Table} ${where} ORDER BY ${order}${limit === undefined ? '' : ` LIMIT ${limit}`}`;
 }
 
-function weightOf({ bytes, starts, ends, length, children }: Vector): number {
-  // The columns of a text file share their bytes.
-  const own =
-    starts.length === 0 || children.length > 0
-      ? bytes.length
-      : ends.reduce((sum, end, row) => sum + end - starts[row]!, length * 8);
-  return children.reduce((sum, child) => sum + weightOf(child), own);
-}
-
 async function* batchesOf(blocks: AsyncIterable<Block>): AsyncGenerator<Block[]> {
   let batch: Block[] = [];
   let [rows, bytes, wanted] = [0, 0, 1];
   for await (const block of blocks) {
     batch.push(block);
     rows += block.rows;
-    bytes += block.vectors.reduce((sum, vector) => sum + weightOf(vector), 0);
+    bytes += weightOf(block);
     if (batch.length < wanted && rows < BATCH_ROWS && bytes < BATCH_BYTES) continue;
     yield batch;
     [batch, rows, bytes, wanted] = [[], 0, 0, batch.length * 2];

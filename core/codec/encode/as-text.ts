@@ -9,6 +9,7 @@ import { textPrinter } from '../print/text.ts';
 import { closeField, openField } from '../wire/fields.ts';
 import { overStrings } from '../wire/values.ts';
 import { binaryWriter, containerWriter } from './binary.ts';
+import { watched } from './quiet-changes.ts';
 import type { Rules, WriterFinder } from './rules.ts';
 import { blankAsNull, plainText, printedText } from './strings.ts';
 
@@ -17,32 +18,11 @@ import { blankAsNull, plainText, printedText } from './strings.ts';
 /** Types for which the empty string is a value. */
 const TAKES_BLANKS = /^(citext|xml|tsvector|tsquery|hstore|ltree|varbit|char)$/;
 
-/** Text that the type's input function would change without an error. */
-function quietChange({ name, precision = 6 }: PgBaseType, inRecord: boolean): RegExp | undefined {
-  const fineDigits = `\\d\\.\\d{${precision}}\\d*[1-9]`;
-  if (name === 'interval' || name === 'timetz' || /^tstz(multi)?range$/.test(name)) return new RegExp(fineDigits);
-  if (/^ts(multi)?range$/.test(name))
-    return new RegExp(`${fineDigits}|:\\d\\d(\\.\\d+)? ?([+-]\\d|(?![AP]M|BC|AD)[A-Z])`, 'i');
-  if (/^date(multi)?range$/.test(name)) return /[T ](?!0?0:00(:00(\.0*)?)?(?![:.\d]))\d\d?:\d/;
-  if (name === 'char') return /^(?!\\\d{3}$)../s;
-  // Elsewhere the server is asked, which knows the currency.
-  return name === 'money' && inRecord ? /\.\d{2}\d*[1-9]/ : undefined;
-}
-
-function watched(write: CellWriter, change: RegExp, target: PgType, { loss }: Rules): CellWriter {
-  return (vector, row, out) => {
-    const start = out.offset + 4;
-    write(vector, row, out);
-    if (change.test(out.bytes.toString('latin1', start, out.offset)))
-      loss.accept(`has more detail than ${target.sql} keeps`, 'text');
-  };
-}
-
 function scalarText(source: ChType, target: PgBaseType, rules: Rules, inRecord: boolean): CellWriter {
   const from = chFamily(source);
   const to = pgFamily(target);
-  const change = quietChange(target, inRecord);
-  const guarded = (write: CellWriter): CellWriter => (change ? watched(write, change, target, rules) : write);
+
+  const guarded = (write: CellWriter): CellWriter => watched(write, target, inRecord, rules.loss);
   if (from !== 'string') {
     const asJson = to === 'json' || (from === 'nested' && to === 'other');
     return guarded(printedText((asJson ? jsonPrinter : textPrinter)(source), rules));

@@ -16,10 +16,17 @@ import { geometricWriter, wkbWriter } from './geometry.ts';
 import { addressWriter, writeUuid } from './identifiers.ts';
 import { jsonWriter } from './json.ts';
 import { arrayLiteralWriter, compositeLiteralWriter } from './literals.ts';
-import { boolWriter, floatWriter, integerWriter, numericWriter, sameBitsWriter } from './numbers.ts';
+import {
+  boolWriter,
+  floatWriter,
+  integerWriter,
+  numericWriter,
+  sameBitsWriter,
+  spelledIdentifierWriter,
+} from './numbers.ts';
 import { doesNotFit, type Rules, type WriterFinder } from './rules.ts';
 import { StringCell } from './string-cell.ts';
-import { byteaWriter, enumWriter, textTypeWriter, writeBytes } from './strings.ts';
+import { blankAsNull, byteaWriter, enumWriter, textTypeWriter, writeBytes } from './strings.ts';
 import { dateWriter, intervalWriter, timestampWriter, timeWriter } from './times.ts';
 
 type BaseCodec = (source: ChType, target: PgBaseType, rules: Rules) => CellWriter | undefined;
@@ -64,7 +71,8 @@ const stringCodec: BaseCodec = (source, target, rules) => {
   const isRawUuid = family === 'uuid' && source.kind === 'FixedString' && source.length === 16;
   if (isRawUuid) return overStrings(source, true, writeBytes);
   if (family === 'postgis' && holdsBytes(source)) return overStrings(source, true, wkbWriter(source.srid));
-  const parse = parser(target, rules);
+  const parse =
+    parser(target, rules) ?? (family === 'integer' ? blankAsNull(spelledIdentifierWriter(target)) : undefined);
   return parse && overStrings(source, false, parse);
 };
 

@@ -15,7 +15,7 @@ import {
 import { putSmallNumeric, writeBigNumeric } from '../wire/numeric.ts';
 import { countReader, floatReader } from '../wire/values.ts';
 import { DECLINED, type QuickWriter, quickly } from './quick.ts';
-import { outOfRange, type Rules } from './rules.ts';
+import { doesNotFit, outOfRange, type Rules } from './rules.ts';
 
 /** Where both sides hold the same bits, only the byte order changes. */
 const swap16: QuickWriter = (vector, row, view, at) => {
@@ -127,6 +127,15 @@ export function integerWriter(source: ChType, target: PgBaseType, { loss }: Rule
     const value = small(view, row);
     if (Number.isSafeInteger(value)) output.small(out, value);
     else output.big(out, big(view, row));
+  };
+}
+
+/** An `oid` or an `xid8` from text. The server would wrap a negative one, and some releases read a word as zero. */
+export function spelledIdentifierWriter(target: PgBaseType): CellWriter {
+  const output = integerOutput(target);
+  return (vector, row, out) => {
+    const text = vector.text(row).trim();
+    output.big(out, /^\d{1,20}$/.test(text) ? BigInt(text) : doesNotFit(`is not a valid ${target.sql}`, 'text'));
   };
 }
 

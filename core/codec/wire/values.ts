@@ -97,7 +97,7 @@ export function spanReader(wrapped: ChType): (view: DataView, row: number) => Sp
 }
 
 /** Computes something of a vector once, for a codec that is then called for each of its rows. */
-export function perVector<T>(compute: (vector: Vector) => T): (vector: Vector) => T {
+function perVector<T>(compute: (vector: Vector) => T): (vector: Vector) => T {
   let last: Vector | undefined;
   let result: T;
   return (vector) => {

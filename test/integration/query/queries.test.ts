@@ -69,7 +69,7 @@ describe('a filter on a sorted Parquet file', () => {
 
   test('is explained with the row groups and columns that it skips', async () => {
     expect(await explained(files(sorted, { filter: 'n >= 92000', select: ['r'] }))).toEqual({
-      plan: expect.stringContaining('WHERE'),
+      plan: expect.stringMatching(/ReadFromFile/),
       files: { read: 1, total: 1 },
       rowGroups: { read: 2, total: 10 },
       columns: { read: ['n', 'r'], skipped: ['h'] },

@@ -15,6 +15,7 @@ await database.run(`
   CREATE DOMAIN price AS numeric(5,2) CHECK (VALUE >= 0);
   CREATE DOMAIN prices AS price[];
   CREATE TYPE item AS (id integer, name text, tags text[]);
+  CREATE TYPE lease AS (term interval day);
   CREATE TYPE label AS (key text, value bigint);
   CREATE TYPE host AS (address inet, load numeric(3,1), ports integer[], fee money)`);
 const load = columnLoader(database, newContext);
@@ -90,6 +91,10 @@ describe('a value that the column holds as it is', () => {
     ['jsonb', json('"123"'), '"123"'],
     ['json', json('{"a":"\\u0000","a":2}'), '{"a":"\\u0000","a":2}'],
     ['inet', csv(' '), null],
+    ['xid8', csv('18446744073709551615'), '18446744073709551615'],
+    ['lease', csv('("1 mon 2 days")'), '("1 mon 2 days")'],
+    ['tstzrange', csv('["2024-01-02 10:00:00.5-05",)'), '["2024-01-02 15:00:00.5+00",)'],
+    ['datemultirange', csv('{[2024-01-01 00:00,2024-01-03)}'), '{[2024-01-01,2024-01-03)}'],
     ['geometry', csv('SRID=4326;POINT(1 2)'), '0101000020E6100000000000000000F03F0000000000000040'],
   ])('arrives unchanged in %s (%#)', async (column, source, printed) => {
     const { values, changed } = await load(source, column);
@@ -124,6 +129,8 @@ describe('a value that the column would change', () => {
     ['interval day', typed('IntervalHour', '25'), '00:00:00'],
     ['interval day', csv('1 day 02:00'), '1 day'],
     ['interval', csv('0.0000014 seconds'), '00:00:00.000001'],
+    ['lease', csv('(1 day 02:00)'), '("1 day")'],
+    ['timetz', csv('2024-01-01 01:00:00+02'), '01:00:00+02'],
     ['timetz(0)', csv('01:00:00.4+02'), '01:00:00+02'],
     ['daterange', csv('[2024-01-01 10:00,2024-01-03)'), '[2024-01-01,2024-01-03)'],
     ['tsrange', csv('[2024-01-01 10:00+02,)'), '["2024-01-01 10:00:00",)'],
@@ -158,6 +165,9 @@ describe('a value that the column cannot hold', () => {
     ['integer', typed('Int64', '2147483648')],
     ['bigint', typed('UInt64', '9223372036854775808')],
     ['xid8', typed('Int128', '-1')],
+    ['xid8', csv('none')],
+    ['oid', csv('-1')],
+    ['daterange', csv('[03/04/2024,)')],
     ['integer', typed('Float64', 'nan')],
     ['real', typed('Float64', '1e300')],
     ['real', typed('Float64', '1e-300')],

@@ -11,10 +11,15 @@ const database = await freshDatabase();
 await database.run(TYPES);
 const load = columnLoader(database, newContext);
 
-// The playground stops when its last session ends.
-const keeper = await connect(PLAYGROUND, newContext());
-afterAll(() => keeper[Symbol.asyncDispose]());
-const inPlayground = columnLoader({ url: PLAYGROUND, rows: async (sql) => (await keeper.run(sql)).rows }, newContext);
+let session: ReturnType<typeof connect> | undefined;
+afterAll(async () => (await session)?.[Symbol.asyncDispose]());
+
+/** One session stays open, so that the playground starts only once. */
+async function playgroundRows(sql) {
+  session ??= connect(PLAYGROUND, newContext());
+  return (await (await session).run(sql)).rows;
+}
+const inPlayground = columnLoader({ url: PLAYGROUND, rows: playgroundRows }, newContext);
 
 const NEVER_NULL = /^(Array|Map|Nested|Nullable|LowCardinality|Simple|Ring|LineString|Multi|Polygon)/;
 
