@@ -8,7 +8,7 @@ import { follow } from '../jobs/jobs-store.ts';
 import { counted } from '../text/quantities.ts';
 import { closeDialog, Dialog, DialogActions } from '../ui/dialog.tsx';
 import { Form, SelectField, TextField } from '../ui/form.tsx';
-import { optionsOf } from '../ui/inputs.tsx';
+import { asOptions } from '../ui/inputs.tsx';
 import { ErrorNote } from '../ui/states.tsx';
 import { useTask } from '../ui/use-task.ts';
 import { nameOfSource } from '../workspace/default-targets.ts';
@@ -46,7 +46,7 @@ export function BatchImportDialog({ locations, connection }: { locations: string
       onSubmit={() => start(queue())}
     >
       <Form>
-        <SelectField label="Database" options={optionsOf(useDatabaseNames())} value={db} onChange={setDb} />
+        <SelectField label="Database" options={asOptions(useDatabaseNames())} value={db} onChange={setDb} />
         <TextField label="Schema" placeholder="The default" value={schema} onChange={setSchema} />
         <SelectField wide label="Mode" options={MODES} value={mode} onChange={setMode} />
       </Form>

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { pairs } from '../../core/model/option-values.ts';
 import { CheckField, NumberField, SelectField, TextField } from '../ui/form.tsx';
-import { optionsOf } from '../ui/inputs.tsx';
+import { asOptions } from '../ui/inputs.tsx';
 import { attempt } from '../ui/toast.tsx';
 import type { FieldSpec } from './connection-kinds.ts';
 
@@ -33,7 +33,7 @@ export function ConnectionField({ spec, value, saved, onChange }: ConnectionFiel
         />
       );
     case 'select':
-      return <SelectField {...common} value={value} options={[[undefined, 'Default'], ...optionsOf(spec.options)]} />;
+      return <SelectField {...common} value={value} options={[[undefined, 'Default'], ...asOptions(spec.options)]} />;
     case 'check':
       return (
         <CheckField checked={Boolean(value ?? spec.usual)} onChange={onChange}>

@@ -26,7 +26,7 @@ export function findConnection(name: string | undefined): Connection | undefined
   return useConnections.getState().connections.find((connection) => connection.name === name);
 }
 
-export function isStore(connection: Connection): connection is StoreConnection {
+function isStore(connection: Connection): connection is StoreConnection {
   return connection.kind !== 'postgres' && connection.kind !== 'clickhouse';
 }
 

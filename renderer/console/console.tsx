@@ -8,7 +8,7 @@ import { isClickHouse, useDatabaseNames } from '../connections/connections-store
 import { DataGrid } from '../grid/data-grid.tsx';
 import { Split } from '../settings/split.tsx';
 import { Button } from '../ui/button.tsx';
-import { optionsOf, Select } from '../ui/inputs.tsx';
+import { asOptions, Select } from '../ui/inputs.tsx';
 import { Scroller } from '../ui/scroller.tsx';
 import { SqlEditor } from '../ui/sql-editor.tsx';
 import { Empty, ErrorNote, Loading } from '../ui/states.tsx';
@@ -55,7 +55,7 @@ export function Console(): ReactNode {
           <h1>Console</h1>
           <Select
             aria-label="Database"
-            options={optionsOf(databases)}
+            options={asOptions(databases)}
             value={db}
             onChange={(name) => !running && useConsole.setState({ db: name })}
           />

@@ -2,13 +2,16 @@ import { SlidersHorizontal } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { FileTarget } from '../../core/model/file-target.ts';
 import { findFormat } from '../../core/model/formats.ts';
+import type { JobSpec } from '../../core/model/job.ts';
+import { optionsFor, optionsOf } from '../../core/model/options.ts';
 import type { TableTarget } from '../../core/model/table-target.ts';
 import { ResourceFields } from '../settings/resource-fields.tsx';
 import { Button } from '../ui/button.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Form } from '../ui/form.tsx';
-import { optionsOf } from '../ui/inputs.tsx';
+import { asOptions } from '../ui/inputs.tsx';
 import { Popover } from '../ui/menu.tsx';
+import { Tag } from '../ui/states.tsx';
 import { edit, useSpec } from '../workspace/draft-store.ts';
 import { ALL_COMPRESSIONS, DELIMITERS, QUOTES, YES_NO } from '../workspace/option-choices.ts';
 import { OptionField } from '../workspace/option-control.tsx';
@@ -55,7 +58,7 @@ function TableOptions({ mode = 'create' }: Pick<TableTarget, 'mode'>): ReactNode
             ]}
           />
           <OptionField name="access-method" usual="heap" />
-          <OptionField name="structure-only" detail="and load no rows" />
+          <OptionField name="structure-only" detail="(no rows)" />
         </>
       )}
     </>
@@ -70,7 +73,7 @@ function FileOptions({ target }: { target: FileTarget }): ReactNode {
         name="compression"
         ofTarget
         usual="Default"
-        choices={format?.codecs ? optionsOf(format.codecs) : ALL_COMPRESSIONS}
+        choices={format?.codecs ? asOptions(format.codecs) : ALL_COMPRESSIONS}
       />
       <OptionField name="compression-level" usual="Default" />
       <OptionField name="partition-by" usual="year, region" />
@@ -91,11 +94,24 @@ function FileOptions({ target }: { target: FileTarget }): ReactNode {
   );
 }
 
+/** These options have controls of their own, outside the popover. */
+const ELSEWHERE = /^(to-)?(format|structure|connection|mode|key|name|expect|ignore-extra)$/;
+
+/** How many of the popover's options are set, so that none acts unseen. */
+function countSet(spec: JobSpec): number {
+  const options = optionsFor(spec.source.kind, spec.target.kind).filter(
+    ({ name, path }) => path[0] !== 'source' && path.join() !== 'mapping' && !ELSEWHERE.test(name),
+  );
+  return options.filter((option) => optionsOf(spec, [option]).length > 0).length;
+}
+
 export function JobOptions(): ReactNode {
-  const { target, resources } = useSpec();
+  const spec = useSpec();
+  const { target, resources } = spec;
+  const set = countSet(spec);
   const trigger = (
     <Button tone="quiet" icon={SlidersHorizontal}>
-      Options
+      Options {set > 0 && <Tag tone="accent">{set}</Tag>}
     </Button>
   );
   return (

@@ -4,7 +4,7 @@ import type { LoadMode, TableTarget } from '../../core/model/table-target.ts';
 import { useRequest } from '../bridge/use-request.ts';
 import { useDatabaseNames } from '../connections/connections-store.ts';
 import { concealed } from '../text/locations.ts';
-import { type Option, optionsOf, Segments, Select, TextInput } from '../ui/inputs.tsx';
+import { asOptions, type Option, Segments, Select, TextInput } from '../ui/inputs.tsx';
 import { editTarget } from '../workspace/draft-store.ts';
 import styles from '../workspace/workspace.module.css';
 
@@ -19,7 +19,7 @@ const MODES: Option<LoadMode>[] = [
 ];
 
 function DatabaseChoice({ db }: { db: string | undefined }): ReactNode {
-  const options = optionsOf(useDatabaseNames());
+  const options = asOptions(useDatabaseNames());
   const isSaved = options.some(([name]) => name === db);
   const choose = (name: string | undefined): void => editTarget({ db: name });
   if (db && isSaved && options.length <= MOST_SEGMENTS) {

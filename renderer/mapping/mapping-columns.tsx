@@ -13,7 +13,7 @@ import type { ReactNode } from 'react';
 import type { PreviewRows } from '../../core/model/inspection.ts';
 import { CellText } from '../grid/cell-text.tsx';
 import { showTypeReference } from '../reference/type-reference.tsx';
-import { Checkbox, optionsOf, Select, TextInput } from '../ui/inputs.tsx';
+import { asOptions, Checkbox, Select, TextInput } from '../ui/inputs.tsx';
 import { FitLabel, fitText } from './fit-label.tsx';
 import styles from './mapping.module.css';
 import type { Mapping, MappingRow } from './mapping.ts';
@@ -114,7 +114,7 @@ function Name({ row, mapping: { existing } }: CellProps): ReactNode {
     <span className={styles.match}>
       <Select<string | undefined>
         aria-label={label}
-        options={[[undefined, 'No column'], ...optionsOf(existing.columns)]}
+        options={[[undefined, 'No column'], ...asOptions(existing.columns)]}
         value={row.extra ? undefined : row.name}
         onChange={(name) => changeColumn(row, { name, include: name === undefined ? false : undefined })}
       />

@@ -84,7 +84,7 @@ export function TypePicker({
   );
   function choose(type: string): void {
     setOpen(false);
-    onChange(type);
+    if (type !== rest.value) onChange(type);
   }
   return (
     <Popover

@@ -25,7 +25,7 @@ const COMMON_PARTS: Option<Part>[] = [
 function Facts({ format, compression, files, bytes, rows, dialect, notes, parquet }: SourceDescription): ReactNode {
   const facts = Object.entries({
     Format: format,
-    Compression: compression,
+    Compression: compression === 'none' ? undefined : compression,
     Files: formatCount(files.length),
     Size: bytes === undefined ? undefined : formatBytes(bytes),
     Rows: rows === undefined ? 'Known only once the whole source is read' : formatCount(rows),
@@ -104,7 +104,10 @@ export function MetadataTab({ description }: { description: SourceDescription })
       <div className="toolbar">
         <Segments aria-label="Part of the metadata" options={parts} value={part} onChange={setPart} />
         {parquet && part === 'columns' && (
-          <Select aria-label="Row group" options={groupOptions(parquet)} value={group} onChange={setGroup} />
+          <>
+            <Select aria-label="Row group" options={groupOptions(parquet)} value={group} onChange={setGroup} />
+            {group < 0 && parquet.rowGroups.length > 1 && <span className="muted small">Pick one for its bounds</span>}
+          </>
         )}
         <span className="grow" />
         <span className="muted small clip">

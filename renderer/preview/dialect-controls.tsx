@@ -7,7 +7,7 @@ import { isRemote } from '../text/locations.ts';
 import { OPTION_LABELS } from '../text/option-labels.ts';
 import { Button } from '../ui/button.tsx';
 import { Form } from '../ui/form.tsx';
-import { optionsOf } from '../ui/inputs.tsx';
+import { asOptions } from '../ui/inputs.tsx';
 import { Popover } from '../ui/menu.tsx';
 import {
   ALL_COMPRESSIONS,
@@ -53,7 +53,7 @@ export function DialectControls({
     <>
       <Inline name="format" width={132} choices={READ_FORMATS} detected={detected} />
       {reader === 'xlsx' && (
-        <Inline name="sheet" width={150} choices={optionsOf(description?.sheets ?? [])} detected={detected} />
+        <Inline name="sheet" width={150} choices={asOptions(description?.sheets ?? [])} detected={detected} />
       )}
       {reader === 'delimited' && <Inline name="delimiter" width={136} choices={DELIMITERS} detected={detected} />}
       {(reader === 'delimited' || reader === 'xlsx') && (

@@ -1,5 +1,6 @@
 import { Play } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { create } from 'zustand';
 import { qualifiedName } from '../../core/mapping/sql-names.ts';
 import type { SourceSpec } from '../../core/model/source-spec.ts';
 import { parseTableName } from '../../core/model/table-name.ts';
@@ -19,6 +20,9 @@ interface Query {
   tables: Tables;
 }
 
+/** What is typed outlasts the tab. It belongs to the source that it began from, so undo brings that source's text back. */
+const useTyped = create<{ typed?: Query & { from: SourceSpec } }>(() => ({}));
+
 /** The query that reads the source as it stands. */
 function queryOf(source: SourceSpec): Query {
   switch (source.kind) {
@@ -34,13 +38,13 @@ function queryOf(source: SourceSpec): Query {
 }
 
 export function QueryTab({ source, contents }: PreviewProps): ReactNode {
-  // What is typed belongs to the source that it began from, so that undo brings that source's text back.
-  const [typed, setTyped] = useState<Query & { from: SourceSpec }>();
+  const { typed } = useTyped();
   const [explaining, setExplaining] = useState(false);
   const query = typed?.from === source ? typed : { ...queryOf(source), from: source };
   const onServer = source.kind === 'database';
 
-  function run(sql: string): void {
+  function run(): void {
+    const { sql } = query;
     if (sql.trim() === '') return;
     const next: SourceSpec = onServer
       ? { kind: 'database', db: source.db, query: sql }
@@ -57,7 +61,12 @@ export function QueryTab({ source, contents }: PreviewProps): ReactNode {
             {onServer && !isClickHouse(source.db) ? 'PostgreSQL' : 'ClickHouse SQL'}{' '}
             {onServer ? 'on the server' : 'over'}
           </span>
-          {!onServer && <QueryTables tables={query.tables} onChange={(tables) => setTyped({ ...query, tables })} />}
+          {!onServer && (
+            <QueryTables
+              tables={query.tables}
+              onChange={(tables) => useTyped.setState({ typed: { ...query, tables } })}
+            />
+          )}
           <span className="grow" />
           {typed?.from === source && <span className="caution small">Run it to make it the job's source</span>}
           {!onServer && (
@@ -65,20 +74,15 @@ export function QueryTab({ source, contents }: PreviewProps): ReactNode {
               Explain
             </Button>
           )}
-          <Button
-            icon={Play}
-            busy={contents.loading}
-            title={spellShortcut('CmdOrCtrl+Enter')}
-            onClick={() => run(query.sql)}
-          >
+          <Button icon={Play} busy={contents.loading} title={spellShortcut('CmdOrCtrl+Enter')} onClick={run}>
             Run
           </Button>
         </div>
         <SqlEditor
           label="Query"
           value={query.sql}
-          onChange={(sql) => setTyped({ ...query, sql })}
-          onRun={() => run(query.sql)}
+          onChange={(sql) => useTyped.setState({ typed: { ...query, sql } })}
+          onRun={run}
         />
       </div>
       <div className="pane">

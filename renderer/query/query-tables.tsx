@@ -10,7 +10,7 @@ import { concealed } from '../text/locations.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { closeDialog, Dialog, DialogActions, showDialog } from '../ui/dialog.tsx';
 import { Form, SelectField } from '../ui/form.tsx';
-import { optionsOf } from '../ui/inputs.tsx';
+import { asOptions } from '../ui/inputs.tsx';
 import { Menu } from '../ui/menu.tsx';
 import { ErrorNote } from '../ui/states.tsx';
 import { nameOfSource } from '../workspace/default-targets.ts';
@@ -46,8 +46,8 @@ function TableDialog({ onPick }: { onPick(source: DatabaseSource): void }): Reac
       onSubmit={add}
     >
       <Form>
-        <SelectField label="Database" options={optionsOf(useDatabaseNames())} value={db} onChange={setDb} />
-        <SelectField label="Table" options={optionsOf(names)} value={table ?? 'No tables'} onChange={setChosen} />
+        <SelectField label="Database" options={asOptions(useDatabaseNames())} value={db} onChange={setDb} />
+        <SelectField label="Table" options={asOptions(names)} value={table ?? 'No tables'} onChange={setChosen} />
       </Form>
       {objects.error && <ErrorNote error={objects.error} />}
     </Dialog>

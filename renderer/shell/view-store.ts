@@ -7,7 +7,7 @@ export interface Place {
 }
 
 /** What the main pane shows. */
-export type View = { kind: 'start' | 'workspace' | 'console' } | { kind: 'browser'; place: Place };
+type View = { kind: 'start' | 'workspace' | 'console' } | { kind: 'browser'; place: Place };
 
 export const useView = create<{ view: View }>(() => ({ view: { kind: 'start' } }));
 

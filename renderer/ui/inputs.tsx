@@ -66,7 +66,7 @@ export function SearchBox({ label, className, ...rest }: TextInputProps & { labe
 
 export type Option<T> = readonly [value: T, label: string];
 
-export function optionsOf<T extends string>(values: readonly T[]): Option<T>[] {
+export function asOptions<T extends string>(values: readonly T[]): Option<T>[] {
   return values.map((value) => [value, value]);
 }
 

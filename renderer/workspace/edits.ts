@@ -35,7 +35,7 @@ export function withOption(spec: JobSpec, option: JobOption, texts: string[]): J
   );
 }
 
-export interface Remedy {
+interface Remedy {
   label: string;
   apply(spec: JobSpec): JobSpec;
 }

@@ -1,11 +1,11 @@
 import { COMPRESSIONS, FORMATS } from '../../core/model/formats.ts';
-import { type Option, optionsOf } from '../ui/inputs.tsx';
+import { asOptions, type Option } from '../ui/inputs.tsx';
 
-export const READ_FORMATS = optionsOf(FORMATS.filter(({ reader }) => reader).map(({ name }) => name));
-export const WRITE_FORMATS = optionsOf(FORMATS.filter(({ writer }) => writer).map(({ name }) => name));
-export const ALL_COMPRESSIONS = optionsOf(Object.keys(COMPRESSIONS));
+export const READ_FORMATS = asOptions(FORMATS.filter(({ reader }) => reader).map(({ name }) => name));
+export const WRITE_FORMATS = asOptions(FORMATS.filter(({ writer }) => writer).map(({ name }) => name));
+export const ALL_COMPRESSIONS = asOptions(Object.keys(COMPRESSIONS));
 
-export const ENCODINGS = optionsOf([
+export const ENCODINGS = asOptions([
   'utf-8',
   'utf-16le',
   'utf-16be',

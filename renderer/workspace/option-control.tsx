@@ -4,7 +4,7 @@ import { NAMES, splitOutside } from '../../core/model/option-values.ts';
 import { type JobOption, optionsOf } from '../../core/model/options.ts';
 import { OPTION_LABELS, type OptionName } from '../text/option-labels.ts';
 import { CheckField, Field } from '../ui/form.tsx';
-import { type Option, optionsOf as plainOptions, Select, TextInput } from '../ui/inputs.tsx';
+import { asOptions, type Option, Select, TextInput } from '../ui/inputs.tsx';
 import { attempt } from '../ui/toast.tsx';
 import { edit, useSpec } from './draft-store.ts';
 import { findOption, withOption } from './edits.ts';
@@ -41,7 +41,7 @@ function setOption(option: JobOption, text: string | undefined): void {
 }
 
 function listedChoices({ value: { argument } }: JobOption): Option<string>[] | undefined {
-  return argument?.includes('|') ? plainOptions(argument.slice(1, -1).split('|')) : undefined;
+  return argument?.includes('|') ? asOptions(argument.slice(1, -1).split('|')) : undefined;
 }
 
 function optionOf(spec: JobSpec, { name, ofTarget }: OptionProps): JobOption | undefined {

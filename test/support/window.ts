@@ -27,7 +27,7 @@ export function postgresFields(name, url) {
   return { Name: name, Host: hostname, Port: port, User: username, Password: password, Database: pathname.slice(1) };
 }
 
-export async function addConnection(page, opener, values) {
+async function addConnection(page, opener, values) {
   await button(page, opener).click();
   await fillIn(dialog(page), values);
   await button(dialog(page), 'Save').click();

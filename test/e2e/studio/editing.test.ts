@@ -140,8 +140,9 @@ test('a failure leads to its column, and rejects and verification let the rest t
   await button(job(page), 'Show column').click();
   await field(page, 'Include n').waitFor();
 
-  await button(page, 'Options').click();
+  await button(page, /^Options/).click();
   await page.getByLabel('Verify').check();
+  await button(page, 'Options 1').waitFor();
   await field(page, 'Rejects file').fill(home.path('rejected.csv'));
   expect(await runJob(page, click('Import'))).toMatch(/Rejected\s+1[\s\S]*Verified/);
   expect(await db.rows('TABLE counts')).toEqual([['1', '5']]);

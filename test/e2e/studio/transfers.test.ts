@@ -224,7 +224,7 @@ test('a job saved in the window runs from the command line with the same result'
   const fromWindow = readFileSync(file, 'utf8');
   expect(await duckdb(`SELECT count(*)::INT, max(person) FROM '${file}'`)).toEqual([[20, 'p9']]);
 
-  await button(page, 'Options').click();
+  await button(page, /^Options/).click();
   await page.getByLabel('Overwrite when').check();
   await page.keyboard.press('Escape');
   await chooseFromMenu(page, 'More for this job', 'Save job');

@@ -105,7 +105,7 @@ test('the browser and a Parquet file are accessible', async () => {
   await audit('mapping');
   await button(page, /^Type for riders/).click();
   await auditOverlay('type-picker');
-  await button(page, 'Options').click();
+  await button(page, /^Options/).click();
   await auditOverlay('import-options');
   await showTab(page, 'Metadata');
   await audit('metadata');
@@ -176,7 +176,7 @@ test('an export is accessible while it waits and when it is done', async () => {
   await job(page).getByRole('progressbar').waitFor();
   await audit('export-busy');
   await runJob(page, () => db.run('COMMIT'));
-  await button(page, 'Options').click();
+  await button(page, /^Options/).click();
   await auditOverlay('export-options');
   await chooseFromMenu(page, 'More for public', 'Export every table');
   await auditOverlay('schema-export');
