@@ -69,7 +69,7 @@ export function widthOf(type: ChType): number {
   return layout.kind === 'fixed' ? layout.width : 0;
 }
 
-export function blankVector({ length, nulls }: Vector, width: number): Vector {
+function blankVector({ length, nulls }: Vector, width: number): Vector {
   return new Vector(length, { nulls, bytes: Buffer.alloc(length * width) });
 }
 

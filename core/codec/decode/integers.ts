@@ -9,7 +9,7 @@ export const INTEGERS = {
   oid: { width: 4, signed: false },
   xid8: { width: 8, signed: false },
 } as const;
-export type IntegerName = keyof typeof INTEGERS;
+type IntegerName = keyof typeof INTEGERS;
 
 export function isIntegerName(name: string): name is IntegerName {
   return name in INTEGERS;

@@ -6,7 +6,7 @@ import { chooseType } from './default-type.ts';
 import { traitsOf } from './format-traits.ts';
 import { routeOf } from './route.ts';
 
-export interface ExportChoice {
+interface ExportChoice {
   type: string;
   group: 'default' | 'additional' | 'other';
   note?: string;

@@ -21,7 +21,7 @@ export interface Measure {
 type Fact = Exclude<keyof Measure, 'parts'>;
 
 /** One fact: the maximum of `sql` over all rows, which belongs in `into[fact]`. */
-export interface Probe {
+interface Probe {
   sql: string;
   into: Measure;
   fact: Fact;

@@ -30,7 +30,7 @@ export interface RoutedColumn extends ExportColumn, Wish {
   route?: Route;
 }
 
-export interface RoutedPlan extends ExportPlan {
+interface RoutedPlan extends ExportPlan {
   columns: RoutedColumn[];
 }
 

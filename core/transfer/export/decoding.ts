@@ -16,7 +16,7 @@ export interface ReadColumn extends WireColumn {
 }
 
 /** One way for rows to travel: what to ask the server for, and how to make blocks of its answer. */
-export interface Decoding {
+interface Decoding {
   expressions: string[];
   /** Absent for binary. */
   csvOptions?: string;

@@ -52,7 +52,12 @@ export async function openDestination(output: Output, context: EngineContext): P
   await sweepStores(context);
   const place = await (output.several ? Folder.open(output, context) : openSingleFile(output, context));
   return {
-    write: (source) => write(source, place, output, context),
+    write: (source) =>
+      write(source, place, output, context).catch((error: unknown) => {
+        // After a cancel, every stage fails in a way of its own.
+        context.signal.throwIfAborted();
+        throw error;
+      }),
     [Symbol.asyncDispose]: () => place.discard(),
   };
 }

@@ -10,7 +10,7 @@ const MOST_LANES = 4;
 /** One range runs while the next waits its turn, so that a lane is never idle. */
 const RANGES_PER_LANE = 2;
 
-export interface RangeRead {
+interface RangeRead {
   /** One COPY statement for each range. */
   statements: string[];
   tables: string[];

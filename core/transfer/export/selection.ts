@@ -88,7 +88,7 @@ export function mayNotRead(role: string, table: string, what = 'the table'): Slu
   );
 }
 
-export interface TableScope {
+interface TableScope {
   /** Leaves out the rows of tables that inherit from this one. Partitions are always read. */
   only: boolean;
   withGenerated: boolean;

@@ -23,7 +23,7 @@ const REWRITTEN = `SELECT l.relation::regclass FROM pg_locks l LEFT JOIN pg_clas
     THEN (pg_identify_object('pg_class'::regclass, l.relation, 0)).type = 'table' AND pg_partition_root(l.relation) IS NULL
     ELSE c.relkind = 'r' AND c.relfilenode NOT IN (0, pg_relation_filenode(c.oid)) END`;
 
-export interface SnapshotOptions {
+interface SnapshotOptions {
   /** Tables to lock before the snapshot is taken, as SQL. */
   tables: string[];
   timezone: string | undefined;
