@@ -17,7 +17,6 @@ const unpacked = (path) => join(app(), 'resources/app.asar.unpacked', path);
 describe.skipIf(process.platform !== 'linux')('the app as electron-builder stages it', () => {
   beforeAll(() => {
     chmodSync(folder.write('electron/electron', `${FUSE_MARKER}\x01\x09101100011`), 0o755);
-    folder.write('electron/resources/default_app.asar', '');
     const overrides = [`-c.electronDist=${folder.path('electron')}`, `-c.directories.output=${folder.path('release')}`];
     execFileSync('electron-builder', ['--linux', '--dir', ...overrides], { encoding: 'utf8' });
   });

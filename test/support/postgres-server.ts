@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, existsSync, globSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, globSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import getPort from 'get-port';
@@ -16,7 +16,7 @@ export function findProgram(name, places = []) {
 
 export function postgresProgram(name) {
   const initdb = findProgram('initdb', USUAL_PLACES);
-  return initdb && join(dirname(initdb), name);
+  return initdb && join(dirname(realpathSync(initdb)), name);
 }
 
 /** PostgreSQL refuses to run as root. */
