@@ -11,6 +11,9 @@ import { attachToNative, NATIVE_SETTINGS } from './native-tables.ts';
 import type { LocalKind, Mount } from './thread/protocol.ts';
 import { attachToWasm, WASM_SETTINGS } from './wasm-tables.ts';
 
+const NATIVE_PACKAGE = `@chdb/lib-${process.platform}-${process.arch}${process.platform === 'linux' ? '-gnu' : ''}`;
+const loader = createRequire(import.meta.url);
+
 const BUILDS: Record<LocalKind, { attach: Attach; settings: EngineSettings }> = {
   native: { attach: attachToNative, settings: NATIVE_SETTINGS },
   wasm: { attach: attachToWasm, settings: WASM_SETTINGS },
@@ -74,9 +77,8 @@ class LocalDriver implements Driver {
 }
 
 export function isNativeInstalled(): boolean {
-  const libc = process.platform === 'linux' ? '-gnu' : '';
   try {
-    return Boolean(createRequire(import.meta.url).resolve(`@chdb/lib-${process.platform}-${process.arch}${libc}`));
+    return Boolean(loader.resolve(NATIVE_PACKAGE));
   } catch {
     return false;
   }
@@ -85,6 +87,8 @@ export function isNativeInstalled(): boolean {
 async function open(kind: LocalKind): Promise<Engine> {
   const driver = new LocalDriver(kind);
   await driver.start();
+  // Node unloads an addon with the last thread that uses it, from under the engine's own threads.
+  if (kind === 'native') loader(NATIVE_PACKAGE);
   return engineOver(driver);
 }
 
