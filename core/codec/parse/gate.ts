@@ -3,7 +3,7 @@ import type { Fix } from '../../model/errors.ts';
 import type { PgType } from '../../model/pg-type.ts';
 import { type Loss, ValueFault } from '../cell.ts';
 import type { Vector } from '../vector.ts';
-import { isJsonString, jsonTraits } from './json-cell.ts';
+import { isJsonString, jsonTraits, STRING_MARK } from './json-cell.ts';
 import { admittedTraits, MARKS, ORDERS, Trait, unsettledTraits } from './traits.ts';
 
 export interface TextWriterOptions {
@@ -21,6 +21,12 @@ export const DECIMAL_MARK_FIX = { kind: 'option', option: 'decimal-mark', answer
 
 /** Words that often stand for NULL, and are never taken for it unasked. */
 export const MISSING_VALUE = /^(?:\\N|null|none|nil|n\/?a|#n\/a|#(?:div\/0|value|ref|num|null)!|#name\?|-+)$/i;
+
+/** A JSON number has a decimal point, whatever the column's strings have. */
+function judgedTraits(scanned: number, isString: boolean): number {
+  const amended = jsonTraits(scanned, isString);
+  return isString ? amended : amended & ~MARKS;
+}
 
 /** Decides from its traits whether a cell may go into a column. */
 export class Gate {
@@ -50,10 +56,18 @@ export class Gate {
     return scanned;
   }
 
+  /** The mark that a cell must have for `passes` to speak of it: `mark` where JSON has a say, and else none. */
+  markNeeded(mark: number): number {
+    return this.json ? mark : 0;
+  }
+
+  /** Whether every cell with these traits is admitted. */
+  passes(scanned: number, mark: number): boolean {
+    return !((this.json ? judgedTraits(scanned, mark === STRING_MARK) : scanned) & this.refused);
+  }
+
   private admitJson(scanned: number, vector: Vector, row: number): number {
-    const isString = isJsonString(vector, row, this.typing!);
-    const amended = jsonTraits(scanned, isString);
-    const traits = isString ? amended : amended & ~MARKS;
+    const traits = judgedTraits(scanned, isJsonString(vector, row, this.typing!));
     if (traits & this.refused) throw this.fault(traits, vector.text(row));
     return scanned === 0 ? 0 : traits;
   }

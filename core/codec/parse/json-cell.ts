@@ -10,6 +10,11 @@ import { MARKS, Trait } from './traits.ts';
 export const STRING_MARK = 0xff;
 export const VALUE_MARK = 0xfe;
 
+/** Whether the cell at `start` has that mark. Zero asks for none. */
+export function isMarked(bytes: Buffer, start: number, mark: number): boolean {
+  return mark === 0 || (start > 0 && bytes[start - 1] === mark);
+}
+
 /** Whether a cell of a JSON source was a string, rather than a number, a boolean, an object or an array. */
 export function isJsonString(vector: Vector, row: number, typing: TextTyping): boolean {
   const start = vector.starts[row]!;

@@ -58,7 +58,7 @@ export class Moment {
   }
 
   /** The spellings that programs write, without making a string. Gives zero for any other. */
-  private scanIso(bytes: Buffer, start: number, end: number): number {
+  scanIso(bytes: Buffer, start: number, end: number): number {
     this.reset();
     if (end - start < 10 || bytes[start + 4] !== MINUS || bytes[start + 7] !== MINUS) {
       return this.scanIsoClock(bytes, start, end) && !this.hasOffset ? Trait.time : 0;

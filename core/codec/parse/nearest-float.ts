@@ -6,7 +6,7 @@ export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Num
 const SPLITTER = 2 ** 27 + 1;
 const NUDGE = 2 ** -40;
 /** A double tells apart all numbers of this many digits, and is itself told apart by two more. */
-const SURE_DIGITS = 15;
+export const SURE_DIGITS = 15;
 
 /** `a * b - product` exactly, where `product` is their rounded product (Dekker's method). */
 function productError(a: number, b: number, product: number): number {

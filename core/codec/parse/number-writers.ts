@@ -1,5 +1,6 @@
 import type { ByteSink } from '../byte-sink.ts';
 import { type CellWriter, type Loss, ValueFault } from '../cell.ts';
+import { quickly } from '../encode/quick.ts';
 import type { Vector } from '../vector.ts';
 import {
   openField,
@@ -22,11 +23,12 @@ import {
 import { type BaseType, Gate, type TextWriterOptions } from './gate.ts';
 import { nearestDouble, nearestFloat, POWERS_OF_TEN, survivesDouble } from './nearest-float.ts';
 import { BILLION, Numeral } from './numeral.ts';
+import { quickFloat, quickInteger, quickNumeric } from './quick-numbers.ts';
 import { SPECIALS, Trait } from './traits.ts';
 
 /** A Numeral that knows its column's decimal mark and what the column refuses. */
 class NumberReader extends Numeral {
-  private readonly gate: Gate;
+  readonly gate: Gate;
   /** The trait of cells whose one separator marks thousands. */
   private readonly thousands: number;
 
@@ -83,13 +85,13 @@ export function integerWriter(bits: 16 | 32 | 64, target: BaseType, options: Tex
     else writeInteger(out, bits, Number(value));
   };
 
-  return (vector, row, out) => {
+  return quickly(quickInteger(bits, number.gate), (vector, row, out) => {
     const traits = number.read(vector, row);
     const { unscaled } = number;
     if (traits === 0) writeNull(out);
     else if (number.scale !== 0 || unscaled > largest) writeUnusual(traits, out);
     else writeInteger(out, bits, number.negative ? 0 - unscaled : unscaled);
-  };
+  });
 }
 
 export function floatWriter(bits: 32 | 64, target: BaseType, options: TextWriterOptions): CellWriter {
@@ -107,12 +109,12 @@ export function floatWriter(bits: 32 | 64, target: BaseType, options: TextWriter
     return value;
   };
 
-  return (vector, row, out) => {
+  return quickly(quickFloat(bits, number.gate), (vector, row, out) => {
     const traits = number.read(vector, row);
     if (traits === 0) writeNull(out);
     else if (bits === 64) writeFloat64(out, valueOfCell(traits));
     else writeFloat32(out, valueOfCell(traits));
-  };
+  });
 }
 
 export function numericWriter(target: BaseType, options: TextWriterOptions): CellWriter {
@@ -137,11 +139,11 @@ export function numericWriter(target: BaseType, options: TextWriterOptions): Cel
     else writeNumericDigits(out, number.digits(), count, scale, negative);
   };
 
-  return (vector, row, out) => {
+  return quickly(quickNumeric(maxWhole, maxScale, number.gate), (vector, row, out) => {
     const traits = number.read(vector, row);
     if (traits === 0) writeNull(out);
     else if (!(traits & SPECIALS)) writeFinite(out);
     else if (traits & Trait.nan) writeSpecialNumeric(out, NUMERIC_SIGN.nan);
     else writeSpecialNumeric(out, number.negative ? NUMERIC_SIGN.minusInfinity : NUMERIC_SIGN.infinity);
-  };
+  });
 }

@@ -1,30 +1,32 @@
 import type { PgType } from '../../model/pg-type.ts';
 import type { CellWriter } from '../cell.ts';
+import { quickly } from '../encode/quick.ts';
 import { writeBool, writeNull } from '../wire/fields.ts';
 import { type BaseType, Gate, type TextWriterOptions } from './gate.ts';
 import { floatWriter, integerWriter, numericWriter } from './number-writers.ts';
+import { quickBoolean, quickUuid } from './quick-words.ts';
 import { dateWriter, timestampWriter, timeWriter } from './time-writers.ts';
 import { Truth, Uuid } from './words.ts';
 
 function booleanWriter(target: BaseType, options: TextWriterOptions): CellWriter {
   const gate = new Gate(target, options);
   const truth = new Truth();
-  return (vector, row, out) => {
+  return quickly(quickBoolean(gate), (vector, row, out) => {
     if (gate.admit(truth.scan(vector.bytes, vector.starts[row]!, vector.ends[row]!), vector, row) === 0) writeNull(out);
     else writeBool(out, truth.value);
-  };
+  });
 }
 
 function uuidWriter(target: BaseType, options: TextWriterOptions): CellWriter {
   const gate = new Gate(target, options);
   const uuid = new Uuid();
-  return (vector, row, out) => {
+  return quickly(quickUuid(gate), (vector, row, out) => {
     if (gate.admit(uuid.scan(vector.bytes, vector.starts[row]!, vector.ends[row]!), vector, row) === 0) {
       return writeNull(out);
     }
     out.int32(16);
     out.copy(uuid.view, 0, 16);
-  };
+  });
 }
 
 const WRITERS = new Map<string, (target: BaseType, options: TextWriterOptions) => CellWriter>([

@@ -1,4 +1,5 @@
 import { type CellWriter, type Loss, ValueFault } from '../cell.ts';
+import { quickly } from '../encode/quick.ts';
 import type { Vector } from '../vector.ts';
 import {
   END_OF_PG_DATES,
@@ -11,17 +12,18 @@ import { writeBigInt64, writeDate, writeInt32, writeInt64, writeNull, writeTimes
 import { Zone } from '../wire/zone.ts';
 import { type BaseType, Gate, type TextWriterOptions } from './gate.ts';
 import { Moment } from './moment.ts';
+import { quickDate, quickTimestamp } from './quick-times.ts';
 import { Trait } from './traits.ts';
 
 const TIME_ALONE = Trait.time | Trait.shortClock;
 
 /** A Moment that knows its column's date order and what the column refuses. */
 class MomentReader extends Moment {
-  private readonly gate: Gate;
+  readonly gate: Gate;
   private readonly target: BaseType;
   private readonly loss: Loss;
   /** The microseconds between the values that the column holds. */
-  private readonly step: number;
+  readonly step: number;
   /** What the column would do to the cell, if anything. One cell counts as one loss. */
   private change: [problem: string, betterType: string] | undefined;
 
@@ -64,7 +66,7 @@ class MomentReader extends Moment {
 
 export function dateWriter(target: BaseType, options: TextWriterOptions): CellWriter {
   const moment = new MomentReader(target, options, TIME_ALONE);
-  return (vector, row, out) => {
+  return quickly(quickDate(moment.gate), (vector, row, out) => {
     const traits = moment.read(vector, row);
     if (traits === 0) return writeNull(out);
     if (traits & Trait.infinite) return writeInt32(out, moment.days > 0 ? 2 ** 31 - 1 : -(2 ** 31));
@@ -75,7 +77,7 @@ export function dateWriter(target: BaseType, options: TextWriterOptions): CellWr
     moment.assertWithin(moment.days, END_OF_PG_DATES);
     moment.acceptChange();
     writeDate(out, moment.days);
-  };
+  });
 }
 
 export function timeWriter(target: BaseType, options: TextWriterOptions): CellWriter {
@@ -111,7 +113,7 @@ export function timestampWriter(target: BaseType, options: TextWriterOptions): C
   const moment = new MomentReader(target, options, TIME_ALONE);
   const zone = new Zone(options.timezone);
   const zoned = target.name === 'timestamptz';
-  return (vector, row, out) => {
+  return quickly(quickTimestamp(zoned, zone.isUtc, moment.step, moment.gate), (vector, row, out) => {
     const traits = moment.read(vector, row);
     if (traits === 0) return writeNull(out);
     if (traits & Trait.infinite) return writeBigInt64(out, moment.days > 0 ? 2n ** 63n - 1n : -(2n ** 63n));
@@ -121,5 +123,5 @@ export function timestampWriter(target: BaseType, options: TextWriterOptions): C
     moment.assertWithin((micros === MICROS_PER_SECOND ? seconds + 1 : seconds) / SECONDS_PER_DAY, END_OF_PG_TIMESTAMPS);
     moment.acceptChange();
     writeTimestamp(out, seconds, micros);
-  };
+  });
 }

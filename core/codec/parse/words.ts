@@ -42,6 +42,12 @@ export class Truth {
   }
 }
 
+/** Whether a cell has the size and the hyphens of a UUID. */
+export function hasUuidShape(bytes: Buffer, start: number, end: number): boolean {
+  if (end - start !== 36 || bytes[start + 8] !== MINUS || bytes[start + 13] !== MINUS) return false;
+  return bytes[start + 18] === MINUS && bytes[start + 23] === MINUS;
+}
+
 /** Reads a UUID. */
 export class Uuid {
   readonly value = Buffer.alloc(16);
@@ -59,8 +65,7 @@ export class Uuid {
   }
 
   scanStandard(bytes: Buffer, start: number, end: number): boolean {
-    if (end - start !== 36 || bytes[start + 8] !== MINUS || bytes[start + 13] !== MINUS) return false;
-    if (bytes[start + 18] !== MINUS || bytes[start + 23] !== MINUS) return false;
+    if (!hasUuidShape(bytes, start, end)) return false;
     const { value } = this;
     let all = 0;
     for (let index = 0; index < 16; index++) {

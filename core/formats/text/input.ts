@@ -6,6 +6,7 @@ import type { FileRequest } from '../source.ts';
 import { MAX_ROW_BYTES, rowTooLarge } from './limits.ts';
 
 const WINDOW_BYTES = 1 << 19;
+const ENDING = Buffer.of(LF, 0, 0, 0, 0);
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 
 export function notInEncoding(file: string, encoding = 'UTF-8'): SluiceError {
@@ -49,6 +50,8 @@ export class TextInput {
   readonly url: string;
   /** `bytes[end]` is a line feed that is not the file's, at which a scan stops without checking bounds. */
   bytes: Buffer = Buffer.of(LF);
+  /** The same bytes and some zeros after them, so that a word can be read at any place. */
+  view = new DataView(new ArrayBuffer(ENDING.length));
   end = 0;
   /** The window reaches the end of the file. */
   done = false;
@@ -74,9 +77,11 @@ export class TextInput {
       if (next.done) this.done = true;
       else size += parts[parts.push(next.value) - 1]!.length;
     }
-    const bytes = Buffer.concat([...parts, Buffer.of(LF)]);
-    this.bytes = !this.started && hasAt(bytes, 0, BYTE_ORDER_MARK) ? bytes.subarray(BYTE_ORDER_MARK.length) : bytes;
-    this.end = this.bytes.length - 1;
+    const bytes = Buffer.concat([...parts, ENDING]);
+    const start = !this.started && hasAt(bytes, 0, BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0;
+    this.bytes = bytes.subarray(start, size + 1);
+    this.view = new DataView(bytes.buffer, bytes.byteOffset + start, bytes.length - start);
+    this.end = size - start;
     this.started = true;
   }
 

@@ -1,10 +1,12 @@
-import { CR, hasAt, isSpace, LF } from '../../../codec/parse/ascii.ts';
+import { CR, isSpace, LF } from '../../../codec/parse/ascii.ts';
 import { SluiceError } from '../../../model/errors.ts';
 import type { Grid, Tokenizer } from '../grid.ts';
 import type { TextInput } from '../input.ts';
 import { MAX_ROW_BYTES } from '../limits.ts';
 import { confirmPlainBackslashes } from './escapes.ts';
 import type { Layout } from './layout.ts';
+import { NullSpellings } from './null-spellings.ts';
+import { NOT_PLAIN, PlainRows } from './plain-rows.ts';
 import { ESCAPED, INCOMPLETE, QUOTED, Splitter } from './splitter.ts';
 import { type Unescape, unescaper } from './unescape.ts';
 
@@ -30,9 +32,8 @@ export class DelimitedTokenizer implements Tokenizer {
   private readonly layout: Layout;
   private readonly splitter: Splitter;
   private readonly unescape: Unescape;
-  private readonly nullSpellings: Buffer[];
-  /** Bit `n` is set if a spelling of NULL has `n` bytes, modulo 32. */
-  private readonly nullSizes: number;
+  private readonly nulls: NullSpellings;
+  private readonly plainRows: PlainRows;
 
   constructor(layout: Layout) {
     this.layout = layout;
@@ -42,8 +43,8 @@ export class DelimitedTokenizer implements Tokenizer {
     this.line = layout.line;
     this.splitter = new Splitter(layout.dialect);
     this.unescape = unescaper(layout.dialect);
-    this.nullSpellings = layout.dialect.null.map((spelling) => Buffer.from(spelling));
-    this.nullSizes = this.nullSpellings.reduce((sizes, spelling) => sizes | (1 << spelling.length), 0);
+    this.nulls = new NullSpellings(layout.dialect.null, layout.quotesAll);
+    this.plainRows = new PlainRows(layout.dialect, this.nulls);
   }
 
   fill(input: TextInput, grid: Grid): boolean {
@@ -51,6 +52,7 @@ export class DelimitedTokenizer implements Tokenizer {
     if (this.escapesUnknown) this.escapesUnknown = !confirmPlainBackslashes(input, this.position);
     for (const end = this.endOfRows(input); this.position < end; ) {
       if (grid.records === grid.capacity) return false;
+      if (this.takePlain(input, grid)) continue;
       const next = splitter.split(input, this.position);
       const settled = next !== INCOMPLETE || input.end - this.position > MAX_ROW_BYTES;
       if (splitter.problem === 'unclosed' && settled)
@@ -60,6 +62,14 @@ export class DelimitedTokenizer implements Tokenizer {
       this.position = next;
       this.line += splitter.breaks + 1;
     }
+    return true;
+  }
+
+  private takePlain(input: TextInput, grid: Grid): boolean {
+    const next = this.plainRows.split(input, this.position, grid);
+    if (next === NOT_PLAIN) return false;
+    grid.addRow(this.line++);
+    this.position = next;
     return true;
   }
 
@@ -102,24 +112,17 @@ export class DelimitedTokenizer implements Tokenizer {
 
   private store(bytes: Buffer, grid: Grid): void {
     const { starts, ends, flags } = this.splitter;
-    const { nullSizes } = this;
     const width = this.names.length;
     for (let cell = 0, place = grid.rows; cell < width; cell++, place += grid.capacity) {
       const start = starts[cell]!;
       const end = ends[cell]!;
       const flag = flags[cell]!;
-      if (nullSizes & (1 << (end - start)) && this.isNull(bytes, start, end, flag)) continue;
-      grid.nulls[place] = 0;
+      const quoted = (flag & QUOTED) !== 0;
+      const isNull = this.nulls.has(bytes, start, end, quoted);
+      grid.nulls[place] = isNull ? 1 : 0;
       grid.starts[place] = start;
-      grid.ends[place] = flag & ESCAPED ? this.unescape(bytes, start, end, (flag & QUOTED) !== 0) : end;
+      grid.ends[place] = isNull ? start : flag & ESCAPED ? this.unescape(bytes, start, end, quoted) : end;
     }
     grid.addRow(this.line);
-  }
-
-  private isNull(bytes: Buffer, start: number, end: number, flag: number): boolean {
-    if (flag & QUOTED && (start === end || !this.layout.quotesAll)) return false;
-    for (const spelling of this.nullSpellings)
-      if (spelling.length === end - start && hasAt(bytes, start, spelling)) return true;
-    return false;
   }
 }

@@ -4,6 +4,7 @@ import type { Grid } from '../grid.ts';
 import { MAX_COLUMNS } from '../limits.ts';
 import { storeValue } from './cells.ts';
 import type { Keys } from './keys.ts';
+import { NO_MATCH, Template, type Values } from './template.ts';
 
 /** `objects` give columns by key and `arrays` by position. Each of `values` is one cell. */
 export type RecordShape = 'objects' | 'arrays' | 'values';
@@ -11,20 +12,26 @@ export type RecordShape = 'objects' | 'arrays' | 'values';
 /** Not JSON, but what Python and others write for these floats. */
 const NON_FINITE = ['NaN', 'Infinity', '-Infinity'].map((word) => Buffer.from(word));
 
+/** Making a template costs as much as reading several records, so one that fails is not replaced at once. */
+const MISSES_PER_TEMPLATE = 32;
+
 /** Finds the values of one record at a time. It changes no byte before `store`, so a record can be read again. */
-export class RecordReader {
+export class RecordReader implements Values {
   /** The values found. Those past the limit of columns share the last place. */
-  private count = 0;
+  count = 0;
   /** Why the record, though valid JSON, cannot be a row. */
   problem: string | undefined;
 
   private readonly columns = new Uint32Array(MAX_COLUMNS + 1);
-  private readonly starts = new Uint32Array(MAX_COLUMNS + 1);
-  private readonly ends = new Uint32Array(MAX_COLUMNS + 1);
-  private readonly escaped = new Uint8Array(MAX_COLUMNS + 1);
+  readonly starts = new Uint32Array(MAX_COLUMNS + 1);
+  readonly ends = new Uint32Array(MAX_COLUMNS + 1);
+  readonly escaped = new Uint8Array(MAX_COLUMNS + 1);
   /** The last record in which each column occurred. */
   private readonly lastSeen = new Float64Array(MAX_COLUMNS + 1);
   private serial = 0;
+  private template: Template | undefined;
+  /** The template, if the last record matched it. */
+  private matched: Template | undefined;
   private readonly scanner: JsonScanner;
   private readonly shape: RecordShape;
   private readonly keys: Keys;
@@ -36,12 +43,27 @@ export class RecordReader {
   }
 
   /** Gives the position after the record, or a negative one as the scanner does. */
-  read(start: number): number {
+  read(view: DataView, start: number): number {
+    const { scanner, template } = this;
+    const { lines } = scanner;
+    this.problem = undefined;
+    this.keys.beginRecord();
+    const matchEnd = template ? template.match(scanner, view, start, this) : NO_MATCH;
+    this.matched = matchEnd === NO_MATCH ? undefined : template;
+    if (this.matched) return matchEnd;
+    scanner.lines = lines;
+    const end = this.readAny(start);
+    const isSound = end >= 0 && !this.problem && this.keys.added.size === 0;
+    if (isSound && (!template || this.serial % MISSES_PER_TEMPLATE === 0)) {
+      this.template = new Template(view, start, end, this, this.columns);
+    }
+    return end;
+  }
+
+  private readAny(start: number): number {
     const { scanner, shape } = this;
     this.count = 0;
-    this.problem = undefined;
     this.serial++;
-    this.keys.beginRecord();
     if (shape === 'values') return this.value(start, 0);
     if (scanner.peek(start) !== (shape === 'objects' ? OPEN_BRACE : OPEN_BRACKET)) {
       this.problem = `the record is not ${shape === 'objects' ? 'an object' : 'an array'}`;
@@ -56,9 +78,12 @@ export class RecordReader {
 
   store(grid: Grid): void {
     const { bytes } = this.scanner;
-    for (let index = 0; index < this.count; index++) {
-      const place = this.columns[index]! * grid.capacity + grid.rows;
-      storeValue(grid, place, bytes, this.starts[index]!, this.ends[index]!, this.escaped[index] === 1);
+    const { count, starts, ends, escaped } = this;
+    const { capacity, rows } = grid;
+    const columns = this.matched?.columns ?? this.columns;
+    for (let index = 0; index < count; index++) {
+      const place = (Math.imul(columns[index]!, capacity) + rows) | 0;
+      storeValue(grid, place, bytes, starts[index]! | 0, ends[index]! | 0, escaped[index] === 1);
     }
   }
 

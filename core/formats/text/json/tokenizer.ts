@@ -77,7 +77,7 @@ export class JsonTokenizer implements Tokenizer {
   private take(input: TextInput, grid: Grid, start: number): Step {
     const { scanner, record } = this;
     const line = this.line + scanner.lines;
-    const end = record.read(start);
+    const end = record.read(input.view, start);
     if (!input.done && input.end - (end < 0 ? ~end : end) < LONGEST_WORD) return 'starved';
     if (end < 0) return this.passBroken(input, grid, start, line, ~end);
     if (this.names.length + this.keys.added.size > MAX_COLUMNS) throw tooManyColumns(input.url, line);
