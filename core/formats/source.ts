@@ -1,6 +1,7 @@
 import type { Block } from '../codec/block.ts';
 import type { EngineContext, EngineSettings, EngineTable } from '../engine/engine.ts';
 import type { ParquetSummary, SourceDescription } from '../model/inspection.ts';
+import type { JobResult } from '../model/result.ts';
 import type { FileSource } from '../model/source-spec.ts';
 import type { StoredFile } from '../stores/store.ts';
 
@@ -46,6 +47,8 @@ export interface Source {
   usesEngine?: boolean;
   /** A Parquet file's metadata. It takes work, so of many files only the first is asked. */
   summarize?(): ParquetSummary;
+  /** By column, how many values an accepted loss changed on their way into the engine, in the last read. */
+  inputChanges?(): JobResult['changed'];
   close?(): Promise<void>;
 }
 

@@ -59,3 +59,11 @@ export interface JobResult {
   seconds?: number;
   notes?: string[];
 }
+
+/** Adds up counts of changed values. Undefined where nothing was changed. */
+export function sumChanges(...parts: JobResult['changed'][]): JobResult['changed'] {
+  const sums = new Map<string, number>();
+  for (const [column, count] of parts.flatMap((part = {}) => Object.entries(part)))
+    if (count > 0) sums.set(column, (sums.get(column) ?? 0) + count);
+  return sums.size > 0 ? Object.fromEntries(sums) : undefined;
+}

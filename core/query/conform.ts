@@ -43,12 +43,23 @@ export function convertColumn(block: Block, index: number, convert: Retype): Vec
   }
 }
 
-function tap(wanted: Column, given: Column[], mapping: MappingSpec | undefined): (block: Block) => Vector {
+/** By column, how many values an accepted loss has changed. */
+export type Changes = Map<string, number>;
+
+function tap(wanted: Column, given: Column[], mapping?: MappingSpec, changes?: Changes): (block: Block) => Vector {
   const index = given.findIndex(({ name }) => name === wanted.name);
   const column = given[index];
   if (!column) return ({ rows }) => nullVector(wanted.type, rows);
-  const convert = retype(column.type, wanted.type, rulesOf(column, mapping));
-  if (convert) return (block) => convertColumn(block, index, convert);
+  const rules = rulesOf(column, mapping);
+  const convert = retype(column.type, wanted.type, rules);
+  if (convert) {
+    return (block) => {
+      rules.loss.count = changes?.get(column.name) ?? 0;
+      const vector = convertColumn(block, index, convert);
+      changes?.set(column.name, rules.loss.count);
+      return vector;
+    };
+  }
   throw new SluiceError(
     'column_mismatch',
     `Column "${wanted.name}" is ${printChType(column.type)} in one file, which does not convert to ${printChType(wanted.type)}.`,
@@ -57,11 +68,12 @@ function tap(wanted: Column, given: Column[], mapping: MappingSpec | undefined):
   );
 }
 
-/** Makes blocks have exactly these columns, whichever they have and of whatever types. */
-export function conformer(columns: Column[], mapping?: MappingSpec): (block: Block) => Block {
+/** Makes blocks have exactly these columns, whichever they have and of whatever types. It counts `changes` afresh. */
+export function conformer(columns: Column[], mapping?: MappingSpec, changes?: Changes): (block: Block) => Block {
+  changes?.clear();
   const taps = new WeakMap<Column[], ((block: Block) => Vector)[]>();
   return (block) => {
-    const known = taps.get(block.columns) ?? columns.map((column) => tap(column, block.columns, mapping));
+    const known = taps.get(block.columns) ?? columns.map((column) => tap(column, block.columns, mapping, changes));
     taps.set(block.columns, known);
     return { ...block, columns, vectors: known.map((take) => take(block)) };
   };

@@ -34,15 +34,6 @@ export function exposedType(type: ChType): ChType {
   return isNullable(type) && !itemOf(bare) ? nullable(bare) : bare;
 }
 
-export function holdsLists(type: ChType): boolean {
-  return itemOf(type) !== undefined || partsOf(type).some(holdsLists);
-}
-
-export function hasNullList(vector: Vector, type: ChType): boolean {
-  if (itemOf(type) && isNullable(type) && vector.nulls?.includes(1)) return true;
-  return partsOf(type).some((part, at) => hasNullList(vector.children[at]!, part));
-}
-
 function restoredType(type: ChType): ChType {
   if (type.kind === 'DateTime64' && type.zone === NO_ZONE)
     return { kind: 'DateTime64', precision: type.precision, meaning: 'zoneless' };
@@ -67,6 +58,7 @@ export async function describeResult(query: EngineQuery, inputs: Column[], conte
           ? nullable(bareType(input.type))
           : bareType(input.type),
       reason: input.reason,
+      text: input.text,
     };
   });
 }

@@ -12,7 +12,7 @@ import { factsOf } from './parquet-facts.ts';
 import { bindQuery, openTables, type TableOpener } from './query-tables.ts';
 import { POSITION, planShape, type ShapePlan } from './shape-plan.ts';
 import { stepsSql } from './shape-steps.ts';
-import { mentioned } from './sql-text.ts';
+import { mentioned, soleFilter } from './sql-text.ts';
 
 const GLANCE = { glance: true };
 
@@ -43,6 +43,20 @@ async function rowGroupsOf(view: EngineView, filter: string | undefined, context
   return { read: Number(answer?.[0]), total };
 }
 
+async function viewTallies(
+  views: EngineView[],
+  filter: string | undefined,
+  context: EngineContext,
+): Promise<Pick<Explanation, 'files' | 'rowGroups'>> {
+  const perFile: Tally[] = [];
+  for (const view of views) perFile.push(await rowGroupsOf(view, filter, context));
+  const sum = (key: keyof Tally): number => perFile.reduce((count, groups) => count + groups[key], 0);
+  return {
+    files: { read: perFile.filter(({ read }) => read > 0).length, total: views.length },
+    rowGroups: { read: sum('read'), total: sum('total') },
+  };
+}
+
 async function shapePlanText(
   { source, pushed, steps, kept }: ShapePlan,
   limit: number | undefined,
@@ -68,14 +82,10 @@ async function explainShape(spec: FileSource, context: EngineContext): Promise<E
   const { source, pushed, parts, steps, kept } = plan;
   try {
     const { files, columns } = source.description;
-    const perFile: Tally[] = [];
-    for (const view of source.views ?? []) perFile.push(await rowGroupsOf(view, pushed, context));
-    const sum = (key: keyof Tally): number => perFile.reduce((count, groups) => count + groups[key], 0);
-    const filesRead = source.views ? perFile.filter(({ read }) => read > 0).length : (parts ?? files).length;
     return {
       plan: await shapePlanText(plan, spec.shape?.limit, context),
-      files: { read: filesRead, total: files.length },
-      rowGroups: source.views && { read: sum('read'), total: sum('total') },
+      files: { read: (parts ?? files).length, total: files.length },
+      ...(source.views && (await viewTallies(source.views, pushed, context))),
       columns: splitColumns(columns, [...kept, ...(steps?.inputs ?? []), ...mentioned(pushed ?? '', columns)]),
     };
   } finally {
@@ -89,9 +99,12 @@ async function explainQuery(given: QuerySource, open: TableOpener, context: Engi
   const tables = await openTables(spec, open, GLANCE, held);
   const files = tables.flatMap(({ source }) => source.description.files).length;
   const splits = tables.map(({ name, source, all }) => splitColumns(all, source.description.columns, `${name}.`));
+  const views = tables.length === 1 ? tables[0]!.views : undefined;
+  const filter = soleFilter(spec.sql);
   return {
     plan: await planOf(await bindQuery(spec.sql, tables, context), context),
     files: { read: files, total: files },
+    ...(views && filter && (await viewTallies(views, filter, context))),
     columns: { read: splits.flatMap(({ read }) => read), skipped: splits.flatMap(({ skipped }) => skipped) },
   };
 }

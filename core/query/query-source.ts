@@ -1,5 +1,6 @@
 import type { EngineContext } from '../engine/engine.ts';
 import type { Source } from '../formats/source.ts';
+import { sumChanges } from '../model/result.ts';
 import type { QuerySource } from '../model/source-spec.ts';
 import { describeResult, holdsLists } from './engine-types.ts';
 import { withNamedFiles } from './named-files.ts';
@@ -18,7 +19,6 @@ export async function openQuery(
   const tables = await openTables(spec, open, options, opening);
   const inputs = tables.flatMap(({ source }) => source.description.columns);
   const columns = await describeResult(await bindQuery(spec.sql, tables, context), inputs, context);
-  const returnsLists = columns.some(({ type }) => holdsLists(type));
   const held = opening.move();
   return {
     description: {
@@ -28,9 +28,10 @@ export async function openQuery(
       files: tables.flatMap(({ source }) => source.description.files),
     },
     usesEngine: true,
+    inputChanges: () => sumChanges(...tables.map(({ source }) => source.inputChanges?.())),
     close: () => held.disposeAsync(),
     async *blocks({ limit } = {}) {
-      const query = await bindQuery(spec.sql, tables, context, { returnsLists });
+      const query = await bindQuery(spec.sql, tables, context, { withRows: true });
       const sql = limit === undefined ? query.sql : `${query.sql} LIMIT ${limit}`;
       let firstRow = 1;
       for await (const { vectors, rows } of (await context.engine()).query({ ...query, sql }, context)) {

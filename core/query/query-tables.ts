@@ -6,10 +6,10 @@ import { printStructure, quoteChName } from '../model/ch-type-printer.ts';
 import type { Column } from '../model/column.ts';
 import { SluiceError } from '../model/errors.ts';
 import type { DatabaseSource, FileSource, QuerySource } from '../model/source-spec.ts';
-
 import { hasNullList, QUERY_SETTINGS } from './engine-types.ts';
 import { exposedColumns, spooledTable, streamedTable } from './inputs.ts';
 import { openWithPaths } from './json-paths.ts';
+import { nullListGuard } from './null-lists.ts';
 import { factsOf } from './parquet-facts.ts';
 import { isSymbol, isWord, mentioned, tokensOf } from './sql-text.ts';
 import { type QueryOptions, surveyed, typedSource } from './typed-source.ts';
@@ -61,33 +61,11 @@ export async function openTables(
   return opened;
 }
 
-function refuseNullLists({ columns, vectors, origin }: Block, sql: string): void {
-  const tokens = tokensOf(sql);
-  const isSettled = (name: string): boolean =>
-    tokens.some(
-      (token, at) =>
-        isWord(token, /^(ifNull|coalesce)$/i) && tokens.slice(at + 2, at + 5).some(({ text }) => text === name),
-    );
-  const column = columns.find(({ name, type }, index) => hasNullList(vectors[index]!, type) && !isSettled(name))?.name;
-  if (column === undefined) return;
-  throw new SluiceError(
-    'value_would_change',
-    `Column "${column}"${origin ? ` of ${origin.file}` : ''} has a NULL list or map, which a query would return as an empty one.`,
-    `Write ifNull(${quoteChName(column)}, []) to accept that. A file's own filter, sort and computed columns keep NULL lists.`,
-    { file: origin?.file, column },
-  );
-}
-
-export interface Feeding {
-  /** Whether the result has a list, which might be one of the inputs'. */
-  returnsLists: boolean;
-}
-
-async function* blocksOf(source: Source, sql: string, { returnsLists }: Feeding): AsyncGenerator<Block> {
+async function* blocksOf(source: Source, sql: string): AsyncGenerator<Block> {
+  const guard = nullListGuard(sql, source.description.columns);
   for await (const block of source.blocks()) {
     if (block.malformed?.[0]) throw SluiceError.from(block.malformed[0].error);
-    if (returnsLists) refuseNullLists(block, sql);
-    yield block;
+    yield guard(block);
   }
 }
 
@@ -101,14 +79,14 @@ function isReadOnce(name: string, sql: string): boolean {
 async function engineTables(
   table: QueryTable,
   sql: string,
-  feeding: Feeding | undefined,
+  withRows: boolean,
   context: EngineContext,
 ): Promise<EngineTable[]> {
   const { name, source, views } = table;
   const { columns } = source.description;
   if (views) return views.map((view) => ({ ...view.table, structure: printStructure(exposedColumns(columns)) }));
-  if (!feeding) return [streamedTable(columns)];
-  const blocks = blocksOf(source, sql, feeding);
+  if (!withRows) return [streamedTable(columns)];
+  const blocks = blocksOf(source, sql);
   return [
     isReadOnce(name, sql) && !source.usesEngine
       ? streamedTable(columns, blocks)
@@ -116,18 +94,18 @@ async function engineTables(
   ];
 }
 
-/** The user's SQL with its tables. Without `feeding`, those that Sluice reads have no rows. */
+/** The user's SQL with its tables. Those that Sluice reads are empty, unless the query is to run. */
 export async function bindQuery(
   sql: string,
   opened: QueryTable[],
   context: EngineContext,
-  feeding?: Feeding,
+  { withRows = false } = {},
 ): Promise<EngineQuery> {
   const tables: Record<string, EngineTable> = {};
   const settings: EngineSettings = { ...QUERY_SETTINGS };
   const definitions: string[] = [];
   for (const [index, table] of opened.entries()) {
-    const parts = (await engineTables(table, sql, feeding, context)).map((part, at) => {
+    const parts = (await engineTables(table, sql, withRows, context)).map((part, at) => {
       tables[`t${index}_${at}`] = part;
       return `SELECT * FROM {t${index}_${at}:Table}`;
     });

@@ -1,3 +1,4 @@
+import type { Block } from '../codec/block.ts';
 import type { EngineContext } from '../engine/engine.ts';
 import { openFiles } from '../formats/open-files.ts';
 import type { Source, SourcePart } from '../formats/source.ts';
@@ -7,9 +8,11 @@ import type { Column } from '../model/column.ts';
 import { SluiceError } from '../model/errors.ts';
 import type { MappingSpec } from '../model/mapping-spec.ts';
 import type { FileSource, Shape } from '../model/source-spec.ts';
+import type { Changes } from './conform.ts';
 import { describeResult, QUERY_SETTINGS } from './engine-types.ts';
 import { streamedTable } from './inputs.ts';
 import { openWithPaths } from './json-paths.ts';
+import { mayMeetNullList, nullListGuard } from './null-lists.ts';
 import { pruneParts } from './prune-parts.ts';
 import { bracketed, isWord, mentioned, tokensOf } from './sql-text.ts';
 import { type QueryOptions, surveyed, typedColumns } from './typed-source.ts';
@@ -19,6 +22,8 @@ export interface Steps {
   /** The columns that its expressions read, with their mapped types. */
   inputs: Column[];
   computed: Column[];
+  /** Stops at a block of the inputs that the expressions would misread. */
+  guard(block: Block): Block;
   /** `expression AS name`, for each of those. */
   expressions: string[];
   /** Empty, or the WHERE clause. */
@@ -27,6 +32,8 @@ export interface Steps {
   /** True when a row's place or values depend on other rows. */
   needsAllRows: boolean;
   mapping?: MappingSpec;
+  /** What accepted loss has done to the inputs. */
+  changes: Changes;
 }
 
 export interface ShapePlan {
@@ -84,11 +91,13 @@ async function planSteps(shape: Shape, source: Source, options: QueryOptions, co
   return {
     inputs,
     computed,
+    guard: nullListGuard(sql, inputs),
     expressions,
     where,
     orderBy: orderBy.map(({ column, descending }) => `${quoteChName(column)} ${descending ? 'DESC' : 'ASC'}`),
     needsAllRows: orderBy.length > 0 || tokensOf(sql).some((token) => isWord(token, ACROSS_ROWS)),
     mapping: options.mapping,
+    changes: new Map(),
   };
 }
 
@@ -102,7 +111,8 @@ async function planOver(
   const { computed = [], orderBy = [] } = shape;
   const filter = shape.filter?.trim() || undefined;
   const onFiles = filter !== undefined && mentioned(filter, computed).length === 0;
-  const pushed = onFiles && opened.views ? bracketed(filter) : undefined;
+  const pushed =
+    onFiles && opened.views && !mayMeetNullList(filter, opened.description.columns) ? bracketed(filter) : undefined;
   const rest = { ...shape, filter: pushed ? undefined : filter };
   const hasSteps = computed.length > 0 || orderBy.length > 0 || rest.filter !== undefined;
   const source = hasSteps ? await surveyed(opened, options) : opened;

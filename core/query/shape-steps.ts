@@ -60,7 +60,7 @@ export async function* applyRowByRow(
   context: EngineContext,
 ): AsyncGenerator<Block> {
   const { computed, inputs } = steps;
-  const conform = conformer(inputs, steps.mapping);
+  const conform = conformer(inputs, steps.mapping, steps.changes);
   const join = joiner(steps);
   for await (const batch of batchesOf(blocks)) {
     const firsts = [0];
@@ -68,7 +68,7 @@ export async function* applyRowByRow(
       firsts.push(firsts.at(-1)! + block.rows);
       return {
         rows: block.rows,
-        vectors: [numberVector(counting(firsts.at(-2)!, block.rows)), ...conform(block).vectors],
+        vectors: [numberVector(counting(firsts.at(-2)!, block.rows)), ...steps.guard(conform(block)).vectors],
       };
     });
     const query = {
@@ -114,7 +114,7 @@ export async function* applyToAllRows(
 ): AsyncGenerator<Block> {
   const { computed, inputs, mapping } = steps;
   const carried = [ROW, LINE, ...kept.map(({ type }, index) => ({ name: `_sluice_${index}`, type: sealedType(type) }))];
-  const [typed, own] = [conformer(inputs, mapping), conformer(kept, mapping)];
+  const [typed, own] = [conformer(inputs, mapping, steps.changes), conformer(kept, mapping)];
   const malformed: MalformedRow[] = [];
   let hasLines = false;
 
@@ -131,7 +131,7 @@ export async function* applyToAllRows(
       for (const row of block.malformed ?? []) malformed.push(row);
       hasLines ||= origin?.lines !== undefined;
       position += rows;
-      yield { rows, vectors: [...places.map(numberVector), ...sealed, ...typed(block).vectors] };
+      yield { rows, vectors: [...places.map(numberVector), ...sealed, ...steps.guard(typed(block)).vectors] };
     }
   }
 

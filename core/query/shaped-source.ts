@@ -85,6 +85,11 @@ function sourceOf(plan: ShapePlan, shape: Shape, context: EngineContext): Source
     description: { ...description, columns, rows },
     usesEngine: Boolean(source.usesEngine || steps || pushed),
     blocks: (options = {}) => shapedBlocks(plan, shape, options, context),
+    // A column that is kept passes by the engine, and is counted where it is converted.
+    inputChanges: () =>
+      Object.fromEntries(
+        [...(steps?.changes ?? [])].filter(([input]) => !plan.kept.some(({ name }) => name === input)),
+      ),
     survey: survey && !steps ? async () => resurvey(await survey()) : undefined,
     close: source.close,
   };

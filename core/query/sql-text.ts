@@ -42,8 +42,8 @@ export function dottedNames(sql: string): string[][] {
   return chains;
 }
 
-/** The columns that the SQL may read. A name that only looks like one of them costs some work and no more. */
-export function mentioned<T extends { name: string }>(sql: string, columns: readonly T[]): T[] {
+/** Whether the SQL reads columns without naming them, as `*` does. */
+export function takesAllColumns(sql: string): boolean {
   const tokens = tokensOf(sql);
   const takesAll = (token: Token, at: number): boolean =>
     isWord(token, /^(columns|natural)$/i) ||
@@ -54,7 +54,12 @@ export function mentioned<T extends { name: string }>(sql: string, columns: read
         !tokens[at + 1] ||
         isWord(tokens[at + 1], /^from$/i) ||
         (isSymbol(tokens[at - 1], '(') && !isWord(tokens[at - 2], /^count$/i))));
-  if (tokens.some(takesAll)) return [...columns];
+  return tokens.some(takesAll);
+}
+
+/** The columns that the SQL may read. A name that only looks like one of them costs some work and no more. */
+export function mentioned<T extends { name: string }>(sql: string, columns: readonly T[]): T[] {
+  if (takesAllColumns(sql)) return [...columns];
   const runs = (chain: string[]): string[] =>
     chain.flatMap((_, from) => chain.slice(from).map((__, size) => chain.slice(from, from + size + 1).join('.')));
   const names = new Set(dottedNames(sql).flatMap(runs));
@@ -88,4 +93,24 @@ export function bracketed(sql: string): string {
     'Check its brackets and semicolons.',
     { query: sql },
   );
+}
+
+const AFTER_WHERE = /^(group|having|window|qualify|order|limit|offset|settings)$/i;
+
+/** The condition of a bracketed `SELECT … FROM one_table WHERE …`, if it means the same without the rest of the query. */
+export function soleFilter(sql: string): string | undefined {
+  const tokens = tokensOf(sql).slice(1, -1);
+  const where = tokens.findIndex((token) => isWord(token, /^where$/i));
+  const isPlain = tokens.filter((token) => isWord(token, /^(select|with)$/i)).length === 1;
+  if (!isPlain || where < 0 || !isWord(tokens[where - 2], /^from$/i)) return undefined;
+  const end = tokens.findIndex((token, at) => at > where && isWord(token, AFTER_WHERE));
+  const filter = tokens.slice(where + 1, end < 0 ? undefined : end);
+  const mayBeAlias = (at: number): boolean =>
+    tokens[at]?.kind === 'name' &&
+    (isSymbol(tokens[at + 1], ',') || at === where - 3 || isWord(tokens[at - 1], /^as$/i)) &&
+    !isSymbol(tokens[at - 1], ',') &&
+    !isWord(tokens[at - 1], /^(select|distinct)$/i);
+  const foreign = tokens.slice(0, where).filter((_, at) => at === where - 1 || mayBeAlias(at));
+  if (filter.length === 0 || filter.some(({ text }) => foreign.some((name) => name.text === text))) return undefined;
+  return `(${sql.slice(filter[0]!.start, filter.at(-1)!.end)})`;
 }

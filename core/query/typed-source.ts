@@ -7,7 +7,8 @@ import { parsePgType } from '../mapping/pg-types.ts';
 import { type ChType, nullable } from '../model/ch-type.ts';
 import type { Column } from '../model/column.ts';
 import type { MappingSpec } from '../model/mapping-spec.ts';
-import { conformer, convertColumn, rulesOf } from './conform.ts';
+import { sumChanges } from '../model/result.ts';
+import { type Changes, conformer, convertColumn, rulesOf } from './conform.ts';
 import { cellEncoder, retype } from './retype.ts';
 
 export interface QueryOptions {
@@ -84,7 +85,9 @@ export async function typedColumns(source: Source, columns: Column[], options: Q
   return columns.map((column) => {
     const { name, text, declared, reason } = column;
     const wanted = declared ?? (text && nullable(inferredType(text.inferred, text.traits ?? 0, measured.get(name))));
-    return { name, type: wanted && retype(column.type, wanted, rulesOf(column)) ? wanted : column.type, reason };
+    const type = wanted && retype(column.type, wanted, rulesOf(column)) ? wanted : column.type;
+    // A JSON file's strings must not be taken for documents later.
+    return { name, type, reason, text: !declared && text?.json && text.inferred === 'text' ? text : undefined };
   });
 }
 
@@ -96,11 +99,13 @@ export async function surveyed(source: Source, { glance }: QueryOptions): Promis
 /** Some of a surveyed source's columns, with real types for text, and every block with exactly those. */
 export async function typedSource(source: Source, wanted: Column[], options: QueryOptions): Promise<Source> {
   const columns = await typedColumns(source, wanted, options);
+  const changes: Changes = new Map();
   return {
     description: { ...source.description, columns },
     usesEngine: source.usesEngine,
+    inputChanges: () => sumChanges(source.inputChanges?.(), Object.fromEntries(changes)),
     async *blocks({ limit } = {}) {
-      const conform = conformer(columns, options.mapping);
+      const conform = conformer(columns, options.mapping, changes);
       for await (const block of source.blocks({ columns: columns.map(({ name }) => name), limit }))
         yield conform(block);
     },

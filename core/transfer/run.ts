@@ -1,7 +1,7 @@
 import { findClickHouse } from '../clickhouse/login.ts';
 import type { Source } from '../formats/source.ts';
 import type { JobSpec } from '../model/job.ts';
-import type { JobResult } from '../model/result.ts';
+import { type JobResult, sumChanges } from '../model/result.ts';
 import type { DatabaseSource, SourceSpec } from '../model/source-spec.ts';
 import type { TransferContext } from './context.ts';
 import { assertNoDrift, columnsToExpect, type ExpectedColumns } from './drift.ts';
@@ -52,14 +52,15 @@ async function dispatch(spec: JobSpec, context: TransferContext): Promise<JobRes
   return withSource(
     source,
     context,
-    (opening) => {
+    async (opening) => {
       const checked = opening.then((opened) => {
         if (!table) assertNoDrift(spec, columnsToExpect(opened.description));
         return opened;
       });
       // The transfer may fail before it looks at its source.
       checked.catch(() => {});
-      return transfer(spec, checked, context);
+      const result = await transfer(spec, checked, context);
+      return { ...result, changed: sumChanges(result.changed, (await checked).inputChanges?.()) };
     },
     { mapping: spec.mapping },
   );

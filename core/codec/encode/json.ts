@@ -3,8 +3,9 @@ import type { PgBaseType } from '../../mapping/pg-types.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import type { ByteSink } from '../byte-sink.ts';
 import { type CellWriter, ValueFault } from '../cell.ts';
-import { isJsonString } from '../parse/json-cell.ts';
+import { isJsonString, VALUE_MARK } from '../parse/json-cell.ts';
 import { MAX_JSON_DEPTH } from '../parse/json-scanner.ts';
+import { Trait } from '../parse/traits.ts';
 import { jsonPrinter } from '../print/json.ts';
 import type { Printer } from '../print/printer.ts';
 import { textPrinter } from '../print/text.ts';
@@ -16,6 +17,7 @@ import { doesNotFit, type Rules } from './rules.ts';
 import { blankAsNull } from './strings.ts';
 
 const JSONB_VERSION = 1;
+const BOTH_KINDS = Trait.jsonString | Trait.jsonValue;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/gs;
 
 const scanner = new KeyScanner();
@@ -99,5 +101,11 @@ export function jsonWriter(source: ChType, target: PgBaseType, rules: Rules): Ce
   const { typing } = rules;
   if (!typing?.json) return overStrings(source, false, rules.spelled ? blankAsNull(document) : document);
   const string = documentWriter(jsonPrinter({ kind: 'String' }), isJsonb, rules);
-  return (vector, row, out) => (isJsonString(vector, row, typing) ? string : document)(vector, row, out);
+  const isMixed = ((typing.traits ?? 0) & BOTH_KINDS) === BOTH_KINDS;
+  return (vector, row, out) => {
+    if (isJsonString(vector, row, typing)) return string(vector, row, out);
+    if (isMixed && vector.bytes[vector.starts[row]! - 1] !== VALUE_MARK)
+      rules.loss.accept('may have been a JSON string before the query made its column text', 'text');
+    document(vector, row, out);
+  };
 }

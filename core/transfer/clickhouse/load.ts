@@ -8,7 +8,7 @@ import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { JobSpec } from '../../model/job.ts';
 import type { MappingSpec } from '../../model/mapping-spec.ts';
-import type { JobResult } from '../../model/result.ts';
+import { type JobResult, sumChanges } from '../../model/result.ts';
 import type { TableTarget } from '../../model/table-target.ts';
 import { conform } from '../export/conform.ts';
 import { checkReader, type Reader } from '../export/table-export.ts';
@@ -94,6 +94,6 @@ export async function loadClickHouse(
     await twin.run(`INSERT INTO ${twin.name} (${names}) SELECT ${names} FROM ${stage.name}`);
     await twin.run(`EXCHANGE TABLES ${twin.name} AND ${destination}`);
   }
-  const changed = Object.keys(reader.changed).length > 0 ? reader.changed : undefined;
+  const changed = sumChanges(reader.changed);
   return { rows, read: rows, inserted: rows, table, changed };
 }

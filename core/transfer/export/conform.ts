@@ -1,5 +1,6 @@
 import type { Block } from '../../codec/block.ts';
 import { Loss } from '../../codec/cell.ts';
+import { Trait } from '../../codec/parse/traits.ts';
 import { selectRows } from '../../codec/select.ts';
 import type { Vector } from '../../codec/vector.ts';
 import { nullVector } from '../../formats/null-vector.ts';
@@ -8,7 +9,7 @@ import { type FormatTraits, hasWholeCalendar, traitsOf } from '../../mapping/exp
 import { type FileRequest, noConversion } from '../../mapping/export/plan.ts';
 import { wishesOf } from '../../mapping/export/wishes.ts';
 import { chFamily } from '../../mapping/families.ts';
-import { type ChType, isNullable, NULLABLE_STRING } from '../../model/ch-type.ts';
+import { type ChType, isNullable, NULLABLE_STRING, nullable } from '../../model/ch-type.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
 import type { Column } from '../../model/column.ts';
 import { reportOf, SluiceError } from '../../model/errors.ts';
@@ -27,8 +28,9 @@ interface FileColumn extends Column {
 
 type Take = (block: Block) => Vector;
 
-/** Text stands in for a type that the format would refuse or change. */
-function heldAs(type: ChType, traits: FormatTraits): ChType {
+/** Text stands in for a type that the format would refuse or change. From JSON to JSON, `7` and `"7"` stay apart. */
+function heldAs({ type, text }: Column, traits: FormatTraits): ChType {
+  if (traits.embedsJson && (text?.traits ?? 0) & Trait.jsonValue) return nullable({ kind: 'String', meaning: 'json' });
   const dates = hasWholeCalendar(traits);
   const held: Record<string, boolean> = { time: traits.times, uuid: traits.uuids, date: dates, timestamp: dates };
   return held[chFamily(type)] === false ? NULLABLE_STRING : type;
@@ -121,15 +123,17 @@ export async function conform(given: Source, { format, structure, mapping }: Fil
   );
   if (problems[0]) throw SluiceError.from(problems[0]);
   const open = all.filter((_, index) => wishes[index]!.include && !wishes[index]!.asked);
-  const typed = new Map((await typedColumns(source, open, { mapping })).map(({ name, type }) => [name, type]));
   const traits = traitsOf(format);
+  const typed = new Map(
+    (await typedColumns(source, open, { mapping })).map((column) => [column.name, heldAs(column, traits)]),
+  );
   const columns = all
     .map((column, index) => ({ column, ...wishes[index]! }))
     .filter(({ include }) => include)
     .sort((a, b) => a.position - b.position)
     .map(({ column, name, asked, allowRounding }) => ({
       name,
-      type: asked ?? heldAs(typed.get(column.name) as ChType, traits),
+      type: asked ?? (typed.get(column.name) as ChType),
       sourceName: column.name,
       allowLoss: allowRounding || (column.declared !== undefined && !asked),
     }));

@@ -2,7 +2,7 @@ import type { Source } from '../../formats/source.ts';
 import { styleOf } from '../../formats/text-out/quoting.ts';
 import type { TaskContext } from '../../model/context.ts';
 import type { JobSpec } from '../../model/job.ts';
-import type { JobResult } from '../../model/result.ts';
+import { type JobResult, sumChanges } from '../../model/result.ts';
 import { Findings } from '../import/findings.ts';
 import type { Destination } from './destination.ts';
 import type { Output } from './output.ts';
@@ -38,6 +38,6 @@ export async function exportReader(
   context: TaskContext,
 ): Promise<JobResult> {
   const result = await (destination ? destination.write(reader) : checkReader(reader, context));
-  const changed = Object.keys(reader.changed).length > 0 ? reader.changed : undefined;
+  const changed = sumChanges(reader.changed);
   return { ...result, changed, lanes: reader.lanes };
 }

@@ -1,5 +1,5 @@
-import { codeOf } from '../../model/errors.ts';
-import type { JobResult } from '../../model/result.ts';
+import { codeOf, SluiceError } from '../../model/errors.ts';
+import { type JobResult, sumChanges } from '../../model/result.ts';
 import { isRowError } from './copy-batches.ts';
 import { Feed, openEncoder } from './feed.ts';
 import { chooseLanes, loadHidden } from './hidden-table.ts';
@@ -10,6 +10,16 @@ import { Rejects } from './rejects.ts';
 
 /** Up to this many rows are worth loading a second time, only to name the row of an error that came without one. */
 const MOST_ROWS_TO_RETRACE = 1_000_000;
+
+/** The server's message gives the key's value. */
+function withoutRow({ code, message, hint, details }: SluiceError): SluiceError {
+  return new SluiceError(
+    code,
+    message,
+    `${hint} To learn the row, run the job with --rejects FILE --max-rejects 0.`,
+    details,
+  );
+}
 
 /** What a plain COPY into the table cannot do. */
 function needsStage({ target, destination: { existing }, spec }: Load): boolean {
@@ -35,8 +45,6 @@ function remarks(load: Load, { verified, updated: rowsUpdated }: Tally): string[
 
 function report(load: Load, feed: Feed, tally: Tally): JobResult {
   const { inserted, updated, skipped, filtered, lanes = 1 } = tally;
-  const changed = feed.encoder.changed();
-  for (const [name, count] of Object.entries(tally.changed ?? {})) changed[name] = (changed[name] ?? 0) + count;
   load.notes.push(...remarks(load, tally));
   return {
     rows: inserted + updated,
@@ -47,7 +55,7 @@ function report(load: Load, feed: Feed, tally: Tally): JobResult {
     filtered,
     rejected: feed.rejects?.count ?? 0,
     rejectsFile: load.target.rejects,
-    changed: Object.keys(changed).length > 0 ? changed : undefined,
+    changed: sumChanges(feed.encoder.changed(), tally.changed),
     verified: load.spec.verify ? tally.verified : undefined,
     bytes: load.source.description.bytes,
     lanes,
@@ -71,8 +79,8 @@ export async function attemptLoad(load: Load, forceStage = false): Promise<JobRe
     );
   } catch (error) {
     // Foreign keys are checked, and a new key is built, after the last row; the stage can tell which one it was.
-    if (staged || !isRowError(error) || error.details?.row !== undefined || feed.read > MOST_ROWS_TO_RETRACE)
-      throw error;
+    if (staged || !isRowError(error) || error.details?.row !== undefined) throw error;
+    if (feed.read > MOST_ROWS_TO_RETRACE) throw withoutRow(error);
     return attemptLoad(load, true).catch((second) => {
       throw codeOf(second) === error.code || context.signal.aborted ? second : error;
     });

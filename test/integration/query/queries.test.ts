@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { openFiles } from '../../../core/formats/open-files.ts';
@@ -141,6 +141,21 @@ describe('shaping a file', () => {
     expect(shaped.values.toSorted()).toEqual(plain.values.toSorted());
   });
 
+  test.each([{ filter: 'list IS NULL' }, { computed: [{ name: 'copy', expression: 'list' }] }])(
+    'stops rather than take a NULL list for an empty one under %j',
+    async (shape) => {
+      await expect(load(files(awkward, shape))).rejects.toMatchObject({
+        code: 'value_would_change',
+        details: { column: 'list' },
+      });
+    },
+  );
+
+  test('filters on a list that may be NULL once it says what that means', async () => {
+    const { values } = await load(files(awkward, { filter: 'empty(ifNull(list, []))', select: ['list'] }));
+    expect(values.flat().toSorted()).toEqual([null, '{}']);
+  });
+
   test('sorts JSON by a dot path, and still tells a string from a number', async () => {
     const mapping = { columns: [{ source: 'any', type: 'jsonb' }] };
     const shape = { filter: 'event.meta.x < 50', orderBy: [{ column: 'id', descending: true }] };
@@ -235,6 +250,9 @@ describe('a query', () => {
       code: 'value_would_change',
       details: { column: 'list' },
     });
+    await expect(over('SELECT count() FROM t WHERE list IS NULL')).rejects.toMatchObject({
+      details: { column: 'list' },
+    });
     expect((await over('SELECT ifNull(list, []) AS l FROM t ORDER BY n')).values).toEqual([
       ['{}'],
       ['{1,NULL}'],
@@ -255,7 +273,7 @@ describe('a query', () => {
   });
 
   test('reaches files only through the stores', async () => {
-    await expect(load(query(`SELECT * FROM file('${orders}', 'CSV')`))).rejects.toMatchObject({ code: 'unsupported' });
+    await expect(load(query(`SELECT * FROM file(concat('${orders}'))`))).rejects.toMatchObject({ code: 'unsupported' });
   });
 
   test('is saved as a file in which DuckDB sees the mapped types', async () => {
@@ -267,6 +285,38 @@ describe('a query', () => {
     expect(await duckdb(`SELECT typeof("Unit Price"), "Unit Price"::text, placed, zip FROM '${location}'`)).toEqual([
       ['DECIMAL(38,2)', '9.50', '2024-04-25', '00123'],
     ]);
+  });
+
+  test("takes a file's format and structure as arguments, and counts the loss that the structure accepts", async () => {
+    const prices = folder.write('prices.txt', '1.239\n1.2\n1.111\n');
+    const sql = `SELECT sum(p) FROM file('${prices}', 'CSV', 'p Decimal(5, 2)')`;
+    expect(await load(query(sql))).toMatchObject({ values: [['3.55']], changed: { p: 2 } });
+    const source = { ...files(prices), format: 'CSV', structure: 'p Decimal(5, 2)' };
+    for (const name of ['p', 'twice']) {
+      const shape = { computed: [{ name, expression: 'p * 2' }] };
+      expect((await load({ ...source, shape })).changed).toEqual({ p: 2 });
+    }
+  });
+
+  test('never turns a JSON string into a number', async () => {
+    const mixed = folder.write('mixed.jsonl', '{"word":"7","code":"7"}\n{"word":"x","code":7}\n');
+    const asJsonb = (name) =>
+      load(query(`SELECT ${name} FROM t`, { t: files(mixed) }), {
+        mapping: { columns: [{ source: name, type: 'jsonb' }] },
+      });
+    expect((await asJsonb('word')).values).toEqual([['"7"'], ['"x"']]);
+    await expect(asJsonb('code')).rejects.toMatchObject({ code: 'value_would_change' });
+    const location = folder.path('mixed-again.jsonl');
+    await runJob({ version: 1, source: files(mixed), target: { kind: 'files', location } }, newContext());
+    expect(readFileSync(location, 'utf8')).toBe(readFileSync(mixed, 'utf8'));
+  });
+
+  test.each([
+    ['SELECT r, count(*) FROM t WHERE n >= 92000 GROUP BY r', { read: 2, total: 10 }],
+    ['SELECT r AS n FROM t WHERE n >= 92000', undefined],
+    ['SELECT r + 1 k FROM t WHERE k > 3', undefined],
+  ])('%s is explained with the row groups %j', async (sql, rowGroups) => {
+    expect((await explained(query(sql, { t: files(sorted) }))).rowGroups).toEqual(rowGroups);
   });
 
   test('is explained with the columns that it reads', async () => {
