@@ -31,6 +31,8 @@ export interface StatementResult {
   tag: string;
   columns?: string[];
   rows?: PreviewRows;
+  /** This is a page of a long result, whose last page has the tag. */
+  continues?: boolean;
   /** The server's notices, and a job's remarks. */
   notes?: string[];
   /** Set when Sluice ran the statement as a job. */

@@ -1,3 +1,4 @@
+import type { Duplex, Writable } from 'node:stream';
 import type pg from 'pg';
 import type { PreviewRows } from '../model/inspection.ts';
 
@@ -21,13 +22,23 @@ export interface Outcome {
   rows: PreviewRows;
 }
 
+/** What becomes of a long result. */
+export interface Keeping {
+  /** Rows past this many are counted but not kept. */
+  limit?: number;
+  /** Takes an `Outcome` whenever a page of rows has gathered, and holds the server back while it is full. */
+  pages?: Writable;
+}
+
+const PAGE_CHARACTERS = 1 << 20;
+
 export const STATEMENT_SEPARATOR = ';\n';
 
 export type Request =
   /** Any number of statements. */
   | { kind: 'script'; sql: string }
-  /** Exactly one statement, which the server enforces. Rows past `limit` are counted but not kept. */
-  | { kind: 'statement'; sql: string; params: (string | null)[]; limit?: number }
+  /** Exactly one statement, which the server enforces. */
+  | { kind: 'statement'; sql: string; params: (string | null)[] }
   /** The fields of one statement, which is not run. */
   | { kind: 'describe'; sql: string };
 
@@ -37,17 +48,23 @@ export type Request =
  */
 export class Exchange implements pg.Submittable {
   private readonly request: Request;
+  private readonly keeping: Keeping;
+  private characters = 0;
+  private socket: Duplex | undefined;
   private readonly settled = Promise.withResolvers<Outcome[]>();
   private readonly outcomes: Outcome[] = [];
   private current: Outcome = { tag: '', count: 0, rows: [] };
   readonly done = this.settled.promise;
 
-  constructor(request: Request) {
+  constructor(request: Request, keeping: Keeping = {}) {
     this.request = request;
+    this.keeping = keeping;
   }
 
   submit(connection: pg.Connection): void {
     const { request } = this;
+    this.socket = connection.stream;
+    this.keeping.pages?.on('drain', () => connection.stream.resume());
     if (request.kind === 'script') {
       connection.query(request.sql);
       return;
@@ -69,8 +86,14 @@ export class Exchange implements pg.Submittable {
   }
 
   handleDataRow({ fields }: { fields: (string | null)[] }): void {
-    const limit = (this.request.kind === 'statement' && this.request.limit) || Number.POSITIVE_INFINITY;
+    const { limit = Number.POSITIVE_INFINITY, pages } = this.keeping;
     if (this.current.rows.length < limit) this.current.rows.push(fields);
+    if (!pages) return;
+    for (const field of fields) this.characters += 8 + (field?.length ?? 0);
+    if (this.characters < PAGE_CHARACTERS) return;
+    if (!pages.write(this.current)) this.socket?.pause();
+    this.current = { ...this.current, rows: [] };
+    this.characters = 0;
   }
 
   /** The lines of a `COPY … TO STDOUT` that a person typed are its rows. */
@@ -92,10 +115,12 @@ export class Exchange implements pg.Submittable {
   handleEmptyQuery(): void {}
 
   handleReadyForQuery(): void {
+    this.socket?.resume();
     this.settled.resolve(this.outcomes.length > 0 ? this.outcomes : [this.current]);
   }
 
   handleError(error: Error): void {
+    this.socket?.resume();
     this.settled.reject(error);
   }
 }

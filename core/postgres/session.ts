@@ -4,7 +4,7 @@ import { from as copyFrom } from 'pg-copy-streams';
 import type { TaskContext } from '../model/context.ts';
 import { SluiceError } from '../model/errors.ts';
 import { statementError } from './errors.ts';
-import { Exchange, type Field, type Outcome, type Request, STATEMENT_SEPARATOR } from './exchange.ts';
+import { Exchange, type Field, type Keeping, type Outcome, type Request, STATEMENT_SEPARATOR } from './exchange.ts';
 
 /** How long a cancelled statement may go on before its connection is cut. */
 const CANCEL_GRACE_MS = 1000;
@@ -64,9 +64,9 @@ export class Session {
     return this.ending !== undefined;
   }
 
-  /** Runs exactly one statement, so `sql` may hold a user's SQL. At most `limit` rows are kept. */
-  async run(sql: string, params: (string | null)[] = [], limit?: number): Promise<Outcome> {
-    return (await this.exchange({ kind: 'statement', sql, params, limit }, true))[0]!;
+  /** Runs exactly one statement, so `sql` may hold a user's SQL. */
+  async run(sql: string, params: (string | null)[] = [], keeping?: Keeping): Promise<Outcome> {
+    return (await this.exchange({ kind: 'statement', sql, params }, true, keeping))[0]!;
   }
 
   /** Runs Sluice's own statements in one round trip. */
@@ -130,8 +130,8 @@ export class Session {
     this.idle.resolve();
   }
 
-  private exchange(request: Request, cancellable: boolean): Promise<Outcome[]> {
-    return this.perform(request, cancellable, () => this.client.query(new Exchange(request)).done);
+  private exchange(request: Request, cancellable: boolean, keeping?: Keeping): Promise<Outcome[]> {
+    return this.perform(request, cancellable, () => this.client.query(new Exchange(request, keeping)).done);
   }
 
   private perform<T>(logged: Logged, cancellable: boolean, send: () => Promise<T>): Promise<T> {

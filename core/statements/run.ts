@@ -1,7 +1,9 @@
+import { PassThrough } from 'node:stream';
 import type { Node } from 'libpg-query';
 import { SluiceError } from '../model/errors.ts';
 import type { StatementResult } from '../model/job-record.ts';
 import type { JobResult } from '../model/result.ts';
+import type { Outcome } from '../postgres/exchange.ts';
 import { copyJob } from './copy.ts';
 import { createFromFile, isFromFile } from './create-table.ts';
 import { hintForStatements } from './options.ts';
@@ -14,9 +16,11 @@ export interface Terminal {
   /** Whether STDIN and STDOUT lead anywhere. */
   input?: boolean;
   output?: boolean;
-  /** The most rows of a result to keep. */
+  /** The most rows of a result to keep. Without it, a long result comes in pages. */
   rows?: number;
 }
+
+type Results = AsyncGenerator<StatementResult>;
 
 function isHook(node: Node): boolean {
   return 'LoadStmt' in node && /(^|\/)chdb_hook(\.\w+)?$/.test(node.LoadStmt.filename ?? '');
@@ -26,27 +30,40 @@ function jobOutcome(tag: string, job: JobResult): StatementResult {
   return { tag: job.check ? 'CHECK' : tag, job };
 }
 
-async function onServer(statement: Statement, { session }: StatementContext, limit?: number): Promise<StatementResult> {
+function resultOf({ tag, fields, rows }: Outcome): StatementResult {
+  const columns = fields?.map(({ name }) => name) ?? (rows.length > 0 ? [''] : undefined);
+  return { tag, ...(columns && { columns, rows }) };
+}
+
+async function* onServer(statement: Statement, { session }: StatementContext, limit?: number): Results {
   const notes: string[] = [];
   session.onNotice = (severity, message) => notes.push(`${severity}: ${message}`);
   try {
-    const { tag, count, fields, rows } = await session.run(statement.text(), [], limit);
-    if (rows.length === limit && count > limit) notes.push(`The first ${limit} rows are shown.`);
-    const columns = fields?.map(({ name }) => name) ?? (rows.length > 0 ? [''] : undefined);
-    return { tag, ...(columns && { columns, rows }), ...(notes.length > 0 && { notes }) };
+    const pages = new PassThrough({ objectMode: true, highWaterMark: 1 });
+    const running = session.run(statement.text(), [], limit === undefined ? { pages } : { limit });
+    running.catch(() => {}).then(() => pages.end());
+    for await (const page of pages) yield { ...resultOf(page), continues: true };
+    const outcome = await running;
+    if (outcome.rows.length === limit && outcome.count > limit) notes.push(`The first ${limit} rows are shown.`);
+    yield { ...resultOf(outcome), ...(notes.length > 0 && { notes }) };
   } finally {
     session.onNotice = undefined;
   }
 }
 
-async function run(statement: Statement, context: StatementContext, terminal: Terminal): Promise<StatementResult> {
+/** Undefined for a statement that is the server's to run. */
+async function runHere(
+  statement: Statement,
+  context: StatementContext,
+  terminal: Terminal,
+): Promise<StatementResult | undefined> {
   const { node } = statement;
   if (isHook(node)) return { tag: 'LOAD' };
   if ('VariableSetStmt' in node) checkSetting(node.VariableSetStmt);
   if ('CreateStmt' in node && isFromFile(node.CreateStmt)) {
     return jobOutcome('CREATE TABLE', await createFromFile(statement, node.CreateStmt, context));
   }
-  if (!('CopyStmt' in node) || node.CopyStmt.is_program) return onServer(statement, context, terminal.rows);
+  if (!('CopyStmt' in node) || node.CopyStmt.is_program) return undefined;
 
   const copy = node.CopyStmt;
   if ((copy.filename ?? '-') === '-' && !(copy.is_from ? terminal.input : terminal.output)) {
@@ -57,15 +74,12 @@ async function run(statement: Statement, context: StatementContext, terminal: Te
 }
 
 /** Runs statements in order on one session, until one fails. Those that name a file become jobs; the rest go to the server. */
-export async function* runStatements(
-  script: Statement[],
-  context: StatementContext,
-  terminal: Terminal = {},
-): AsyncGenerator<StatementResult> {
+export async function* runStatements(script: Statement[], context: StatementContext, terminal: Terminal = {}): Results {
   for (const statement of script) {
     concealSecrets(statement, context);
     try {
-      yield await run(statement, context, terminal);
+      const result = await runHere(statement, context, terminal);
+      yield* result ? [result] : onServer(statement, context, terminal.rows);
     } catch (error) {
       if (!(error instanceof SluiceError)) throw error;
       const details = { ...error.details, statementLine: statement.line };

@@ -29,9 +29,13 @@ async function scriptOf({ command, file }: Flags): Promise<string> {
   }
 }
 
-function show({ tag, columns, rows = [], notes = [], job }: StatementResult, invocation: Invocation): void {
+function show(
+  { tag, columns, rows = [], notes = [], job }: StatementResult,
+  invocation: Invocation,
+  titled: boolean,
+): void {
   invocation.remark([...notes.map(harmless), ...(job ? resultDetails(job) : [])].join('\n'));
-  if (columns) invocation.print(table(columns, rows));
+  if (columns) invocation.print(table(columns, rows).replace(titled ? '' : /^.*\n?/, ''));
   if (job?.files?.[0]?.url === '-') invocation.remark(tag);
   else invocation.print(harmless(tag));
 }
@@ -54,8 +58,11 @@ export function addSql(program: Command, invocation: Invocation): void {
     invocation.done = summary;
     const onItem = (result: StatementResult): void => {
       summary.rows += result.job?.rows ?? 0;
-      results.push(result);
-      show(result, invocation);
+      const begun = results.at(-1)?.continues ? results.pop() : undefined;
+      show(result, invocation, !begun);
+      const rows = begun?.rows ?? [];
+      if (invocation.json) for (const row of result.rows ?? []) rows.push(row);
+      results.push({ ...result, rows: result.rows && rows });
     };
     const script = { db: flags.db, sql: await scriptOf(flags), standardOutput: !invocation.json };
     await invocation.run('statements', script, { surroundings: { ...usual, resources }, onItem });

@@ -156,6 +156,15 @@ test('sql prints tags and rows, stops at the first error, and says when it rolls
   expect(await db.value('SELECT count(*) FROM s')).toBe('2');
 });
 
+test('a long result is printed as it comes, under one header', async () => {
+  const select = (last) => `SELECT repeat('x', 999) AS v, 1 / (${last} - n) * 0 AS z FROM generate_series(1, 5000) n`;
+  const lines = (await inDb('sql', '-c', select(0))).stdout.split('\n');
+  expect([lines.length, lines.filter((line) => line.startsWith('v')).length]).toEqual([5003, 1]);
+  expect((await inDb('sql', '-c', select(5000))).stdout.length).toBeGreaterThan(3_000_000);
+  const { results } = (await inDb('sql', '-c', select(0), '--json')).json;
+  expect(results.map(({ tag, rows }) => [tag, rows.length])).toEqual([['SELECT 5000', 5000]]);
+});
+
 test('a saved job runs from anywhere, until the columns of its source change', async () => {
   folder.write('feed.csv', 'id,amount\n1,2\n');
   await db.run('CREATE TABLE feed (id int, amount numeric, total numeric)');
