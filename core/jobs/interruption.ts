@@ -2,7 +2,7 @@ import { SluiceError } from '../model/errors.ts';
 import type { Stage } from '../model/result.ts';
 
 /** How a worker's process ended, or why it never began. */
-export type Ending = { code: number | null; signal: string | null } | { failure: string };
+export type Ending = { code: number | null; signal: string | null; output: string } | { failure: string };
 
 /** The stages in which the target may already have changed. */
 const PAST_RETURN: (Stage | undefined)[] = ['committing', 'publishing', 'analyzing'];
@@ -24,13 +24,14 @@ export function interruption(ending: Ending, stage: Stage | undefined, cancelled
     );
   }
   if (cancelled) return new SluiceError('cancelled', 'The job was cancelled.', 'The target is as it was.');
+  const said = ending.output && ` It printed:\n${ending.output}`;
   if (!ending.signal) {
     const hint = 'The target is as it was. Workers need Node.js 24: check SLUICE_NODE, or install Sluice again.';
-    return new SluiceError('worker_crashed', `The worker process ended with status ${ending.code}.`, hint);
+    return new SluiceError('worker_crashed', `The worker process ended with status ${ending.code}.${said}`, hint);
   }
   return new SluiceError(
     'worker_crashed',
-    `The worker process was ended by ${ending.signal}.`,
+    `The worker process was ended by ${ending.signal}.${said}`,
     'The target is as it was. If memory ran out, try fewer --lanes or a --max-memory.',
   );
 }

@@ -33,6 +33,8 @@ export type HostMessage =
 export type TaskEvent =
   | { kind: 'log'; line: LogLine }
   | { kind: 'progress'; progress: Progress }
+  /** For the host to take out of what a crashing worker prints. */
+  | { kind: 'secret'; secret: string }
   | { kind: 'item'; item: unknown }
   | { kind: 'done'; result: unknown }
   | { kind: 'failed'; error: ErrorReport };

@@ -1,6 +1,7 @@
 import querystring from 'node:querystring';
 import { isTokenLike, replaceSecrets, secretsIn } from '../model/address.ts';
 import type { ErrorReport } from '../model/errors.ts';
+import type { Surroundings } from './protocol.ts';
 
 const HIDDEN = '***';
 
@@ -42,6 +43,20 @@ export class Redactor {
       const values = part === 'query' ? [...new URLSearchParams(text).values()] : [];
       for (const secret of [text, ...values.filter(isTokenLike)]) this.conceal(secret);
     }
+  }
+
+  /** The secrets that a task is given, and those of the environment. */
+  concealRequest({ params, surroundings }: { params: unknown; surroundings: Surroundings }): void {
+    const { connections, storeSecrets } = surroundings.access;
+    const { PGPASSWORD, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN } = process.env;
+    const groups = [{ PGPASSWORD, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN }, storeSecrets ?? {}];
+    for (const group of [...groups, ...connections.map(({ secrets }) => secrets)]) {
+      for (const secret of Object.values(group)) this.conceal(secret ?? '');
+    }
+    mapStrings([params, surroundings.resources], (text) => {
+      this.concealAddress(text);
+      return text;
+    });
   }
 
   text(text: string): string {

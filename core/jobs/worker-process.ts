@@ -21,6 +21,7 @@ import {
   type TaskResult,
   type WorkerMessage,
 } from './protocol.ts';
+import { Redactor } from './redactor.ts';
 import type { Preload } from './worker/preloads.ts';
 
 export interface RunOptions<N extends TaskName> {
@@ -35,6 +36,8 @@ interface Pending {
   receive(message: WorkerMessage): void;
   interrupt(ending: Ending): void;
 }
+
+const KEPT_OUTPUT = 4000;
 
 function nodeBinary(): string {
   if (process.env.SLUICE_NODE) return process.env.SLUICE_NODE;
@@ -51,6 +54,9 @@ export class WorkerProcess {
   readonly ended: Promise<Ending>;
   private readonly child: ChildProcess;
   private readonly pending = new Map<number, Pending>();
+  private readonly redactor = new Redactor();
+  /** The end of what the process has printed to standard error. */
+  private output = '';
   private nextId = 0;
   private retiring = false;
   /** False once the process has ended or has been told to. */
@@ -61,17 +67,27 @@ export class WorkerProcess {
     const scratch = join(tmpdir(), `sluice-${randomBytes(8).toString('hex')}`);
     const temporary = { TMPDIR: scratch, TMP: scratch, TEMP: scratch };
     const descriptors = Array.from({ length: Math.max(2, ...shared) + 1 }, (_, fd) =>
-      shared.includes(fd) ? fd : 'ignore',
+      fd === 2 ? 'pipe' : shared.includes(fd) ? fd : 'ignore',
     );
     this.child = spawn(nodeBinary(), [fileURLToPath(programFile('worker')), scratch], {
       env: { UV_THREADPOOL_SIZE: '8', ...process.env, ...temporary, TZ: 'UTC', AWS_EC2_METADATA_DISABLED: 'true' },
       stdio: [...descriptors, 'ipc'],
       windowsHide: true,
     });
-    this.child.on('message', (message: WorkerMessage) => this.pending.get(message.id)?.receive(message));
+    this.child.on('message', (message: WorkerMessage) => {
+      if (message.kind === 'secret') this.redactor.conceal(message.secret);
+      else this.pending.get(message.id)?.receive(message);
+    });
+    this.child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      this.output += text;
+      // Only whole lines go, as half a secret would not be recognised.
+      if (this.output.length > KEPT_OUTPUT) this.output = this.output.slice(-KEPT_OUTPUT).replace(/^.*/, '');
+    });
     this.ended = new Promise<Ending>((resolve) => {
       this.child.on('error', (error) => resolve({ failure: error.message }));
-      this.child.on('close', (code, signal) => resolve({ code, signal }));
+      this.child.on('close', (code, signal) =>
+        resolve({ code, signal, output: this.redactor.text(this.output).trim() }),
+      );
     }).then(async (ending) => {
       this.usable = false;
       // If this fails, the journal still lists the folder.
@@ -100,6 +116,7 @@ export class WorkerProcess {
       deadline = setTimeout(() => this.kill(), GRACE_MILLISECONDS);
     };
     signal?.addEventListener('abort', abort);
+    this.redactor.concealRequest({ params, surroundings });
     this.send({ kind: 'run', id, task, params, surroundings });
     try {
       return await this.outcome(id, options);

@@ -6,7 +6,7 @@ import { reportOf } from '../../model/errors.ts';
 import type { Progress } from '../../model/result.ts';
 import { withEngine } from '../../transfer/engines.ts';
 import type { HostMessage, Surroundings, TaskEvent } from '../protocol.ts';
-import { mapStrings, Redactor } from '../redactor.ts';
+import { Redactor } from '../redactor.ts';
 import type { Scratch } from './scratch.ts';
 import { TASKS } from './tasks.ts';
 
@@ -18,19 +18,6 @@ const NO_PROGRESS: Progress = { stage: 'connecting', rows: 0, bytes: 0 };
 
 /** Shared by the worker's tasks, since a session or an engine can outlive the task that knew its secrets. */
 const redactor = new Redactor();
-
-function concealKnownSecrets({ params, surroundings }: Request): void {
-  const { connections, storeSecrets } = surroundings.access;
-  const { PGPASSWORD, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN } = process.env;
-  const groups = [{ PGPASSWORD, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN }, storeSecrets ?? {}];
-  for (const group of [...groups, ...connections.map(({ secrets }) => secrets)]) {
-    for (const secret of Object.values(group)) redactor.conceal(secret ?? '');
-  }
-  mapStrings([params, surroundings.resources], (text) => {
-    redactor.concealAddress(text);
-    return text;
-  });
-}
 
 /** One task in the worker: it makes the context, and redacts what the task tells the host. */
 export class RunningTask {
@@ -69,7 +56,7 @@ export class RunningTask {
   }
 
   private async perform(request: Request, scratch: Scratch): Promise<unknown> {
-    concealKnownSecrets(request);
+    redactor.concealRequest(request);
     const [task] = await Promise.all([TASKS[request.task](), scratch.ensure(request.surroundings.home)]);
     this.controller.signal.throwIfAborted();
     await using context = withEngine(this.context(request.surroundings));
@@ -89,7 +76,10 @@ export class RunningTask {
       signal: this.controller.signal,
       log: (entry) => this.log(entry),
       progress: (update) => this.advance(update),
-      conceal: (secret) => redactor.conceal(secret),
+      conceal: (secret) => {
+        redactor.conceal(secret);
+        void this.send({ kind: 'secret', secret });
+      },
       scratch: async () => {
         await mkdir(this.folder, { recursive: true });
         return mkdtemp(join(this.folder, 's'));

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { sluice, startSluice } from '../../support/cli.ts';
 import { freshDatabase } from '../../support/database.ts';
@@ -82,3 +82,14 @@ test('a worker that cannot start is reported', async () => {
   const { json } = await sluice(['ls', '--json'], { env: { SLUICE_NODE: folder.path('no-node') } });
   expect(json.error).toMatchObject({ code: 'worker_crashed', hint: expect.stringContaining('SLUICE_NODE') });
 });
+
+test.skipIf(process.platform === 'win32')(
+  "a crash is reported with the worker's last words, less any secret",
+  async () => {
+    const script = '#!/bin/sh\nseq 5000 >&2\necho "FATAL: near $PGPASSWORD" >&2\nexit 3\n';
+    const node = folder.write('crashing-node', script);
+    chmodSync(node, 0o755);
+    const { json } = await sluice(['ls', '--json'], { env: { SLUICE_NODE: node, PGPASSWORD: 'hunter2-hunter2' } });
+    expect(json.error.message).toMatch(/status 3\. It printed:\n4\d{3}\n.*\n5000\nFATAL: near \*\*\*$/s);
+  },
+);
