@@ -11,7 +11,7 @@ const { values: options } = parseArgs({
     suite: { type: 'string', default: 'main' },
     rows: { type: 'string', default: '5000000' },
     rounds: { type: 'string', default: '3' },
-    engine: { type: 'string', default: isNativeInstalled() ? 'native' : 'wasm' },
+    engine: { type: 'string', default: 'auto' },
     only: { type: 'string', default: '' },
     keep: { type: 'string' },
   },
@@ -43,19 +43,20 @@ function summary(runs) {
   return `${median(runs.map((run) => run.seconds)).toFixed(2)} s${bytes > 0 ? `, ${Math.round(bytes / 1e6)} MB` : ''}`;
 }
 
+const engine = options.engine === 'auto' ? (isNativeInstalled() ? 'native' : 'wasm') : options.engine;
 await using bench = await openWorkbench(options.engine, options.keep);
 const [[version]] = await bench.sql('SHOW server_version');
 console.log(
-  `${cpus().length} ${process.arch} cores, PostgreSQL ${version}, the ${options.engine} engine, ${options.rows} rows, ${options.rounds} rounds\n`,
+  `${cpus().length} ${process.arch} cores, PostgreSQL ${version}, --engine ${options.engine} (${engine}), ${options.rows} rows, ${options.rounds} rounds\n`,
 );
 console.log('| job | peer | Sluice | the peer | times as fast | target |\n|---|---|---|---|---|---|');
 for (const { job, peer, target, race, nativeOnly } of await SUITES[options.suite]()) {
   if (!new RegExp(options.only, 'i').test(`${job} ${peer}`)) continue;
-  if (nativeOnly && options.engine !== 'native') continue;
+  if (nativeOnly && engine !== 'native') continue;
   try {
     const { runs, sizeRatio } = await runRace(bench, await race(bench, Number(options.rows)));
     const ratio = median(runs.peer.map((run, round) => run.seconds / runs.sluice[round].seconds));
-    const goal = target?.[options.engine];
+    const goal = target?.[engine];
     const size = sizeRatio ? `, file ${sizeRatio.toFixed(2)}× the size` : '';
     console.log(
       `| ${job} | ${peer} | ${summary(runs.sluice)}${size} | ${summary(runs.peer)} | ${ratio.toFixed(2)} | ${goal ? `${Number(goal.toFixed(2))}${ratio < goal ? ', missed' : ''}` : ''} |`,

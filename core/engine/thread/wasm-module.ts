@@ -42,6 +42,8 @@ export async function loadChdbModule(): Promise<ChdbModule> {
   const folder = new URL('st/', import.meta.resolve('chdb-wasm'));
   // A job calls a small part of 158 MB of code. Functions are then checked as they are first called.
   setFlagsFromString('--wasm-lazy-validation');
+  // At the default budget, code that runs only while the engine starts is optimised too, for 0.7 s and 160 MB.
+  setFlagsFromString('--wasm-tiering-budget=40000000');
   const module = new WebAssembly.Module(readFileSync(new URL('chdb.wasm', folder)));
   const { default: create } = await import(new URL('chdb.mjs', folder).href);
   const silent = (): void => {};

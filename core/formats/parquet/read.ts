@@ -1,5 +1,7 @@
+import { availableParallelism } from 'node:os';
 import type { Block } from '../../codec/block.ts';
 import type { EngineContext } from '../../engine/engine.ts';
+import { isNativeInstalled } from '../../engine/local.ts';
 import { BLOCK_ROWS } from '../block-size.ts';
 import { describeFile } from '../columns.ts';
 import type { FileRequest, ReadOptions, Source } from '../source.ts';
@@ -10,8 +12,13 @@ import { openParquet, type ParquetFile } from './parquet-file.ts';
 import { ParquetRows } from './rows.ts';
 import { summarize } from './summary.ts';
 
-/** A file this small is decoded in less time than the engine takes to set up one query, let alone to start. */
+/** A file this small is decoded in less time than the native engine takes to set up one query. */
 const SMALL_FILE = 1 << 18;
+/**
+ * The WebAssembly engine takes 1.4 s to start, and then decodes no faster than the page reader. It repays
+ * that only by working beside the encoder, on a file this large and with a core to spare.
+ */
+const LARGE_FILE = 1 << 28;
 
 function rowsOf(parquet: ParquetFile, options: ReadOptions, context: EngineContext): ParquetRows {
   const wanted = options.columns && new Set(options.columns);
@@ -24,7 +31,8 @@ function rowsOf(parquet: ParquetFile, options: ReadOptions, context: EngineConte
 
 /** An engine that the user named reads even a small file. */
 export function needsEngine(size: number, { resources }: EngineContext): boolean {
-  return size > SMALL_FILE || (resources.engine ?? 'auto') !== 'auto';
+  if ((resources.engine ?? 'auto') !== 'auto') return true;
+  return size > SMALL_FILE && (isNativeInstalled() || (size > LARGE_FILE && availableParallelism() > 2));
 }
 
 export function blocksOf(parquet: ParquetFile, options: ReadOptions, context: EngineContext): AsyncIterable<Block> {

@@ -6,7 +6,7 @@ import type { DataPageHeader, DataPageHeaderV2 } from 'hyparquet/src/types.js';
 import { Vector } from '../../../codec/vector.ts';
 import { readerOf } from '../footer.ts';
 import type { Leaf } from '../schema.ts';
-import { decodeIndexes, decodeLevels, decodeValues } from './encodings.ts';
+import { decodeIndexes, decodeLevels, decodeValues, isAllDeepest } from './encodings.ts';
 
 const READ_AHEAD = 1 << 20;
 /** A page's header has no length, but it is never longer than this, statistics and all. */
@@ -17,12 +17,14 @@ export type ReadBytes = (start: number, end: number) => Promise<Buffer>;
 /** One data page. A list of levels is empty where they could only be zero. */
 export interface Page {
   entries: number;
+  /** How many of the entries have a value. */
+  present: number;
   definitions: Uint8Array;
   repetitions: Uint8Array;
   /** The values that are not NULL, or the dictionary. */
   values: Vector;
   /** For each value that is not NULL, its place in the dictionary. */
-  indexes: Uint32Array | undefined;
+  indexes: Int32Array | undefined;
 }
 
 function sized(size: number): { chunkSize: number; maxOutputLength: number } {
@@ -123,10 +125,16 @@ function decodePage(sections: Sections, entries: number, encoding: Encoding, dic
   const definitions = decodeLevels(sections.definitions, entries, leaf.defined);
   const repetitions = decodeLevels(sections.repetitions, entries, leaf.slot.repetition);
   let count = entries;
-  for (let at = 0; at < definitions.length; at++) if (definitions[at]! < leaf.defined) count--;
-  const indexes = encoding.endsWith('_DICTIONARY') ? decodeIndexes(sections.values, count) : undefined;
+  const { defined } = leaf;
+  if (!isAllDeepest(sections.definitions, entries, defined)) {
+    for (let at = 0; at < entries; at++) if (definitions[at]! < defined) count--;
+  }
+  const indexes = encoding.endsWith('_DICTIONARY')
+    ? decodeIndexes(sections.values, count, dictionary.length)
+    : undefined;
   const values = indexes ? dictionary : decodeValues(sections.values, count, encoding, leaf);
-  return { entries, definitions, repetitions, values, indexes };
+  if (!indexes && values.length < count) throw new Error('a page has fewer values than its levels say');
+  return { entries, present: count, definitions, repetitions, values, indexes };
 }
 
 /** The data pages of one column chunk, fetched and decoded one at a time. */

@@ -2,6 +2,7 @@ import type { DecodedArray, Encoding, SchemaElement } from 'hyparquet';
 import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import { readDataPage } from 'hyparquet/src/datapage.js';
 import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
+import { readVarInt } from 'hyparquet/src/thrift.js';
 import { Vector } from '../../../codec/vector.ts';
 import { readerOf } from '../footer.ts';
 import type { Leaf } from '../schema.ts';
@@ -28,6 +29,14 @@ function plainStrings(bytes: Buffer, count: number): Vector {
   return new Vector(count, { bytes, starts, ends });
 }
 
+/** Eight to a byte, the first in the lowest bit. */
+function plainBooleans(bits: Buffer, count: number): Vector {
+  if (bits.length * 8 < count) throw new Error('a page is too short for its values');
+  const bytes = Buffer.allocUnsafe(count);
+  for (let row = 0; row < count; row++) bytes[row] = (bits[row >> 3]! >> (row & 7)) & 1;
+  return new Vector(count, { bytes });
+}
+
 function gathered(values: DecodedArray, type: SchemaElement['type']): Vector {
   const { length } = values;
   if (!Array.isArray(values))
@@ -46,6 +55,7 @@ function storedValues(bytes: Buffer, count: number, encoding: Encoding, element:
     if (bytes.length < count * (size || 4)) throw new Error('a page is too short for its values');
     return size > 0 ? new Vector(count, { bytes: bytes.subarray(0, count * size) }) : plainStrings(bytes, count);
   }
+  if (encoding === 'PLAIN') return plainBooleans(bytes, count);
   const header = {
     num_values: count,
     encoding,
@@ -63,14 +73,27 @@ export function decodeValues(bytes: Buffer, count: number, encoding: Encoding, l
 }
 
 /** The width of an index in bits, then runs of indexes. */
-export function decodeIndexes(bytes: Buffer, count: number): Uint32Array {
-  const indexes = new Uint32Array(count);
+export function decodeIndexes(bytes: Buffer, count: number, dictionarySize: number): Int32Array {
+  const indexes = new Int32Array(count);
   if (count > 0 && bytes[0]) readRleBitPackedHybrid(readerOf(bytes.subarray(1)), bytes[0], indexes, bytes.length - 1);
+  for (let at = 0; at < count; at++) {
+    if (indexes[at]! >>> 0 >= dictionarySize) throw new Error('a page refers to a value that is not there');
+  }
   return indexes;
+}
+
+/** Whether the levels begin with one run, of `count` or more, of the deepest: a page without a NULL. */
+export function isAllDeepest(bytes: Buffer, count: number, deepest: number): boolean {
+  if (deepest === 0) return true;
+  if (bytes.length === 0) return false;
+  const reader = readerOf(bytes);
+  const header = readVarInt(reader);
+  return header % 2 === 0 && header >= count * 2 && bytes[reader.offset] === deepest;
 }
 
 export function decodeLevels(bytes: Buffer, count: number, deepest: number): Uint8Array {
   const levels = new Uint8Array(deepest > 0 ? count : 0);
-  if (deepest > 0) readRleBitPackedHybrid(readerOf(bytes), 32 - Math.clz32(deepest), levels, bytes.length);
+  if (isAllDeepest(bytes, count, deepest)) return levels.fill(deepest);
+  readRleBitPackedHybrid(readerOf(bytes), 32 - Math.clz32(deepest), levels, bytes.length);
   return levels;
 }

@@ -1,9 +1,9 @@
-import { ByteSink } from '../../../codec/byte-sink.ts';
 import { layoutOf } from '../../../codec/layout.ts';
 import { Vector } from '../../../codec/vector.ts';
 import { isNullable } from '../../../model/ch-type.ts';
 import type { Leaf } from '../schema.ts';
 import type { Page } from './chunk.ts';
+import { BLANK, gatherBlanks, gatherFixed, gatherStrings, type Picked } from './gather.ts';
 
 /** Some whole rows of one leaf: the levels of their entries, and a value or a blank for each of the leaf's slots. */
 export interface LeafRows {
@@ -35,9 +35,9 @@ export class LeafReader {
   private readonly width: number;
   private page: Page | undefined;
   private entry = 0;
-  /** The page whose values are being copied, and how many of them have been. */
-  private copying: Page | undefined;
-  private copied = 0;
+  /** The page whose values are being picked, and how many of them have been. */
+  private picking: Page | undefined;
+  private picked = 0;
   private rowBytes = 0;
 
   constructor(leaf: Leaf, pages: AsyncIterator<Page, undefined>) {
@@ -56,7 +56,7 @@ export class LeafReader {
   async take(rows: number): Promise<LeafRows> {
     const runs = await this.runsOf(rows);
     const definitions = levelsOf(runs, 'definitions');
-    return { definitions, repetitions: levelsOf(runs, 'repetitions'), vector: this.vectorOf(runs, definitions) };
+    return { definitions, repetitions: levelsOf(runs, 'repetitions'), vector: this.vectorOf(runs) };
   }
 
   private async current(): Promise<Page | undefined> {
@@ -101,47 +101,37 @@ export class LeafReader {
     return runs;
   }
 
-  private vectorOf(runs: Run[], definitions: Uint8Array): Vector {
+  private vectorOf(runs: Run[]): Vector {
     const { width } = this;
-    const { defined, slot } = this.leaf;
-    const blanks = new Uint8Array(definitions.length);
-    const bounds = new Uint32Array(width === 0 ? definitions.length + 1 : 0);
-    const out = new ByteSink(definitions.length * (width || 16));
-    let entry = 0;
-    let rows = 0;
-    for (const { page, start, end } of runs) {
-      const { values, indexes } = page;
-      let next = page === this.copying ? this.copied : 0;
-      if (width > 0 && !indexes && values.length === page.entries) {
-        // With a value for every entry, the run is a stretch of the page.
-        out.copy(values.view, start * width, end * width);
-        entry += end - start;
-        rows += end - start;
-        continue;
-      }
-      for (const last = entry + end - start; entry < last; entry++) {
-        const level = definitions[entry]!;
-        if (level < slot.definition) continue;
-        if (level < defined) {
-          blanks[rows] = 1;
-          for (let byte = 0; byte < width; byte++) out.byte(0);
-        } else {
-          const at = indexes ? indexes[next++]! : next++;
-          if (!(at < values.length)) throw new Error('a page refers to a value that is not there');
-          if (width === 0) out.copy(values.view, values.starts[at]!, values.ends[at]!);
-          else out.copy(values.view, at * width, at * width + width);
-        }
-        if (width === 0) bounds[rows + 1] = out.offset;
-        rows++;
-      }
-      this.copying = page;
-      this.copied = next;
+    const [only] = runs.length === 1 ? runs : [];
+    // With a value for every entry, the rows are a stretch of the page.
+    if (width > 0 && only && !only.page.indexes && only.page.present === only.page.entries) {
+      const { page, start, end } = only;
+      return new Vector(end - start, { bytes: page.values.bytes.subarray(start * width, end * width) });
     }
+    const parts = runs.map((run) => this.pick(run));
+    const rows = parts.reduce((sum, { picks }) => sum + picks.length, 0);
+    const hasBlanks = isNullable(this.leaf.type) && runs.some(({ page }) => page.present < page.entries);
     return new Vector(rows, {
-      nulls: isNullable(this.leaf.type) ? blanks.subarray(0, rows) : null,
-      bytes: out.bytes.subarray(0, out.offset),
-      starts: bounds.subarray(0, rows),
-      ends: bounds.subarray(1, rows + 1),
+      nulls: hasBlanks ? gatherBlanks(parts, rows) : null,
+      ...(width > 0 ? gatherFixed(parts, rows, width) : gatherStrings(parts, rows)),
     });
+  }
+
+  /** Where the value of each of a run's slots is. An entry that stands for an empty or NULL list has no slot. */
+  private pick({ page, start, end }: Run): Picked {
+    const { values, indexes, definitions, present, entries } = page;
+    const { defined, slot } = this.leaf;
+    if (indexes && present === entries) return { values, picks: indexes.subarray(start, end) };
+    const picks = new Int32Array(end - start);
+    let next = present === entries ? start : page === this.picking ? this.picked : 0;
+    let rows = 0;
+    for (let entry = start; entry < end; entry++) {
+      if (present === entries || definitions[entry]! >= defined) picks[rows++] = indexes ? indexes[next++]! : next++;
+      else if (definitions[entry]! >= slot.definition) picks[rows++] = BLANK;
+    }
+    this.picking = page;
+    this.picked = next;
+    return { values, picks: picks.subarray(0, rows) };
   }
 }
