@@ -9,6 +9,7 @@ import { writeNull } from '../wire/fields.ts';
 import { textFormWriter } from './as-text.ts';
 import { binaryWriter } from './binary.ts';
 import { type Route, textRoute } from './casts.ts';
+import type { SplitWriter } from './quick.ts';
 import type { FieldWriter } from './row-writer.ts';
 import type { Rules } from './rules.ts';
 
@@ -18,13 +19,14 @@ function refuseNull(): never {
   throw new ValueFault('constraint_violation', 'is NULL, and the column is NOT NULL');
 }
 
-/** A blank cell may turn out to be NULL. */
-function neverNull(write: CellWriter): CellWriter {
-  return (vector, row, out) => {
+/** A blank cell may turn out to be NULL. A quick writer declines it. */
+function neverNull(write: SplitWriter): SplitWriter {
+  const checked: CellWriter = (vector, row, out) => {
     const start = out.offset;
     write(vector, row, out);
     if (out.view.getInt32(start) < 0) refuseNull();
   };
+  return Object.assign(checked, { quick: write.quick });
 }
 
 /** One column of the target. Its route is fixed by the plan, whatever types the single files turn out to have. */

@@ -75,10 +75,13 @@ export function split({ bytes, start, end }: Part, syntax: Syntax, delimiter = C
   return depth !== 0 || parts.some(isBroken) ? malformed() : parts;
 }
 
-export function isNullPart({ bytes, start, end, syntax }: Part): boolean {
-  if (syntax === 'record') return start === end;
-  // The four letters of "null", in either case.
+/** The four letters of "null", in either case. */
+export function spellsNull(bytes: Buffer, start: number, end: number): boolean {
   return end - start === 4 && (bytes.readInt32BE(start) | 0x20202020) === 0x6e756c6c;
+}
+
+export function isNullPart({ bytes, start, end, syntax }: Part): boolean {
+  return syntax === 'record' ? start === end : spellsNull(bytes, start, end);
 }
 
 const JSON_ESCAPES = /(?:\\u[\da-f]{4})+|\\(.)/gis;

@@ -5,6 +5,7 @@ import { bareType, type ChType } from '../../model/ch-type.ts';
 import type { PgType } from '../../model/pg-type.ts';
 import type { ByteSink } from '../byte-sink.ts';
 import type { CellWriter } from '../cell.ts';
+import { QUOTE } from '../parse/ascii.ts';
 import { closeField, writeNull } from '../wire/fields.ts';
 import {
   allFound,
@@ -15,7 +16,8 @@ import {
   writeComposite,
   writeDimension,
 } from './containers.ts';
-import { contentOf, isNullPart, malformed, type Part, split, trimmed } from './literal-parts.ts';
+import { FlatList } from './flat-list.ts';
+import { contentOf, isNullPart, malformed, type Part, spellsNull, split, trimmed } from './literal-parts.ts';
 import { doesNotFit, type Rules, type WriterFinder } from './rules.ts';
 import { StringCell } from './string-cell.ts';
 import { blankAsNull } from './strings.ts';
@@ -53,8 +55,12 @@ function recordMembers(part: Part, names: string[], declared: boolean): (Part | 
   return ordered;
 }
 
+function contentWriter(target: PgType, rules: Rules, find: WriterFinder): CellWriter | undefined {
+  return find(STRING, target, { ...rules, spelled: true, typing: undefined, inferred: false });
+}
+
 function memberWriter(target: PgType, rules: Rules, find: WriterFinder): MemberWriter | undefined {
-  const write = find(STRING, target, { ...rules, spelled: true, typing: undefined, inferred: false });
+  const write = contentWriter(target, rules, find);
   if (!write) return undefined;
   const cell = new StringCell();
   const keepsQuotes = pgFamily(target) === 'json';
@@ -91,6 +97,10 @@ export function compositeLiteralWriter(target: PgComposite, rules: Rules, find: 
   });
 }
 
+function isSpelledAsList(type: PgType): boolean {
+  return ['json', 'composite', 'array', 'geometric'].includes(pgFamily(type));
+}
+
 /** Gives the members of what is a dimension of the array at that depth, and undefined for what is an element. */
 function dimensionReader(
   { element, dimensions }: PgArray,
@@ -100,7 +110,7 @@ function dimensionReader(
   const delimiter = withoutDomains(element).sql === 'box' ? SEMICOLON : undefined;
   const arrangement = declared && arrange(declared, element, dimensions);
   const isMap = declared && bareType(declared).kind === 'Map';
-  const takesLists = family === 'json' || family === 'composite' || family === 'array' || family === 'geometric';
+  const takesLists = isSpelledAsList(element);
   return (member, depth) => {
     if (Array.isArray(member)) return family === 'composite' ? undefined : member;
     const first = member.bytes[member.start];
@@ -132,6 +142,26 @@ function takeBounds(cell: Part): number[] {
   );
 }
 
+/** Writes flat lists without making an object of each item, and leaves any other to `careful`. */
+function flatListWriter(write: CellWriter, elementOid: number, careful: CellWriter): CellWriter {
+  const list = new FlatList();
+  const cell = new StringCell();
+  return (vector, row, out) => {
+    const { bytes } = vector;
+    if (!list.split(bytes, vector.starts[row]!, vector.ends[row]!)) return careful(vector, row, out);
+    const { count, starts, ends } = list;
+    const field = openArray(out, Math.min(count, 1), elementOid);
+    if (count > 0) writeDimension(out, count);
+    for (let item = 0; item < count; item++) {
+      const start = starts[item]!;
+      const end = ends[item]!;
+      if (bytes[end] !== QUOTE && spellsNull(bytes, start, end)) writeNull(out);
+      else write(cell.over(bytes, start, end), 0, out);
+    }
+    closeField(out, field);
+  };
+}
+
 export function arrayLiteralWriter(
   target: PgArray,
   elementOid: number,
@@ -146,7 +176,7 @@ export function arrayLiteralWriter(
   const write = memberWriter(target.element, { ...rules, declared: leaf }, find);
   if (!write) return undefined;
   const membersOf = dimensionReader(target, declared);
-  return cellWriter((cell, out) => {
+  const careful = cellWriter((cell, out) => {
     const lowerBounds = takeBounds(cell);
     let members = membersOf(cell, 0) ?? malformed();
     const sizes = members.length > 0 ? [members.length] : [];
@@ -162,4 +192,6 @@ export function arrayLiteralWriter(
     for (const member of members) write(member, out);
     closeField(out, start);
   });
+  if (declared || isSpelledAsList(target.element)) return careful;
+  return flatListWriter(contentWriter(target.element, rules, find)!, elementOid, careful);
 }

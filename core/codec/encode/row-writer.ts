@@ -1,5 +1,6 @@
 import type { ByteSink } from '../byte-sink.ts';
 import type { Vector } from '../vector.ts';
+import { writeNull } from '../wire/fields.ts';
 import { DECLINED, QUICK_ROOM, type SplitWriter } from './quick.ts';
 
 /** One field of a COPY row. */
@@ -13,19 +14,19 @@ export interface FieldWriter {
 
 export type RowWriter = (vectors: Vector[], row: number, out: ByteSink) => void;
 
-/** V8 inlines only so much into one function, and takes time over each function. */
-const FEWEST_FIELDS = 4;
-const MOST_FIELDS = 32;
-const USUAL_GROUPS = 32;
+/** V8 inlines only so much into one function. */
+const GROUP_FIELDS = 4;
+/** Code for more fields than this takes long to compile, and outgrows the processor's cache. */
+const MOST_COMPILED = 128;
 
 let serial = 0;
 
 function fieldSource({ index, value, refuseNull }: FieldWriter, id: number, room: number): string {
-  const writeNull = refuseNull ? `fields[${id}].refuseNull();` : 'view.setInt32(at, -1); at += 4;';
-  if (index < 0) return writeNull;
+  const onNull = refuseNull ? `fields[${id}].refuseNull();` : 'view.setInt32(at, -1); at += 4;';
+  if (index < 0) return onNull;
   return `
     vector = vectors[${index}];
-    if (vector.nulls !== null && vector.nulls[row] !== 0) { ${writeNull} }
+    if (vector.nulls !== null && vector.nulls[row] !== 0) { ${onNull} }
     ${value.quick ? `else if ((end = quick${id}(vector, row, view, at)) !== ${DECLINED}) at = end;` : ''}
     else {
       out.offset = at;
@@ -53,10 +54,30 @@ function compile(fields: FieldWriter[]): RowWriter {
   return new Function('fields', source)(fields);
 }
 
+/** Does in a loop what `compile` spells out. */
+function loopOver(fields: FieldWriter[]): RowWriter {
+  const indexes = Int32Array.from(fields, ({ index }) => index);
+  const quicks = fields.map(({ value }) => value.quick);
+  return (vectors, row, out) => {
+    for (let id = 0; id < indexes.length; id++) {
+      const vector = indexes[id]! < 0 ? undefined : vectors[indexes[id]!];
+      out.reserve(QUICK_ROOM);
+      if (vector === undefined || vector.isNull(row)) {
+        fields[id]!.refuseNull?.();
+        writeNull(out);
+        continue;
+      }
+      const end = quicks[id]?.(vector, row, out.view, out.offset) ?? DECLINED;
+      if (end === DECLINED) fields[id]!.value(vector, row, out);
+      else out.offset = end;
+    }
+  };
+}
+
 /** Functions that, called in order, write a row's fields. */
 export function compileFields(fields: FieldWriter[]): RowWriter[] {
-  const size = Math.min(Math.max(Math.ceil(fields.length / USUAL_GROUPS), FEWEST_FIELDS), MOST_FIELDS);
-  return Array.from({ length: Math.ceil(fields.length / size) }, (_, group) =>
-    compile(fields.slice(group * size, (group + 1) * size)),
+  if (fields.length > MOST_COMPILED) return [loopOver(fields)];
+  return Array.from({ length: Math.ceil(fields.length / GROUP_FIELDS) }, (_, group) =>
+    compile(fields.slice(group * GROUP_FIELDS, (group + 1) * GROUP_FIELDS)),
   );
 }

@@ -10,7 +10,7 @@ import { textPrinter } from '../print/text.ts';
 
 import { closeField, openField, writeNull } from '../wire/fields.ts';
 import { overStrings } from '../wire/values.ts';
-import { checkText } from './encoding.ts';
+import { checkText, isValidText } from './encoding.ts';
 import { DECLINED, QUICK_ROOM, type QuickWriter, quickly } from './quick.ts';
 import { doesNotFit, type Rules } from './rules.ts';
 
@@ -21,9 +21,9 @@ export const writeBytes: CellWriter = ({ view, starts, ends }, row, out) => {
   out.copy(view, starts[row]!, ends[row]!);
 };
 
-/** Takes Strings of up to `limit` bytes, if it sees while copying that every byte is ASCII and none is NUL. */
-function quickAscii(limit: number): QuickWriter {
-  return ({ view: source, starts, ends }, row, view, at) => {
+/** Takes valid text of up to `limit` bytes. It sees while copying whether every byte is ASCII and none is NUL. */
+function quickText(limit: number, { repertoire }: Rules): QuickWriter {
+  return ({ bytes, view: source, starts, ends }, row, view, at) => {
     const from = starts[row]! | 0;
     const size = (ends[row]! - from) | 0;
     if (size > limit) return DECLINED;
@@ -45,7 +45,7 @@ function quickAscii(limit: number): QuickWriter {
       }
     }
     view.setInt32(at, size);
-    return (seen & 0x80808080) === 0 ? at + 4 + size : DECLINED;
+    return (seen & 0x80808080) === 0 || isValidText(bytes, from, from + size, repertoire) ? at + 4 + size : DECLINED;
   };
 }
 
@@ -88,7 +88,7 @@ export function textTypeWriter(source: ChType, target: PgBaseType, rules: Rules)
     limitLength(out, start, target, rules);
   };
   if (source.kind !== 'String' || source.meaning === 'wkb') return careful;
-  return quickly(quickAscii(Math.min(limit, QUICK_ROOM - 4)), careful);
+  return quickly(quickText(Math.min(limit, QUICK_ROOM - 4), rules), careful);
 }
 
 /** An enum's binary form is its label. */

@@ -7,11 +7,19 @@ import type { Gate } from './gate.ts';
 import { isMarked, VALUE_MARK } from './json-cell.ts';
 import { POWERS_OF_TEN, SURE_DIGITS } from './nearest-float.ts';
 import { Trait } from './traits.ts';
+import { leadingDigits, WORD_BYTES } from './word-scan.ts';
 
 /** Nine digits fit 32 bits, in which they add up faster. */
 const SHORT_DIGITS = 9;
 /** With so few digits, a quotient never comes so near a tie between two floats that rounding it twice goes wrong. */
 const FLOAT_SCALE = 8;
+
+/** The integer that the digits of `bytes[start .. end]` spell, without a point among them. */
+function longDigits(bytes: Buffer, start: number, end: number): number {
+  let value = 0;
+  for (let at = start; at < end; at++) if (bytes[at] !== POINT) value = value * 10 + (bytes[at]! - ZERO);
+  return value;
+}
 
 /** Reads numbers as programs write them: up to 15 digits, perhaps with a minus and a point, and without padding. */
 class PlainNumber {
@@ -35,13 +43,14 @@ class PlainNumber {
     if (start === end || !isMarked(bytes, start, this.mark)) return false;
     const first = bytes[start] === MINUS ? start + 1 : start;
     let point = end;
-    let unscaled = 0;
+    let short = 0;
     for (let at = first; at < end; at++) {
       const digit = bytes[at]! - ZERO;
-      if (digit >>> 0 <= 9) unscaled = unscaled * 10 + digit;
+      if (digit >>> 0 <= 9) short = (Math.imul(short, 10) + digit) | 0;
       else if (digit === POINT - ZERO && point === end) point = at;
       else return false;
     }
+    const unscaled = end - first > SHORT_DIGITS ? longDigits(bytes, first, end) : short;
     const whole = point - first;
     const scale = point === end ? 0 : end - point - 1;
     this.unscaled = first === start ? unscaled : -unscaled;
@@ -51,13 +60,13 @@ class PlainNumber {
   }
 }
 
-/** The integer of up to nine digits that `bytes[start .. end]` spells, or a negative number. */
-function shortDigits(bytes: Buffer, start: number, end: number): number {
+/** The integer that the digits `source[start .. end]` spell, or -1. There must be a word to read at `start`. */
+function integerAt(source: DataView, start: number, end: number): number {
   let value = 0;
-  for (let at = start; at < end; at++) {
-    const digit = bytes[at]! - ZERO;
-    if (digit >>> 0 > 9) return -1;
-    value = (Math.imul(value, 10) + digit) | 0;
+  for (let at = start, count = ((end - start - 1) & 3) + 1; at < end; at += count, count = WORD_BYTES) {
+    const digits = leadingDigits(source.getInt32(at, true), count);
+    if (digits < 0) return -1;
+    value = value * 10_000 + digits;
   }
   return value;
 }
@@ -66,17 +75,14 @@ export function quickInteger(bits: 16 | 32 | 64, gate: Gate): QuickWriter {
   const mark = gate.markNeeded(VALUE_MARK);
   const largest = 2 ** (bits - 1) - 1;
   const size = bits >> 3;
-  return ({ bytes, starts, ends }, row, view, at) => {
+  return ({ bytes, view: source, starts, ends }, row, view, at) => {
     const start = starts[row]! | 0;
     const end = ends[row]! | 0;
-    if (start === end || !isMarked(bytes, start, mark)) return DECLINED;
+    if (start + WORD_BYTES >= bytes.length || !isMarked(bytes, start, mark)) return DECLINED;
     const first = bytes[start] === MINUS ? start + 1 : start;
-    if (first === end || end - first > SURE_DIGITS || (bytes[first] === ZERO && end - first > 1)) return DECLINED;
-    const middle = Math.max(first, end - SHORT_DIGITS);
-    const billions = shortDigits(bytes, first, middle);
-    const units = shortDigits(bytes, middle, end);
-    const magnitude = billions * 1e9 + units;
-    if ((billions | units) < 0 || magnitude > largest) return DECLINED;
+    if (first >= end || end - first > SURE_DIGITS || (bytes[first] === ZERO && end - first > 1)) return DECLINED;
+    const magnitude = integerAt(source, first, end);
+    if (magnitude < 0 || magnitude > largest) return DECLINED;
     const value = first === start ? magnitude : 0 - magnitude;
     view.setInt32(at, size);
     if (size === 8) setInt64(view, at + 4, value);

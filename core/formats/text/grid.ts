@@ -4,7 +4,7 @@ import type { ErrorDetails } from '../../model/errors.ts';
 import type { TextInput } from './input.ts';
 import { MAX_ROW_BYTES, rowTooLarge } from './limits.ts';
 
-const MAX_CELLS = 1 << 17;
+const MAX_CELLS = 1 << 19;
 /** Not a power of two, which would put every column's cell of a row in the same cache set. */
 const MAX_ROWS = 16_000;
 const MIN_ROWS = 200;
@@ -30,11 +30,12 @@ export class Grid {
   private readonly input: TextInput;
   private readonly firstRow: number;
 
-  constructor(input: TextInput, names: string[], firstRow: number) {
+  constructor(input: TextInput, names: string[], firstRow: number, expectedRows: number) {
     this.input = input;
     this.names = names;
     this.firstRow = firstRow;
-    this.capacity = Math.min(rowsPerBlock(names.length), Math.ceil(input.end / (names.length || 1)) + 1);
+    const possibleRows = Math.ceil(input.end / (names.length || 1)) + 1;
+    this.capacity = Math.min(rowsPerBlock(names.length), expectedRows, possibleRows);
     this.starts = new Uint32Array(names.length * this.capacity);
     this.ends = new Uint32Array(names.length * this.capacity);
     this.nulls = new Uint8Array(names.length * this.capacity).fill(1);
@@ -84,11 +85,18 @@ export interface Tokenizer {
   fill(input: TextInput, grid: Grid): boolean;
 }
 
+/** Unused room in a grid is memory to clear and to collect, and too little of it splits a window in two blocks. */
+function roomFor(rowsPerWindow: number): number {
+  return Math.ceil(rowsPerWindow * 1.06) + 16;
+}
+
 export async function* tokenize(input: TextInput, tokenizer: Tokenizer): AsyncGenerator<TextBlock> {
   await input.reach(tokenizer.position);
-  for (let firstRow = 1; ; ) {
-    const grid = new Grid(input, tokenizer.names, firstRow);
+  for (let firstRow = 1, expectedRows = MAX_ROWS; ; ) {
+    const grid = new Grid(input, tokenizer.names, firstRow, expectedRows);
+    const from = tokenizer.position;
     const starved = tokenizer.fill(input, grid);
+    if (grid.records > 0) expectedRows = roomFor((grid.records * input.end) / (tokenizer.position - from));
     firstRow += grid.records;
     if (grid.records > 0) yield grid.toBlock();
     if (!starved) continue;

@@ -126,8 +126,9 @@ export class Survey {
     const semicolons = dialect.delimiter?.startsWith(';') ?? false;
     const doubt = semicolons || marks.includes(',') ? Trait.pointInDoubt : 0;
     const dateOrder = only(typed.map((typing) => typing.dateOrder));
+    const agreed = only(marks);
     return columns.map((column) => {
-      const mark = semicolons || !(column.traits & Trait.onePoint) || only(marks) === '.' ? only(marks) : undefined;
+      const mark = semicolons || !(column.traits & Trait.onePoint) || agreed === '.' ? agreed : undefined;
       const typing = column.typing(dialect, { dateOrder, decimalMark: mark }, doubt);
       const mayBeLists = !semicolons && marks.includes('.') && !dialect.decimalMark && typing.decimalMark === ',';
       return { ...(mayBeLists ? asLists(typing) : typing), ...(json && { json }) };

@@ -65,8 +65,8 @@ function followsTitles(rows: SampleRow[], index: number): boolean {
   if (above.every(isTitle)) return true;
   const isNote = (row: SampleRow): boolean =>
     row.cells.length !== width || filledCells(row) < filled || (filledCells(row) <= 2 && !isTyped(row.cells[0]!));
-  const isTable = filledCells(rows[0]!) > 1 && judge(above, 0, {}) === 'header';
-  return head.afterBlank && above.every(isNote) && !isTable;
+  const isTable = (): boolean => filledCells(rows[0]!) > 1 && judge(above, 0, {}) === 'header';
+  return head.afterBlank && above.every(isNote) && !isTable();
 }
 
 /**

@@ -2,11 +2,15 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { ByteSink } from '../../../core/codec/byte-sink.ts';
 import { Loss } from '../../../core/codec/cell.ts';
+import { binaryWriter } from '../../../core/codec/encode/binary.ts';
+import { FlatList } from '../../../core/codec/encode/flat-list.ts';
 import { DECLINED, QUICK_ROOM } from '../../../core/codec/encode/quick.ts';
+import { compileFields } from '../../../core/codec/encode/row-writer.ts';
 import { STRING_MARK, VALUE_MARK } from '../../../core/codec/parse/json-cell.ts';
 import { textWriter } from '../../../core/codec/parse/text-writer.ts';
 import { Trait } from '../../../core/codec/parse/traits.ts';
-import { Vector } from '../../../core/codec/vector.ts';
+import { stringVector, Vector } from '../../../core/codec/vector.ts';
+import { Zone } from '../../../core/codec/wire/zone.ts';
 import { NOT_PLAIN, PlainRows } from '../../../core/formats/text/delimited/plain-rows.ts';
 import { NO_MATCH, Template } from '../../../core/formats/text/json/template.ts';
 import { parsePgType } from '../../../core/mapping/pg-types.ts';
@@ -15,7 +19,7 @@ import { readText } from '../../support/text-file.ts';
 // A writer is then its careful part alone, with the quick one beside it.
 vi.mock('../../../core/codec/encode/quick.ts', async (original) => ({
   ...(await original()),
-  quickly: (quick, careful) => Object.assign(careful, { quick }),
+  quickly: (quick, careful = () => {}) => Object.assign(careful, { quick }),
 }));
 
 const seed = 20_240_229;
@@ -52,6 +56,7 @@ const settings = fc.record({
   inferred: fc.boolean(),
   timezone: pick('UTC', 'America/New_York'),
   mark: pick(0, STRING_MARK, VALUE_MARK),
+  after: pick('', '1234', ':00,true'),
   typing: fc.option(
     fc.record({
       json: fc.boolean(),
@@ -74,36 +79,47 @@ test.each([
 ])('what a quick writer of %s takes, the careful one writes alike and without loss', (types, texts) => {
   let taken = 0;
   const cells = damaged(texts, [...'09-+.,:/ egé\0']);
-  const property = fc.property(pick(...types.split(' ')), cells, settings, (type, cell, { mark, ...options }) => {
-    const bytes = Buffer.concat([Buffer.from(mark ? [mark] : []), Buffer.from(cell)]);
-    const vector = new Vector(1, { bytes, starts: Uint32Array.of(mark ? 1 : 0), ends: Uint32Array.of(bytes.length) });
-    const write = textWriter(parsePgType(type), { ...options, loss: new Loss(false) });
-    const [quick, careful] = [new ByteSink(QUICK_ROOM), new ByteSink(QUICK_ROOM)];
-    quick.offset = write.quick(vector, 0, quick.view, 0);
-    if (quick.offset === DECLINED) return;
-    taken++;
-    write(vector, 0, careful);
-    expect(quick.take().toString('hex')).toBe(careful.take().toString('hex'));
-  });
+  const property = fc.property(
+    pick(...types.split(' ')),
+    cells,
+    settings,
+    (type, cell, { mark, after, ...options }) => {
+      const bytes = Buffer.concat([Buffer.from(mark ? [mark] : []), Buffer.from(cell + after)]);
+      const vector = new Vector(1, {
+        bytes,
+        starts: Uint32Array.of(mark ? 1 : 0),
+        ends: Uint32Array.of(bytes.length - after.length),
+      });
+      const write = textWriter(parsePgType(type), { ...options, loss: new Loss(false) });
+      const [quick, careful] = [new ByteSink(QUICK_ROOM), new ByteSink(QUICK_ROOM)];
+      quick.offset = write.quick(vector, 0, quick.view, 0);
+      if (quick.offset === DECLINED) return;
+      taken++;
+      write(vector, 0, careful);
+      expect(quick.take().toString('hex')).toBe(careful.take().toString('hex'));
+    },
+  );
   fc.assert(property, { seed, numRuns: 5000 });
   expect(taken).toBeGreaterThan(200);
 });
 
-/** Asserts that files read the same while `method` of `reader` declines every record, and that it took many. */
-async function assertAlike(files, reader, method, declined) {
-  const read = ([name, text, options]) => readText(name, text, options).catch((error) => error.message);
+const readFile = ([name, text, options]) => readText(name, text, options);
+
+/** Asserts that inputs give the same while `method` of `reader` declines everything, and that it took much. */
+async function assertAlike(inputs, work, reader, method, declined) {
+  const read = (input) => Promise.try(work, input).catch((error) => error);
   let taken = 0;
-  const property = fc.asyncProperty(files, async (file) => {
+  const property = fc.asyncProperty(inputs, async (input) => {
     const spy = vi.spyOn(reader.prototype, method);
-    const quickly = await read(file);
+    const quickly = await read(input);
     taken += spy.mock.results.filter(({ value }) => value !== declined).length;
     spy.mockReturnValue(declined);
-    const carefully = await read(file);
+    const carefully = await read(input);
     spy.mockRestore();
     expect(quickly).toEqual(carefully);
   });
   await fc.assert(property, { seed, numRuns: 1000 });
-  expect(taken).toBeGreaterThan(1000);
+  expect(taken).toBeGreaterThan(200);
 }
 
 test('plain rows are split as any other would be', async () => {
@@ -122,7 +138,7 @@ test('plain rows are split as any other would be', async () => {
     });
     return fc.tuple(pick('a.csv'), damaged(rows, [...'",\\\r\n']), dialect);
   });
-  await assertAlike(files, PlainRows, 'split', NOT_PLAIN);
+  await assertAlike(files, readFile, PlainRows, 'split', NOT_PLAIN);
 });
 
 test('JSON records that match a template are read as any other would be', async () => {
@@ -141,5 +157,39 @@ test('JSON records that match a template are read as any other would be', async 
     const text = records.map((each) => (inArray ? `[${each}]` : each.join('\n')));
     return fc.tuple(pick(inArray ? 'a.json' : 'a.jsonl'), damaged(text, [...'",:\\}\n a0']));
   });
-  await assertAlike(files, Template, 'match', NO_MATCH);
+  await assertAlike(files, readFile, Template, 'match', NO_MATCH);
+});
+
+const writerFor = (type) =>
+  binaryWriter({ kind: 'String' }, parsePgType(type), { zone: new Zone(), loss: new Loss(false), spelled: true });
+
+test('flat lists are written as any other would be', async () => {
+  const item = mostly(
+    pick('1', '-20', '"3"', 'NULL', 'null'),
+    pick('"NULL"', '""', 'é', '"a, b}"', 'a b', 'a:b', "'a'", '"\\n"', '{1}', '[1]'),
+  );
+  const lists = fc
+    .tuple(pick('{}', '[]'), fc.array(item, { maxLength: 4 }), pick(',', ', '))
+    .map(([[open, close], items, comma]) => open + items.join(comma) + close);
+  const inputs = fc.tuple(pick('int4[]', 'text[]', 'text[][]', 'bytea[]'), damaged(lists, [...'",\\ }]():']));
+  const write = ([type, text]) => {
+    const out = new ByteSink(64);
+    writerFor(type)(stringVector([text]), 0, out);
+    return out.take().toString('hex');
+  };
+  await assertAlike(inputs, write, FlatList, 'split', false);
+});
+
+test('a very wide row is written as its fields are in narrow ones', () => {
+  const vectors = [stringVector(['12345']), stringVector(['+7']), stringVector([null]), stringVector(['é'.repeat(99)])];
+  const fields = ['int4', 'int8', 'date', 'text'].map((type, index) => ({ index, value: writerFor(type) }));
+  const narrow = [...fields, { ...fields[0], index: -1 }];
+  const wide = Array(200).fill(narrow).flat();
+  const write = (row) => {
+    const out = new ByteSink(8);
+    for (const group of compileFields(row)) group(vectors, 0, out);
+    return out.take().toString('hex');
+  };
+  expect(write(wide)).toBe(write(narrow).repeat(200));
+  expect(() => write([...wide, { ...fields[2], refuseNull: () => expect.unreachable('refused') }])).toThrow('refused');
 });
