@@ -21,6 +21,10 @@ export function isUrl(address: string): boolean {
   return /^[a-z][a-z\d+.-]+:\/\//i.test(address);
 }
 
+export function isDatabaseUrl(address: string): boolean {
+  return DATABASE.test(address);
+}
+
 export function isPostgresUrl(address: string): boolean {
   return /^postgres(ql)?:\/\//i.test(address);
 }
@@ -46,7 +50,7 @@ function joined(before: string, separator: string, text: string): string {
 
 function replacePassword(address: string, replace: Replace): string {
   const isWellFormed = URL.canParse(address) && (PASSWORD.test(address) || !/^[^?]*@/.test(address));
-  const pattern = DATABASE.test(address) && !isWellFormed ? UNESCAPED_PASSWORD : PASSWORD;
+  const pattern = isDatabaseUrl(address) && !isWellFormed ? UNESCAPED_PASSWORD : PASSWORD;
   return address.replace(pattern, (_, before, text) => joined(before, ':', replace({ part: 'password', text })));
 }
 
@@ -59,7 +63,7 @@ function replaceParameters(query: string, replace: Replace): string {
 }
 
 function replaceQuery(address: string, replace: Replace): string {
-  const isDatabase = DATABASE.test(address);
+  const isDatabase = isDatabaseUrl(address);
   return address.replace(isDatabase || /^https?:/i.test(address) ? QUERY : AZURE_QUERY, (whole, before, text) => {
     if (isDatabase) return joined(before, '?', replaceParameters(text, replace));
     return isSigned(text) ? joined(before, '?', replace({ part: 'query', text })) : whole;

@@ -1,4 +1,4 @@
-import { type AddressSecret, isPostgresUrl, replaceSecrets, variableIn } from './address.ts';
+import { type AddressSecret, isDatabaseUrl, isPostgresUrl, replaceSecrets, variableIn } from './address.ts';
 import type { Secrets } from './connection.ts';
 import { SluiceError } from './errors.ts';
 import { type JobSpec, STORE_SECRETS } from './job.ts';
@@ -12,6 +12,10 @@ const URL_IN_SQL = /(?<=')[a-z][\w+.-]+:\/\/[^'\\]*(?=')/gi;
 /** A query may not give ClickHouse's table functions their keys, but the run that is refused is still recorded. */
 const KEYS_IN_SQL =
   /\b((?:s3|gcs|oss|azure|iceberg|deltaLake|postgresql|mysql|remote)\w*\s*\(\s*)'[^']*'(\s*,\s*('[^']*'|\w+))+/gi;
+
+/** libpq's `host=… password=…`, a JDBC URL and their like are refused too, and are recorded all the same. */
+const FOREIGN_LOGIN = /(password|pwd)\s*=|:.*@/is;
+const WHOLE_URL = 'SLUICE_DATABASE_URL';
 
 function rewriteSource<S extends SourceSpec>(source: S, rewrite: Rewrite): S {
   switch (source.kind) {
@@ -52,12 +56,13 @@ export function withoutSecrets(spec: JobSpec): JobSpec {
   };
   const { source } = spec;
   const keyless = source.kind === 'query' ? { ...source, sql: source.sql.replace(KEYS_IN_SQL, '$1…') } : source;
-  return rewriteAddresses({ ...spec, source: keyless }, (address) =>
-    replaceSecrets(address, (secret) => {
+  return rewriteAddresses({ ...spec, source: keyless }, (address, kind) => {
+    if (kind === 'database' && !isDatabaseUrl(address) && FOREIGN_LOGIN.test(address)) return `\${${WHOLE_URL}}`;
+    return replaceSecrets(address, (secret) => {
       if (variableIn(secret.text)) return secret.text;
       return isPostgresUrl(address) ? '' : variableFor(secret);
-    }),
-  );
+    });
+  });
 }
 
 function readVariable(name: string, environment: Environment): string {

@@ -19,7 +19,10 @@ test.each([
   ['postgres://me@db:5432/shop', 'postgres://me@db:5432/shop'],
   ['clickhouse://me:hunter2@ch/default', 'clickhouse://me:${SLUICE_URL_PASSWORD}@ch/default'],
   ['clickhouse+https://me:hunter2@ch/default', 'clickhouse+https://me:${SLUICE_URL_PASSWORD}@ch/default'],
-  ['prod', 'prod'],
+  ['host=db password = hunter2', '${SLUICE_DATABASE_URL}'],
+  ['jdbc:postgresql://db/shop?password=hunter2', '${SLUICE_DATABASE_URL}'],
+  ['me:hunter2@db/shop', '${SLUICE_DATABASE_URL}'],
+  ['me@prod', 'me@prod'],
 ])('the database %s is stored as %s', (db, stored) => {
   expect(withoutSecrets(jobWith('a.csv', db)).target.db).toBe(stored);
 });
