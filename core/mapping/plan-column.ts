@@ -9,7 +9,8 @@ import { parsePgType } from './pg-types.ts';
 
 /** The type that a new table gives to the column when the user has not picked one. */
 export function suggestType(column: Column, rules: DefaultRules, name: string): Choice {
-  const { text, declared } = column;
+  const { text, declared, pgType } = column;
+  if (pgType) return { type: pgType };
   if (text && !declared) return { type: parsePgType(text.inferred), reason: text.question?.message ?? text.reason };
   const { type, reason } = defaultType(declared ?? column.type, rules, [name]);
   return { type, reason: column.reason ?? reason };

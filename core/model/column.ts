@@ -1,4 +1,5 @@
 import type { ChType } from './ch-type.ts';
+import type { PgType } from './pg-type.ts';
 
 export type DateOrder = 'dmy' | 'mdy' | 'ymd';
 export type DecimalMark = '.' | ',';
@@ -26,6 +27,8 @@ export interface Column {
   text?: TextTyping;
   /** The type that the user's `structure` gives the column. */
   declared?: ChType;
+  /** The type that the column has in the PostgreSQL table that it is copied from. */
+  pgType?: PgType;
   /** Why the file's metadata or values call for something other than the documented default. */
   reason?: string;
 }

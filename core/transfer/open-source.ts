@@ -4,8 +4,13 @@ import type { SourceSpec } from '../model/source-spec.ts';
 import type { QueryOptions } from '../query/typed-source.ts';
 import type { TransferContext } from './context.ts';
 
+interface OpenOptions extends QueryOptions {
+  /** The rows go straight into a PostgreSQL table. */
+  forPostgres?: boolean;
+}
+
 /** Opens whatever a job can read from. Each kind's code is loaded only when it is needed. */
-async function openSource(spec: SourceSpec, context: TransferContext, options: QueryOptions): Promise<Source> {
+async function openSource(spec: SourceSpec, context: TransferContext, options: OpenOptions): Promise<Source> {
   switch (spec.kind) {
     case 'query':
       return (await import('../query/query-source.ts')).openQuery(
@@ -20,7 +25,7 @@ async function openSource(spec: SourceSpec, context: TransferContext, options: Q
     case 'database': {
       const login = findClickHouse(spec.db, context.access);
       if (login) return (await import('../clickhouse/source.ts')).openClickHouseSource(login, spec, context);
-      return (await import('./export/table-source.ts')).openTableSource(spec, context);
+      return (await import('./export/table-source.ts')).openTableSource(spec, context, options.forPostgres);
     }
   }
 }
@@ -30,7 +35,7 @@ export function tableOpener(
   context: TransferContext,
   options: QueryOptions = {},
 ): (spec: SourceSpec) => Promise<Source> {
-  return (spec) => openSource(spec, { ...context, session: undefined }, options);
+  return (spec) => openSource(spec, { ...context, session: undefined }, { ...options, forPostgres: false });
 }
 
 /** Lends the source to `use`, which may get on with other things while it opens, and closes it afterwards. */
@@ -38,7 +43,7 @@ export async function withSource<T>(
   spec: SourceSpec,
   context: TransferContext,
   use: (source: Promise<Source>) => Promise<T>,
-  options: QueryOptions = {},
+  options: OpenOptions = {},
 ): Promise<T> {
   const opening = openSource(spec, context, options);
   let opened: Source | undefined;

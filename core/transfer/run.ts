@@ -62,7 +62,7 @@ async function dispatch(spec: JobSpec, context: TransferContext): Promise<JobRes
       const result = await transfer(spec, checked, context);
       return { ...result, changed: sumChanges(result.changed, (await checked).inputChanges?.()) };
     },
-    { mapping: spec.mapping },
+    { mapping: spec.mapping, forPostgres: target.kind === 'table' && !findClickHouse(target.db, context.access) },
   );
 }
 

@@ -1,5 +1,9 @@
 import type { Source } from '../../formats/source.ts';
+import { BUILTINS } from '../../mapping/pg-builtins.ts';
+import { withoutDomains } from '../../mapping/pg-types.ts';
 import { SluiceError } from '../../model/errors.ts';
+import type { MappingSpec } from '../../model/mapping-spec.ts';
+import type { PgColumn, PgType } from '../../model/pg-type.ts';
 import type { DatabaseSource } from '../../model/source-spec.ts';
 import { connect } from '../../postgres/connect.ts';
 import type { Session } from '../../postgres/session.ts';
@@ -19,13 +23,27 @@ export async function sessionFor(
   return context.session ?? held.use(await connect(db, context));
 }
 
+/** These have values that only their text keeps: a fraction's own length, NaN, infinity, a path that is left open. */
+const BEYOND_PARQUET = /^(numeric|date|timestamp|path)\b/;
+
+function spelledOut(columns: PgColumn[]): MappingSpec {
+  const spelled = columns.filter(({ type }) => BEYOND_PARQUET.test(portable(type)?.sql ?? ''));
+  return { columns: spelled.map(({ name }) => ({ source: name, type: 'String' })) };
+}
+
+/** The type, if every server has it. */
+function portable(declared: PgType): PgType | undefined {
+  const type = withoutDomains(declared);
+  return BUILTINS.some(({ oid, arrayOid }) => type.oid === oid || type.oid === arrayOid) ? type : undefined;
+}
+
 /** Takes the snapshot and plans the read. A statement's table is what it is to PostgreSQL's own COPY. */
 export async function openReader(
   { db, table, query }: DatabaseSource,
-  request: ReadRequest,
+  request: ReadRequest & { forPostgres?: boolean },
   held: AsyncDisposableStack,
   context: TransferContext,
-): Promise<{ reader: TableReader; snapshot: Snapshot }> {
+): Promise<{ reader: TableReader; snapshot: Snapshot; columns: PgColumn[] }> {
   if ((table === undefined) === (query === undefined)) {
     throw new SluiceError(
       'invalid_option',
@@ -43,14 +61,33 @@ export async function openReader(
   const selection = await (table === undefined
     ? selectQuery(session, query!)
     : selectTable(session, table, { only: borrowed, withGenerated: !borrowed }));
-  return { reader: await TableReader.open(snapshot, selection, request, context), snapshot };
+  const { columns } = selection;
+  const mapping = request.forPostgres ? spelledOut(columns) : request.mapping;
+  return { reader: await TableReader.open(snapshot, selection, { ...request, mapping }, context), snapshot, columns };
 }
 
-/** A PostgreSQL table or query as a source for any job. Its types are those of a Parquet export, which keeps the most. */
-export async function openTableSource(spec: DatabaseSource, context: TransferContext): Promise<Source> {
+/**
+ * A PostgreSQL table or query as a source for any job. Its types are those of a Parquet export, which keeps the most.
+ * `forPostgres`, each column also says what it was, so that a new table can be alike.
+ */
+export async function openTableSource(
+  spec: DatabaseSource,
+  context: TransferContext,
+  forPostgres = false,
+): Promise<Source> {
   await using opening = new AsyncDisposableStack();
-  const { reader, snapshot } = await openReader(spec, { format: 'Parquet' }, opening, context);
-  const source: Source = { description: reader.description, blocks: (options) => reader.blocks(options) };
+  const {
+    reader,
+    snapshot,
+    columns: own,
+  } = await openReader(spec, { format: 'Parquet', forPostgres }, opening, context);
+  const columns = reader.description.columns.map((column, index) =>
+    forPostgres ? { ...column, pgType: portable(own[index]!.type) } : column,
+  );
+  const source: Source = {
+    description: { ...reader.description, columns },
+    blocks: (options) => reader.blocks(options),
+  };
   // The playground has one backend, which the job's other tables may need.
   if (snapshot.session.server.playground && !context.session) return await spooledSource(source, context);
   const held = opening.move();
