@@ -169,12 +169,36 @@ function planExistingTable(
   };
 }
 
-/** Decides where each source column goes and as what. It never throws: what stops the job is in `problems`. */
-export function planImport(request: ImportRequest): ImportPlan {
+function planAsChosen(request: ImportRequest): ImportPlan {
   const problems: ErrorReport[] = [];
   const entries = withChoices(request, problems);
   const plan = request.existing
     ? planExistingTable(entries, request.existing, request)
     : planNewTable(entries, request);
   return { ...plan, problems: [...problems, ...plan.problems, ...planProblems(plan.columns, request.target)] };
+}
+
+/** A choice may name its column as the table does, unless it decides which of the table's columns that is. */
+function bySourceNames(choices: ColumnChoice[], { columns }: ImportPlan): ColumnChoice[] {
+  return choices.map((choice) => {
+    const wanted = [[choice.source]];
+    const [own] = matchNames(
+      wanted,
+      columns.map(({ source }) => source),
+    );
+    if (own || choice.name !== undefined || choice.include !== undefined) return choice;
+    const [column] = matchNames(
+      wanted,
+      columns.filter(({ include }) => include),
+    );
+    return column ? { ...choice, source: column.source.name } : choice;
+  });
+}
+
+/** Decides where each source column goes and as what. It never throws: what stops the job is in `problems`. */
+export function planImport(request: ImportRequest): ImportPlan {
+  const plan = planAsChosen(request);
+  const { mapping } = request;
+  if (plan.problems.length === 0 || !mapping?.columns) return plan;
+  return planAsChosen({ ...request, mapping: { ...mapping, columns: bySourceNames(mapping.columns, plan) } });
 }

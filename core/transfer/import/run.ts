@@ -1,5 +1,6 @@
 import type { Source } from '../../formats/source.ts';
 import { planImport } from '../../mapping/plan-import.ts';
+import { snakeCase } from '../../mapping/sql-names.ts';
 import { reportOf, SluiceError } from '../../model/errors.ts';
 import type { JobSpec } from '../../model/job.ts';
 import type { ColumnChoice } from '../../model/mapping-spec.ts';
@@ -40,6 +41,16 @@ function planNotes({ columns }: ImportPlan): string[] {
   });
 }
 
+/** A name such as `c7` says little to someone who knows the table. */
+function withTableColumn(error: unknown, { columns }: ImportPlan): unknown {
+  if (!(error instanceof SluiceError)) return error;
+  const { code, message, hint, details } = error;
+  const column = columns.find(({ source, match }) => match === 'matched' && source.name === details?.column);
+  if (!column || snakeCase(column.name) === snakeCase(column.source.name)) return error;
+  const named = message.replace(`column "${column.source.name}"`, (said) => `${said} ("${column.name}" in the table)`);
+  return new SluiceError(code, named, hint, details);
+}
+
 async function survey(source: Source, context: TransferContext): Promise<Source> {
   context.progress({ stage: 'surveying', rows: 0, bytes: 0, detail: undefined });
   return { ...(await source.survey!()), survey: undefined };
@@ -72,7 +83,7 @@ async function loadUntilItFits(job: Job, opened: Source): Promise<JobResult> {
       const wider = widerType(reportOf(error), load.plan);
       if (source.survey && callsForSurvey(error, load.plan)) source = await survey(source, context);
       else if (wider) widened.push(wider);
-      else throw error;
+      else throw withTableColumn(error, load.plan);
     }
   }
 }

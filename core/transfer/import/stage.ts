@@ -1,8 +1,10 @@
 import type { RowEncoder } from '../../codec/encode/rows.ts';
 import { withoutDomains } from '../../mapping/pg-types.ts';
 import { qualifiedName, quoteLiteral, quoteName } from '../../mapping/sql-names.ts';
+import { SluiceError } from '../../model/errors.ts';
 import { hiddenName } from '../../postgres/hidden-tables.ts';
 import type { CopyTarget } from './copy-batches.ts';
+import type { Destination } from './destination.ts';
 import type { Load } from './load.ts';
 
 /** The stage's last column: the ledger's number of the row. */
@@ -23,6 +25,16 @@ export type StageColumn = Pick<
   zonedCast?: string;
 };
 
+function schemaFor({ room, schema }: Destination): string {
+  if (room.mayUseTemporary) return 'pg_temp';
+  if (room.schemas.find(({ name }) => name === schema)?.mayCreate !== false) return schema;
+  throw new SluiceError(
+    'permission_denied',
+    `This job needs a table to stage its rows, and the role lacks both TEMPORARY on the database and CREATE on the schema ${schema}.`,
+    'Have one of the two granted. A plain append of common types needs neither.',
+  );
+}
+
 /** A table that holds rows on their way to the target. It lives and dies within one transaction. */
 export class Stage implements CopyTarget {
   readonly schema: string;
@@ -33,7 +45,7 @@ export class Stage implements CopyTarget {
   private readonly zone: string;
 
   constructor({ destination, spec }: Load, encoder: RowEncoder) {
-    this.schema = destination.room.mayUseTemporary ? 'pg_temp' : destination.schema;
+    this.schema = schemaFor(destination);
     this.sql = qualifiedName(this);
     this.zone = spec.mapping?.timezone ?? 'UTC';
     this.fields = encoder.columns.map(({ name, type, travels, cast, guard, allowLoss, planned }, index) => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { connect } from '../../../core/postgres/connect.ts';
+import { runJob } from '../../../core/transfer/run.ts';
 import { testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { duckdb } from '../../support/duckdb.ts';
@@ -142,6 +143,40 @@ test('stages in an unlogged table for a role without temporary tables', async ()
   await db.run(`GRANT TEMPORARY ON DATABASE ${name} TO tester`);
   expect(result).toMatchObject({ rows: 1, rejected: 1 });
   expect(await db.value("SELECT count(*) FROM pg_class WHERE relname ~ 'sluice'")).toBe('0');
+});
+
+test('names the privileges that a stage needs', async () => {
+  const name = new URL(db.url).pathname.slice(1);
+  await db.asAdmin(`CREATE SCHEMA theirs; CREATE TABLE theirs.t (id int PRIMARY KEY); GRANT USAGE ON SCHEMA theirs TO tester;
+    GRANT ALL ON theirs.t TO tester; REVOKE TEMPORARY ON DATABASE ${name} FROM PUBLIC, tester`);
+  const error = await load(csv('id', '1'), 'theirs.t', { target: { mode: 'upsert' } }).catch((failure) => failure);
+  await db.run(`GRANT TEMPORARY ON DATABASE ${name} TO tester`);
+  expect(error).toMatchObject({ code: 'permission_denied', message: expect.stringMatching(/TEMPORARY.*CREATE/) });
+});
+
+test("knows a column without a header by the table's name for it", async () => {
+  await db.run('CREATE TABLE priced (id int, price numeric(5,2))');
+  const file = csv('1,1.239');
+  await expect(load(file, 'priced', append)).rejects.toThrow('column "c2" ("price" in the table)');
+  const choosing = (choice) => load(file, 'priced', { ...append, mapping: { columns: [choice] } });
+  await expect(choosing({ source: 'id', include: false })).rejects.toMatchObject({ code: 'column_mismatch' });
+  expect((await choosing({ source: 'price', allowLoss: true })).changed).toEqual({ price: 1 });
+});
+
+test('copies a table with its built-in types, and values that Parquet could not hold', async () => {
+  await db.run(`CREATE TABLE original (n numeric, p numeric(5,2), ns numeric[], d date, ts timestamp, tz timestamptz(3),
+      ip inet, j json, v varchar(5), span interval, way path);
+    INSERT INTO original VALUES (1.10, 'NaN', '{1.10,2}', 'infinity', '-infinity', '0044-03-15 10:00:00.5Z BC', '10.0.0.1/8',
+      '{"b":1, "a":1}', 'x', '1 mon', '[(0,0),(1,1),(0,0)]');
+    INSERT INTO original (n, d, ts) VALUES (0.123456789, '2024-03-04', '2024-03-10 02:30')`);
+  const source = { kind: 'database', db: db.url, table: 'original' };
+  const target = { kind: 'table', db: db.url, table: 'twin' };
+  await runJob({ version: 1, source, target, mapping: { timezone: 'America/New_York' } }, newContext());
+  const types = (table) =>
+    db.rows(
+      `SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = '${table}'::regclass ORDER BY attnum`,
+    );
+  expect([await types('twin'), await all('twin')]).toEqual([await types('original'), await all('original')]);
 });
 
 test('leaves no composite type behind when the job fails', async () => {
