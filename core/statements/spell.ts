@@ -62,7 +62,8 @@ function spellExport(job: JobSpec, { table = '', query }: DatabaseSource, target
   // COPY refuses views and leaves out generated columns and inheriting tables; an export does not.
   const sql = query?.replace(/[\s;]+$/, '') ?? `SELECT * FROM ${qualifiedName(parseTableName(table))}`;
   // Unlike an export, COPY overwrites, and writes no header unless it is asked to.
-  const hasHeader = target.format === undefined && findFormat(undefined, target.location)?.writer === 'delimited';
+  const byName = target.format === undefined || Boolean(target.partitionBy?.length || target.maxFileSize);
+  const hasHeader = byName && findFormat(target.format, target.location)?.writer === 'delimited';
   const dialect = hasHeader ? { header: true, ...target.dialect } : target.dialect;
   const pairs = pairsOf(
     { ...job, target: { ...target, dialect, overwrite: target.overwrite ? undefined : false } },

@@ -23,13 +23,17 @@ export interface Output {
   verify: boolean;
 }
 
-/** People expect a header in a `.csv`. A format that is named, and a statement, mean ClickHouse's, which has none. */
+/**
+ * People expect a header in a `.csv`. A format that is named, and a statement, mean ClickHouse's, which has none;
+ * but for a folder, naming the format is the only way to ask for a `.csv`.
+ */
 function formatOf(target: FileTarget, inFolder: boolean, inStatement: boolean): Format {
   const named = target.format !== undefined && target.format.toLowerCase() !== 'auto';
   const usual = target.location === '-' ? 'CSV' : inFolder ? 'Parquet' : undefined;
   const format =
     findFormat(target.format, target.location) ?? resolveFormat(named ? target.format : usual, target.location);
-  return format.writer === 'delimited' && !named && !inStatement ? resolveFormat(`${format.name}WithNames`) : format;
+  const wantsHeader = format.writer === 'delimited' && (!named || inFolder) && !inStatement;
+  return (wantsHeader && findFormat(`${format.name}WithNames`, '')) || format;
 }
 
 export function outputOf(spec: JobSpec, context: TransferContext): Output {

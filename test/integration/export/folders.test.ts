@@ -40,6 +40,11 @@ describe('files of a maximum size', () => {
 });
 
 describe('key=value folders', () => {
+  test('of CSV files keep the names of the columns', async () => {
+    const { files } = await save('sales', 'csv-regions', { format: 'CSV', partitionBy: ['region'] });
+    expect(readFileSync(files[0].url, 'utf8')).toMatch(/^"id","region","note"\n/);
+  });
+
   test('hold one file each, whatever the values, and import again', async () => {
     const { path } = await save('sales', 'regions', { partitionBy: ['region'] });
     expect(listed('regions').map((file) => file.split('/')[0])).toEqual([
@@ -58,7 +63,7 @@ describe('key=value folders', () => {
 
   test("keep a query's order within each", async () => {
     const query = 'SELECT id % 2 AS odd, id FROM sales WHERE id <= 4 ORDER BY id DESC';
-    const { files } = await save(query, 'ordered', { format: 'CSV', partitionBy: ['odd'] });
+    const { files } = await save(query, 'ordered', { format: 'CSV', dialect: { header: false }, partitionBy: ['odd'] });
     expect(files.map(({ url }) => readFileSync(url, 'utf8'))).toEqual(['0,4\n0,2\n', '1,3\n1,1\n']);
   });
 
