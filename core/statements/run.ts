@@ -3,6 +3,7 @@ import type { Node } from 'libpg-query';
 import { SluiceError } from '../model/errors.ts';
 import type { StatementResult } from '../model/job-record.ts';
 import type { JobResult } from '../model/result.ts';
+import { serverFieldsOf } from '../postgres/errors.ts';
 import type { Outcome } from '../postgres/exchange.ts';
 import { copyJob } from './copy.ts';
 import { createFromFile, isFromFile } from './create-table.ts';
@@ -35,6 +36,13 @@ function resultOf({ tag, fields, rows }: Outcome): StatementResult {
   return { tag, ...(columns && { columns, rows }) };
 }
 
+/** The usual hints speak of files and imports, which the server's own statements have nothing to do with. */
+function asServerError(error: unknown): unknown {
+  const fields = serverFieldsOf(error);
+  if (!fields || !(error instanceof SluiceError) || error.code === 'connection_lost') return error;
+  return new SluiceError(error.code, error.message, fields.hint ?? 'The message comes from PostgreSQL.', error.details);
+}
+
 async function* onServer(statement: Statement, { session }: StatementContext, limit?: number): Results {
   const notes: string[] = [];
   session.onNotice = (severity, message) => notes.push(`${severity}: ${message}`);
@@ -46,6 +54,8 @@ async function* onServer(statement: Statement, { session }: StatementContext, li
     const outcome = await running;
     if (outcome.rows.length === limit && outcome.count > limit) notes.push(`The first ${limit} rows are shown.`);
     yield { ...resultOf(outcome), ...(notes.length > 0 && { notes }) };
+  } catch (error) {
+    throw asServerError(error);
   } finally {
     session.onNotice = undefined;
   }

@@ -150,7 +150,7 @@ test('sql prints tags and rows, stops at the first error, and says when it rolls
   );
   const failed = await inDb('sql', '-f', script);
   expect(failed).toMatchObject({ code: 1, stdout: 'CREATE TABLE\n  max\n94110\nSELECT 1\n' });
-  expect(failed.stderr).toMatch(/division by zero.*line 3/s);
+  expect(failed.stderr).toMatch(/division by zero.*line 3.*comes from PostgreSQL/s);
   const open = await inDb('sql', '-c', 'BEGIN', '-c', "COPY s FROM 'people.csv'");
   expect(open).toMatchObject({ stdout: 'BEGIN\nCOPY 2\nROLLBACK\n', stderr: expect.stringContaining('rolled back') });
   expect(await db.value('SELECT count(*) FROM s')).toBe('2');
