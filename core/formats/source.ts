@@ -47,7 +47,7 @@ export interface Source {
   usesEngine?: boolean;
   /** A Parquet file's metadata. It takes work, so of many files only the first is asked. */
   summarize?(): ParquetSummary;
-  /** By column, how many values an accepted loss changed on their way into the engine, in the last read. */
+  /** By column, how many values an accepted loss changed before they reached the blocks, in the last read. */
   inputChanges?(): JobResult['changed'];
   close?(): Promise<void>;
 }

@@ -97,6 +97,7 @@ export async function withStructure(source: Source, fields: ChField[] | undefine
   return {
     description: { ...source.description, columns: tapsOf(source.description.columns).map(({ column }) => column) },
     usesEngine: source.usesEngine,
+    inputChanges: source.inputChanges,
     close: source.close,
     async *blocks(options = {}) {
       const wanted = feeds.filter(({ field }) => options.columns?.includes(field.name) ?? true);

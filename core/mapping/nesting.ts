@@ -104,9 +104,10 @@ export function arrange(source: ChType, element: PgType, dimensions: number): Ar
 }
 
 /** The type with each type directly inside it replaced. */
-export function mapParts(type: ChType, map: (part: ChType) => ChType): ChType {
-  if ('inner' in type) return { ...type, inner: map(type.inner) };
-  if ('fields' in type) return { ...type, fields: type.fields.map((field) => ({ ...field, type: map(field.type) })) };
-  if (type.kind === 'Map') return { ...type, key: map(type.key), value: map(type.value) };
-  return type.kind === 'Array' ? { ...type, item: map(type.item) } : type;
+export function mapParts(type: ChType, map: (part: ChType, index: number) => ChType): ChType {
+  if ('inner' in type) return { ...type, inner: map(type.inner, 0) };
+  if ('fields' in type)
+    return { ...type, fields: type.fields.map((field, at) => ({ ...field, type: map(field.type, at) })) };
+  if (type.kind === 'Map') return { ...type, key: map(type.key, 0), value: map(type.value, 1) };
+  return type.kind === 'Array' ? { ...type, item: map(type.item, 0) } : type;
 }

@@ -14,6 +14,8 @@ export type Feature =
   | 'decimals'
   /** Integers of more than 64 bits and decimals of more than 38 digits, such that other readers understand them. */
   | 'wideNumbers'
+  /** NULL in place of anything. */
+  | 'nulls'
   /** NULL in place of an array or a map. */
   | 'nullLists'
   /** NULL in place of a tuple. */
@@ -65,7 +67,7 @@ const TEXT_OUT: Traits = { ...TEXT, reader: undefined };
 const ARROW: Traits = {
   ...CLICKHOUSE,
   reader: 'arrow',
-  lacks: ['time', 'wideNumbers', 'nullLists'],
+  lacks: ['time', 'wideNumbers'],
   codecs: ['none', 'lz4', 'zstd'],
 };
 const PROTOBUF: Traits = {
@@ -159,7 +161,7 @@ export const FORMATS: readonly Format[] = [
   ),
   { name: 'RowBinaryWithDefaults', ...CLICKHOUSE, writer: undefined, types: 'structure', positional: true },
   { name: 'Buffers', ...CLICKHOUSE, types: 'structure', positional: true },
-  { name: 'Npy', ...CLICKHOUSE, extensions: ['npy'], positional: true },
+  { name: 'Npy', ...CLICKHOUSE, extensions: ['npy'], positional: true, lacks: [...CLICKHOUSE.lacks, 'nulls'] },
   { name: 'Iceberg', reader: 'lake', types: 'file', lacks: [] },
   { name: 'DeltaLake', aliases: ['Delta'], reader: 'lake', types: 'file', lacks: [] },
 
@@ -168,11 +170,11 @@ export const FORMATS: readonly Format[] = [
   ...withHeaders('CustomSeparated', { ...TEXT, positional: true }),
   ...withHeaders('CustomSeparatedIgnoreSpaces', { ...TEXT_IN, positional: true }),
   { name: 'JSONCompact', ...JSON_RECORDS },
-  { name: 'JSONStringsEachRow', ...TEXT, reader: 'json' },
-  ...all('JSONColumns JSONColumnsWithMetadata JSONObjectEachRow', TEXT),
-  ...all('JSONCompactColumns LineAsString', { ...TEXT, positional: true }),
-  { name: 'RawBLOB', ...CLICKHOUSE, positional: true },
-  { name: 'Values', ...TEXT, extensions: ['values'], positional: true },
+  ...all('JSONStringsEachRow JSONColumns JSONColumnsWithMetadata JSONObjectEachRow', TEXT),
+  { name: 'JSONCompactColumns', ...TEXT, positional: true },
+  { name: 'LineAsString', ...TEXT, positional: true, lacks: [...TEXT.lacks, 'nulls'] },
+  { name: 'RawBLOB', ...CLICKHOUSE, positional: true, lacks: [...CLICKHOUSE.lacks, 'nulls'] },
+  { name: 'Values', ...TEXT, extensions: ['values'], positional: true, lacks: ['dates', 'zoneless', ...NO_NULL_NESTS] },
   { name: 'TSKV', ...TEXT, extensions: ['tskv'] },
   ...all('MySQLDump Form', TEXT_IN),
   // As objects, the records would lose their nulls.

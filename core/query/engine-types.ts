@@ -1,7 +1,6 @@
-import type { Vector } from '../codec/vector.ts';
 import type { EngineContext, EngineQuery, EngineSettings } from '../engine/engine.ts';
 import { queryText } from '../engine/rows.ts';
-import { itemOf, mapParts, partsOf } from '../mapping/nesting.ts';
+import { itemOf, mapParts } from '../mapping/nesting.ts';
 import { bareType, type ChType, isNullable, nullable } from '../model/ch-type.ts';
 import { parseChType } from '../model/ch-type-parser.ts';
 import { printChType } from '../model/ch-type-printer.ts';

@@ -2,7 +2,7 @@ import type { EngineContext } from '../engine/engine.ts';
 import type { Source } from '../formats/source.ts';
 import { sumChanges } from '../model/result.ts';
 import type { QuerySource } from '../model/source-spec.ts';
-import { describeResult, holdsLists } from './engine-types.ts';
+import { describeResult } from './engine-types.ts';
 import { withNamedFiles } from './named-files.ts';
 import { bindQuery, openTables, type TableOpener } from './query-tables.ts';
 import type { QueryOptions } from './typed-source.ts';

@@ -6,7 +6,7 @@ import { printStructure, quoteChName } from '../model/ch-type-printer.ts';
 import type { Column } from '../model/column.ts';
 import { SluiceError } from '../model/errors.ts';
 import type { DatabaseSource, FileSource, QuerySource } from '../model/source-spec.ts';
-import { hasNullList, QUERY_SETTINGS } from './engine-types.ts';
+import { QUERY_SETTINGS } from './engine-types.ts';
 import { exposedColumns, spooledTable, streamedTable } from './inputs.ts';
 import { openWithPaths } from './json-paths.ts';
 import { nullListGuard } from './null-lists.ts';

@@ -47,6 +47,19 @@ export class Table {
     return Array.from({ length: references.length / 4 }, (_, index) => new Table(this.bytes, start + index * 4));
   }
 
+  /** Makes a field lead to what the same field of another table does. That must lie further on, as a child's does. */
+  adopt(field: number, from: Table): void {
+    const [place, other] = [this.place(field), from.place(field)];
+    this.bytes.writeUInt32LE(other + this.bytes.readUInt32LE(other) - place, place);
+  }
+
+  /** Takes the items at ascending `places` out of a vector, in place. */
+  remove(field: number, width: number, places: number[]): void {
+    const items = this.items(field, width);
+    for (const place of places.toReversed()) items.copyWithin(place * width, (place + 1) * width);
+    this.bytes.writeUInt32LE(items.length / width - places.length, items.byteOffset - this.bytes.byteOffset - 4);
+  }
+
   /** A vector of 64-bit integers, or of structs that hold `perItem` of them. */
   longs(field: number, perItem: number): number[] {
     const items = this.items(field, perItem * 8);

@@ -1,7 +1,7 @@
+import { mapParts } from '../../mapping/nesting.ts';
 import { bareType, type ChField, type ChType, isNullable, nullable } from '../../model/ch-type.ts';
 import type { StoredFile } from '../../stores/store.ts';
 import { damaged } from '../damage.ts';
-import { mapParts } from '../engine/type-parts.ts';
 import { type AvroDefinition, type AvroSchema, readAvroHeader } from './header.ts';
 
 const WRAPPER = 'sluice_wrapper_';

@@ -1,6 +1,7 @@
 import { layoutOf } from '../../codec/layout.ts';
 import { valueSpeller } from '../../codec/print/preview.ts';
 import type { Vector } from '../../codec/vector.ts';
+import type { Engine } from '../../engine/engine.ts';
 import { partsOf } from '../../mapping/nesting.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
@@ -16,6 +17,7 @@ const SIGNED_FORMATS = ['Avro', 'ORC', 'BSONEachRow'];
 type Test = (vector: Vector, row: number) => boolean;
 
 function cannotBeNull(type: ChType, { lacks }: Format): boolean {
+  if (lacks.includes('nulls')) return true;
   const { kind } = layoutOf(type);
   return (kind === 'array' && lacks.includes('nullLists')) || (kind === 'tuple' && lacks.includes('nullStructs'));
 }
@@ -25,23 +27,30 @@ export function heldType(type: ChType, format: Format): ChType {
   return mapDeep(type, (part) => (part.kind === 'Nullable' && cannotBeNull(part, format) ? part.inner : part));
 }
 
+/** The engine that runs in WebAssembly prints only two digits of an exponent. */
+function isMisprinted(float: number): boolean {
+  const size = Math.abs(float);
+  return (size >= 1e100 && Number.isFinite(size)) || (size > 0 && size < 1e-99);
+}
+
+function scalarTest(type: ChType, { name, types }: Format, engine: Engine['kind']): Test | undefined {
+  if (type.kind === 'Float64' && types === 'text' && engine === 'wasm')
+    return ({ view }, row) => isMisprinted(view.getFloat64(row * 8, true));
+  if (type.kind !== 'Int' || type.signed || !SIGNED_FORMATS.includes(name)) return undefined;
+  if (type.bits < 32 && name !== 'ORC') return undefined;
+  return ({ bytes }, row) => bytes[((row + 1) * type.bits) / 8 - 1]! >= 0x80;
+}
+
 /** A test for values that the format would change. Undefined when it holds every value of the type. */
-function refusalTest(type: ChType, format: Format): Test | undefined {
-  const bare = bareType(type);
-  if (
-    bare.kind === 'Int' &&
-    !bare.signed &&
-    SIGNED_FORMATS.includes(format.name) &&
-    (bare.bits >= 32 || format.name === 'ORC')
-  ) {
-    return (vector, row) => !vector.isNull(row) && vector.bytes[((row + 1) * bare.bits) / 8 - 1]! >= 0x80;
-  }
+function refusalTest(type: ChType, format: Format, engine: Engine['kind']): Test | undefined {
+  const scalar = scalarTest(bareType(type), format, engine);
   const refusesNull = type.kind === 'Nullable' && cannotBeNull(type, format);
-  const tests = partsOf(type).map((part) => refusalTest(part, format));
-  if (!refusesNull && !tests.some(Boolean)) return undefined;
+  const tests = partsOf(type).map((part) => refusalTest(part, format, engine));
+  if (!scalar && !refusesNull && !tests.some(Boolean)) return undefined;
   const isList = layoutOf(type).kind === 'array';
   return (vector, row) => {
     if (vector.isNull(row)) return refusesNull;
+    if (scalar) return scalar(vector, row);
     if (!isList) return tests.some((test, at) => test?.(vector.children[at]!, row));
     for (let at = vector.starts[row]!; at < vector.ends[row]!; at++)
       if (tests[0]?.(vector.children[0]!, at)) return true;
@@ -74,8 +83,9 @@ export function cannotHold(
 export function admitter(
   columns: Column[],
   format: Format,
+  engine: Engine['kind'],
 ): (vector: Vector, column: number, rowsBefore: number) => Vector {
-  const tests = columns.map(({ type }) => refusalTest(type, format));
+  const tests = columns.map(({ type }) => refusalTest(type, format, engine));
   return (vector, column, rowsBefore) => {
     const test = tests[column];
     for (let row = 0; test && row < vector.length; row++) {

@@ -2,6 +2,7 @@ import { layoutOf } from '../../codec/layout.ts';
 import { Vector } from '../../codec/vector.ts';
 import { itemOf, partsOf } from '../../mapping/nesting.ts';
 import { bareType, type ChType, isNullable, nullable } from '../../model/ch-type.ts';
+import { mapDeep } from './type-parts.ts';
 
 // The engine has no NULL array and refuses a time of day, so such values travel in types that it
 // stores with the very bytes that they need. The file's schema then says what they really are.
@@ -68,12 +69,27 @@ export function carrierVector(vector: Vector, type: ChType, above: Uint8Array | 
   return new Vector(length, { ...vector, nulls, bytes });
 }
 
-/** The reverse for lists: one that may be NULL arrives as the only field of a tuple that may be. */
-export function uncarried(vector: Vector, type: ChType): Vector {
+/** A list that may be NULL travels as the only field of a tuple that may be. */
+export function isWrappedList(type: ChType): boolean {
+  return itemOf(type) !== undefined && isNullable(type);
+}
+
+/** The type with such lists wrapped, and nothing else changed. */
+export function wrappedType(type: ChType): ChType {
+  return mapDeep(type, (part) => (isWrappedList(part) ? nullable(tuple([bareType(part)])) : part));
+}
+
+export function wrapLists(vector: Vector, type: ChType): Vector {
+  const { length, nulls } = vector;
+  const children = partsOf(type).map((part, at) => wrapLists(vector.children[at]!, part));
+  if (!isWrappedList(type)) return new Vector(length, { ...vector, children });
+  return new Vector(length, { nulls, children: [new Vector(length, { ...vector, nulls: null, children })] });
+}
+
+export function unwrapLists(vector: Vector, type: ChType): Vector {
   const parts = partsOf(type);
   if (parts.length === 0) return vector;
-  const isWrapped = itemOf(type) !== undefined && isNullable(type);
-  const contents = isWrapped ? vector.children[0]! : vector;
-  const children = parts.map((part, at) => uncarried(contents.children[at]!, part));
+  const contents = isWrappedList(type) ? vector.children[0]! : vector;
+  const children = parts.map((part, at) => unwrapLists(contents.children[at]!, part));
   return new Vector(vector.length, { ...contents, nulls: vector.nulls, children });
 }

@@ -1,10 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Block } from '../../codec/block.ts';
+import type { Vector } from '../../codec/vector.ts';
 import type { EngineContext, EngineSettings } from '../../engine/engine.ts';
 import { queryText } from '../../engine/rows.ts';
 import type { ChField } from '../../model/ch-type.ts';
 import { printStructure } from '../../model/ch-type-printer.ts';
+import { SluiceError } from '../../model/errors.ts';
 
 const SINGLE_FIELD = /^( +)(?=\S+ \w+ = \d+;)/gm;
 
@@ -17,7 +20,7 @@ export async function protobufSettings(
   fields: ChField[],
   context: EngineContext,
 ): Promise<EngineSettings> {
-  if (format !== 'Protobuf' || (await context.engine()).kind !== 'native') return {};
+  if (!format.startsWith('Protobuf') || (await context.engine()).kind !== 'native') return {};
   const query = {
     sql: 'SELECT structureToProtobufSchema({structure:String})',
     params: { structure: printStructure(fields) },
@@ -26,4 +29,25 @@ export async function protobufSettings(
   const path = join(await context.scratch(), `${randomUUID()}.proto`);
   await writeFile(path, schema.replace(SINGLE_FIELD, '$1optional '));
   return { format_schema: `${path}:Message` };
+}
+
+function hasNull({ nulls, children }: Vector): boolean {
+  return Boolean(nulls?.includes(1)) || children.some(hasNull);
+}
+
+/** Writers leave out a zero or an empty string just as they leave out a NULL, and only their schema tells which. */
+export async function* refuseAbsentFields(blocks: AsyncIterable<Block>): AsyncGenerator<Block> {
+  for await (const block of blocks) {
+    const column = block.columns.find((_, at) => hasNull(block.vectors[at]!))?.name;
+    if (column !== undefined) {
+      const file = block.origin?.file;
+      throw new SluiceError(
+        'ambiguous',
+        `Some messages of ${file} have no value for "${column}", which in Protobuf may mean NULL, or zero or empty.`,
+        "For NULL, as in files that Sluice wrote, add --null ''. For zero or empty, drop its Nullable in --structure.",
+        { file, column, fixes: [{ kind: 'option', option: 'null', answers: [''] }] },
+      );
+    }
+    yield block;
+  }
 }

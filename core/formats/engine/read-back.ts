@@ -7,6 +7,7 @@ import type { EngineContext } from '../../engine/engine.ts';
 import { partsOf } from '../../mapping/nesting.ts';
 import { bareType, type ChField, type ChType } from '../../model/ch-type.ts';
 import { printStructure } from '../../model/ch-type-printer.ts';
+import { resolveFormat } from '../../model/formats.ts';
 import { localFile } from '../../stores/local.ts';
 import { cannotHold } from './admit.ts';
 import { READ_SETTINGS } from './format-settings.ts';
@@ -19,16 +20,22 @@ function sameBytes(a: Buffer, startA: number, b: Buffer, startB: number, size: n
   return true;
 }
 
-function contentEquality(type: ChType): Equality {
+/** A NaN has many bit patterns, and the engine may miss the last digit of a float that it reads from text. */
+function floatEquality(width: 4 | 8, tolerance: number): Equality {
+  const floatAt = ({ view }: Vector, row: number): number =>
+    width === 4 ? view.getFloat32(row * 4, true) : view.getFloat64(row * 8, true);
+  return (a, i, b, j) =>
+    Object.is(floatAt(a, i), floatAt(b, j)) || Math.abs(floatAt(b, j) / floatAt(a, i) - 1) < tolerance;
+}
+
+function contentEquality(type: ChType, printed: boolean): Equality {
   const layout = layoutOf(type);
-  const parts = partsOf(type).map(equalityOf);
+  const parts = partsOf(type).map((part) => equalityOf(part, printed));
   const { kind } = bareType(type);
-  // The engine respells JSON, and a NaN has many bit patterns.
+  // The engine respells JSON.
   if (kind === 'JSON') return () => true;
-  if (kind === 'Float32')
-    return (a, i, b, j) => Object.is(a.view.getFloat32(i * 4, true), b.view.getFloat32(j * 4, true));
-  if (kind === 'Float64')
-    return (a, i, b, j) => Object.is(a.view.getFloat64(i * 8, true), b.view.getFloat64(j * 8, true));
+  if (kind === 'Float32') return floatEquality(4, printed ? 1e-6 : 0);
+  if (kind === 'Float64') return floatEquality(8, printed ? 1e-14 : 0);
   if (layout.kind === 'fixed')
     return (a, i, b, j) => sameBytes(a.bytes, i * layout.width, b.bytes, j * layout.width, layout.width);
   if (layout.kind === 'tuple')
@@ -44,8 +51,8 @@ function contentEquality(type: ChType): Equality {
   };
 }
 
-function equalityOf(type: ChType): Equality {
-  const equal = contentEquality(type);
+function equalityOf(type: ChType, printed: boolean): Equality {
+  const equal = contentEquality(type, printed);
   return (a, i, b, j) => (a.isNull(i) || b.isNull(j) ? a.isNull(i) && b.isNull(j) : equal(a, i, b, j));
 }
 
@@ -60,7 +67,8 @@ export async function readBack(
 ): Promise<number> {
   const structure = printStructure(format === 'ORC' ? withPlainDates(fields) : fields);
   const written = { kind: 'file', file: await localFile(path), format, structure } as const;
-  const equalities = fields.map(({ type }) => equalityOf(type));
+  const printed = resolveFormat(format).types === 'text';
+  const equalities = fields.map(({ type }) => equalityOf(type, printed));
   await using originals = readNative(createReadStream(sent, { highWaterMark: 1 << 22 }));
   let original: Block | undefined;
   let [rowsBefore, row, read] = [0, 0, 0];

@@ -4,6 +4,7 @@ import { type ChField, NULLABLE_STRING } from '../../model/ch-type.ts';
 import { printStructure, quoteChName } from '../../model/ch-type-printer.ts';
 import type { Column } from '../../model/column.ts';
 import { resolveFormat } from '../../model/formats.ts';
+import { sumChanges } from '../../model/result.ts';
 import type { StoredFile } from '../../stores/store.ts';
 import { columnsOf, describeFile } from '../columns.ts';
 import type { FileRequest, ReadOptions, Source } from '../source.ts';
@@ -67,14 +68,12 @@ export async function readWithEngine(request: FileRequest, context: EngineContex
   if (resolveFormat(format).types === 'text' && !LITERAL_FORMATS.includes(format))
     return readAsText(request, file, context);
   const declared = declaredFields(request.spec);
-  const { table, fields, restore } = await readingOf(file, format, declared, context);
-  const all = columnsOf(fields).map((column, at) => ({
-    ...selectionOf(column, declared),
-    refusal: fields[at]!.refusal,
-  }));
+  const { table, fields, restore, guard } = await readingOf({ ...request, file }, context);
+  const all = columnsOf(fields).map((column, at) => ({ ...fields[at]!, ...selectionOf(column, declared) }));
+  let wanted: typeof all = [];
 
   async function* blocks({ columns: names, limit }: ReadOptions = {}): AsyncGenerator<Block> {
-    const wanted = all.filter(({ column }) => names?.includes(column.name) ?? true);
+    wanted = all.filter(({ column }) => names?.includes(column.name) ?? true);
     const refusal = wanted.find((each) => each.refusal)?.refusal;
     if (refusal) throw refusal;
     const columns = wanted.map(({ column }) => column);
@@ -92,7 +91,8 @@ export async function readWithEngine(request: FileRequest, context: EngineContex
       request,
       all.map(({ column }) => column),
     ),
-    blocks,
+    blocks: (options) => guard?.(blocks(options)) ?? blocks(options),
+    inputChanges: () => sumChanges(Object.fromEntries(wanted.map(({ column, changed = 0 }) => [column.name, changed]))),
     usesEngine: true,
   };
 }

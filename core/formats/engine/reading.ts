@@ -1,22 +1,34 @@
+import type { Block } from '../../codec/block.ts';
 import type { Vector } from '../../codec/vector.ts';
-import type { EngineContext, EngineSettings, EngineTable } from '../../engine/engine.ts';
+import type { Engine, EngineContext, EngineSettings, EngineTable } from '../../engine/engine.ts';
 import { queryText } from '../../engine/rows.ts';
 import { bareType, type ChField, type ChType, nullable } from '../../model/ch-type.ts';
 import { parseChType } from '../../model/ch-type-parser.ts';
 import { printStructure } from '../../model/ch-type-printer.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { resolveFormat } from '../../model/formats.ts';
-import type { StoredFile } from '../../stores/store.ts';
-import { uncarried } from './carrier.ts';
+import type { FileRequest } from '../source.ts';
+import { declaredFields } from '../structure.ts';
+import { unwrapLists } from './carrier.ts';
 import { READ_SETTINGS } from './format-settings.ts';
-import { mapDeep } from './type-parts.ts';
+import { checkIntegers } from './msgpack.ts';
+import { refuseAbsentFields } from './protobuf.ts';
+import { holds, mapDeep } from './type-parts.ts';
+
+export interface ReadField extends ChField {
+  /** Set where the engine would change the column's values. */
+  refusal?: SluiceError;
+  /** How many of the file's values it changes, where the user's structure accepts that. */
+  changed?: number;
+}
 
 /** How the engine is to read one file. */
 export interface Reading {
   table: EngineTable;
-  /** With a `refusal`, the engine would change the column's values. */
-  fields: (ChField & { refusal?: SluiceError })[];
+  fields: ReadField[];
   restore?(vector: Vector, type: ChType): Vector;
+  /** Passes the blocks on, and stops where the file shows that the engine misread a value. */
+  guard?(blocks: AsyncIterable<Block>): AsyncIterable<Block>;
 }
 
 /** Their values are SQL literals, which cannot be read as text and say little of their types. */
@@ -47,7 +59,21 @@ function roomy(type: ChType, format: string): ChType {
   return /^(Date|Time)/.test(type.kind) ? { kind: 'String' } : type;
 }
 
-function byStructure(file: StoredFile, format: string, declared: ChField[] | undefined): Reading {
+/** Only the native engine finds the nearest float to a literal. */
+function floatRefusal({ name, type }: ChField, { file, format }: FileRequest, engine: Engine): SluiceError | undefined {
+  const misread = engine.kind !== 'native' && LITERAL_FORMATS.includes(format);
+  if (!misread || !holds(type, ({ kind }) => kind.includes('Float'))) return undefined;
+  return new SluiceError(
+    'value_would_change',
+    `This engine may change the last digit of a float in the column "${name}" of a ${format} file.`,
+    'Give the column a Decimal type in --structure, or use --engine native.',
+    { file: file.url, column: name },
+  );
+}
+
+function byStructure(request: FileRequest, engine: Engine): Reading {
+  const { file, format, spec } = request;
+  const declared = declaredFields(spec);
   if (!declared) {
     throw new SluiceError(
       'ambiguous',
@@ -61,34 +87,25 @@ function byStructure(file: StoredFile, format: string, declared: ChField[] | und
   const fields = declared.map(({ name, type }) => {
     const wide = mapDeep(type, (part) => roomy(part, format));
     const isScalar = !['Array', 'Map', 'Tuple', 'Geo'].includes(bareType(wide).kind);
-    return { name, type: mayBeNull && isScalar ? nullable(bareType(wide)) : wide };
+    const field = { name, type: mayBeNull && isScalar ? nullable(bareType(wide)) : wide };
+    return { ...field, refusal: floatRefusal(field, request, engine) };
   });
-  return { table: { kind: 'file', file, format, structure: printStructure(fields) }, fields };
-}
-
-/** ORC's timestamps are read in nanoseconds, which reach from 1677 to 2262, unless the user's structure asks for less. */
-function orcField(field: Reading['fields'][number], declared: ChField[] | undefined): Reading['fields'][number] {
-  const wanted = declared?.find(({ name }) => name === field.name)?.type;
-  if (!wanted) return field;
-  const [own, stated] = [bareType(field.type), bareType(wanted)];
-  if (own.kind !== 'DateTime64' || stated.kind !== 'DateTime64') return { ...field, refusal: undefined };
-  return { ...field, type: nullable({ ...own, precision: stated.precision }) };
+  const table: EngineTable = { kind: 'file', file, format, structure: printStructure(fields) };
+  if (format === 'MsgPack') return { table, fields, guard: (blocks) => checkIntegers(blocks, file, fields) };
+  const absenceIsOpen = format.startsWith('Protobuf') && !spec.dialect?.null?.includes('');
+  return { table, fields, guard: absenceIsOpen ? refuseAbsentFields : undefined };
 }
 
 /** Finds a typed file's columns, and the request under which the engine gives their values unchanged. */
-export async function readingOf(
-  file: StoredFile,
-  format: string,
-  declared: ChField[] | undefined,
-  context: EngineContext,
-): Promise<Reading> {
-  if (resolveFormat(format).types !== 'file') return byStructure(file, format, declared);
+export async function readingOf(request: FileRequest, context: EngineContext): Promise<Reading> {
+  const { file, format, spec } = request;
+  if (resolveFormat(format).types !== 'file') return byStructure(request, await context.engine());
   const avro = format === 'Avro' ? await (await import('../avro/reading.ts')).prepareAvro(file) : undefined;
   const table: EngineTable = { kind: 'file', file: avro?.file ?? file, format };
   const found = await describeTable(table, READ_SETTINGS, context);
-  if (avro) return { table, fields: avro.refine(found), restore: uncarried };
+  if (avro) return { table, fields: avro.refine(found), restore: unwrapLists };
   if (format === 'ORC') {
-    const fields = (await (await import('./orc.ts')).refineOrc(file, found)).map((field) => orcField(field, declared));
+    const fields = await (await import('../orc/reading.ts')).refineOrc(file, found, declaredFields(spec));
     return { table: { ...table, structure: printStructure(withPlainDates(fields)) }, fields };
   }
   const bytes: ChField = { name: found[0]!.name, type: { kind: 'String', meaning: 'binary' } };

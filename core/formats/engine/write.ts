@@ -11,6 +11,7 @@ import { codecFor } from '../codecs.ts';
 import { writeCompressed } from '../compression.ts';
 import type { WriteRequest } from '../writer.ts';
 import { admitter, heldType } from './admit.ts';
+import { wrapLists, wrappedType } from './carrier.ts';
 import { asCarriers, assertRows, type Insertion, insert } from './insert.ts';
 import { protobufSettings } from './protobuf.ts';
 import { readBack } from './read-back.ts';
@@ -26,18 +27,15 @@ function codecSettings(request: WriteRequest, setting: string, usual: Compressio
 }
 
 /** The columns as they are, stopping at a value that the format is known to lack. */
-function asHeld({ columns, format }: WriteRequest, settings: EngineSettings): Insertion {
+async function asHeld(
+  { columns, format }: WriteRequest,
+  settings: EngineSettings,
+  context: EngineContext,
+): Promise<Insertion> {
   const traits = resolveFormat(format);
   const fields = columns.map(({ name, type }) => ({ name, type: heldType(type, traits) }));
-  return { fields, carry: admitter(columns, traits), settings };
-}
-
-function orcSettings(request: WriteRequest): EngineSettings {
-  return {
-    ...codecSettings(request, 'output_format_orc_compression_method', 'zstd', { gzip: 'zlib' }),
-    // The engine makes all strings text or all bytes, and only bytes can hold both.
-    output_format_orc_string_as_string: Number(!request.columns.some(({ type }) => holds(type, holdsBytes))),
-  };
+  const carry = admitter(columns, traits, (await context.engine()).kind);
+  return { fields, carry, settings: { ...settings, ...(await protobufSettings(format, fields, context)) } };
 }
 
 async function writeArrow(request: WriteRequest, context: EngineContext): Promise<void> {
@@ -49,8 +47,11 @@ async function writeArrow(request: WriteRequest, context: EngineContext): Promis
       'Leave out --compression, or use --engine native.',
     );
   }
-  const sent = await insert(request, asHeld(request, settings), context);
-  assertRows(await amendArrow(request.path, request.format, request.columns), sent);
+  const { columns } = request;
+  const fields = columns.map(({ name, type }) => ({ name, type: wrappedType(type) }));
+  const carry: Insertion['carry'] = (vector, at) => wrapLists(vector, columns[at]!.type);
+  const sent = await insert(request, { fields, carry, settings }, context);
+  assertRows(await amendArrow(request.path, request.format, columns), sent);
 }
 
 async function writeAvro(request: WriteRequest, context: EngineContext): Promise<void> {
@@ -58,18 +59,17 @@ async function writeAvro(request: WriteRequest, context: EngineContext): Promise
   assertAvroNames(request.columns);
   const settings = codecSettings(request, 'output_format_avro_codec', 'gzip', { none: 'null', gzip: 'deflate' });
   const carriers = asCarriers(request, settings);
-  const admit = admitter(request.columns, resolveFormat(request.format));
+  const admit = admitter(request.columns, resolveFormat(request.format), (await context.engine()).kind);
   const carry: Insertion['carry'] = (vector, at, before) => carriers.carry(admit(vector, at, before), at, before);
   await insert(request, { ...carriers, carry }, context);
   await amendAvro(request.path, request.columns);
 }
 
-/** Writes the file, and reads it back if the engine can. A RawBLOB keeps no rows apart, so there is nothing to compare. */
+/** Writes the file, and reads it back if the engine can. */
 async function writeChecked(request: WriteRequest, settings: EngineSettings, context: EngineContext): Promise<void> {
   const { path, format } = request;
-  const held = asHeld(request, settings);
-  const insertion = { ...held, settings: { ...settings, ...(await protobufSettings(format, held.fields, context)) } };
-  if (!resolveFormat(format).reader || format === 'RawBLOB') return void (await insert(request, insertion, context));
+  const insertion = await asHeld(request, settings, context);
+  if (!resolveFormat(format).reader) return void (await insert(request, insertion, context));
   const sent = join(await context.scratch(), randomUUID());
   await using cleanup = new AsyncDisposableStack();
   cleanup.defer(() => rm(sent, { force: true }));
@@ -78,11 +78,19 @@ async function writeChecked(request: WriteRequest, settings: EngineSettings, con
   if (rows > 0) assertRows(await readBack({ path, format, sent }, insertion.fields, context), rows);
 }
 
+async function writeOrc(request: WriteRequest, context: EngineContext): Promise<void> {
+  const codec = codecSettings(request, 'output_format_orc_compression_method', 'zstd', { gzip: 'zlib' });
+  // The engine makes all strings text or all bytes, and only bytes can hold both.
+  const hasBytes = request.columns.some(({ type }) => holds(type, holdsBytes));
+  await writeChecked(request, { ...codec, output_format_orc_string_as_string: Number(!hasBytes) }, context);
+  if (hasBytes) await (await import('../orc/amend.ts')).amendOrc(request.path, request.columns);
+}
+
 export async function writeWithEngine(request: WriteRequest, context: EngineContext): Promise<void> {
   const { format, compression } = request;
   if (format.startsWith('Arrow')) return writeArrow(request, context);
   if (format === 'Avro') return writeAvro(request, context);
-  if (format === 'ORC') return writeChecked(request, orcSettings(request), context);
+  if (format === 'ORC') return writeOrc(request, context);
   if (compression === 'auto' || compression === 'none') return writeChecked(request, {}, context);
   const path = join(await context.scratch(), randomUUID());
   try {

@@ -4,6 +4,7 @@ import { nullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { SourceDescription } from '../../model/inspection.ts';
+import { sumChanges } from '../../model/result.ts';
 import type { ReadOptions, Source } from '../source.ts';
 import { widen } from './widen.ts';
 
@@ -115,6 +116,7 @@ export function unite(sources: Source[], concurrency: number): Source {
     survey: sources.some((source) => source.survey)
       ? async () => unite(await pLimit(concurrency).map(sources, surveyed), concurrency)
       : undefined,
+    inputChanges: () => sumChanges(...sources.map((source) => source.inputChanges?.())),
     close: async () => void (await Promise.all(sources.map((source) => source.close?.()))),
     async *blocks(options = {}) {
       let missing = options.limit ?? Number.POSITIVE_INFINITY;

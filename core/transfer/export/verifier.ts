@@ -120,7 +120,8 @@ export class Verifier {
       format: format.name,
       compression: format.codecs ? undefined : compression,
     };
-    if (format.types === 'structure') return { ...spec, structure: printStructure(this.columns) };
+    if (format.types === 'structure')
+      return { ...spec, structure: printStructure(this.columns), dialect: { null: [''] } };
     if (format.writer === 'xlsx') return { ...spec, dialect: { header: target.dialect?.header ?? true, skipRows: 0 } };
     if (format.writer !== 'delimited') return spec;
     const style = styleOf({ format: format.name, target });

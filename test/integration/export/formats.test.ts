@@ -15,7 +15,6 @@ await db.run(String.raw`CREATE TABLE awkward (flag bool, n int, big bigint, f fl
     (true, -1, -9223372036854775808, 0.1, -1.10, 1.25, 'é', '\xff00', '1901-02-03', '23:59:59.999999',
       '1969-07-20 20:17:40.000001Z', '00112233-4455-6677-8899-aabbccddeeff', '{"a": null}', '1 mon', '{1,2}');
   INSERT INTO awkward (list) VALUES ('{3}');
-  CREATE TABLE nonzero AS SELECT * FROM awkward WHERE flag IS NOT false;
   CREATE TABLE far AS VALUES ('0001-01-01'::date, '9999-12-31 23:59:59.999999Z'::timestamptz);
   CREATE TABLE shapes AS VALUES ('(1,2)'::point, '[(0,0),(1,1)]'::lseg), ('(0,0)', '[(2,2),(3,3)]')`);
 
@@ -26,11 +25,7 @@ describe.each(
   const bounded = types === 'text' && lacks.includes('dates');
 
   // Sluice reads ORC in nanoseconds, which do not reach the far dates.
-  const tables = [
-    format === 'Protobuf' ? 'nonzero' : 'awkward',
-    'shapes',
-    ...(bounded || format === 'ORC' ? [] : ['far']),
-  ];
+  const tables = ['awkward', 'shapes', ...(bounded || format === 'ORC' ? [] : ['far'])];
 
   test.each(tables)('keeps the values of %s', async (table) => {
     const { path, verified } = await save(table, '.out', { format, verify: true });
@@ -60,10 +55,5 @@ describe.each(
 });
 
 test.each(['lseg', 'path', 'polygon'])('a NULL %s is not written as an empty list', async (type) => {
-  expect((await failureOf(save(`SELECT NULL::${type} AS v`, '.arrow'))).code).toBe('value_would_change');
-});
-
-test.runIf(native)('Protobuf reads back zero and empty text apart from NULL', async () => {
-  const query = "VALUES (0, ''), (NULL, NULL)";
-  expect(await save(query, '.out', { format: 'Protobuf', verify: true })).toMatchObject({ rows: 2, verified: true });
+  expect((await failureOf(save(`SELECT NULL::${type} AS v`, '.native'))).code).toBe('value_would_change');
 });

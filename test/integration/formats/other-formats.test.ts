@@ -4,7 +4,8 @@ import { gunzipSync } from 'node:zlib';
 import avsc from 'avsc';
 import { describe, expect, test } from 'vitest';
 import { queryText } from '../../../core/engine/rows.ts';
-import { findFormat } from '../../../core/model/formats.ts';
+import { SluiceError } from '../../../core/model/errors.ts';
+import { FORMATS, findFormat } from '../../../core/model/formats.ts';
 import { exportBench, failureOf } from '../../support/export.ts';
 import { columnLister, fileReader, formatFixture, onNative } from '../../support/file-rows.ts';
 import { importer } from '../../support/import.ts';
@@ -21,6 +22,10 @@ await db.run(`CREATE TABLE sample (id int NOT NULL, flag bool, big bigint, ratio
     (1, true, -9223372036854775808, 'NaN', -1.10, E'é"\\t\\n', '\\xff00', '1950-01-01', '1969-12-31 23:59:59.999999',
      '2200-01-01 00:00:00.000001Z', '23:59:59.999999', '00112233-4455-6677-8899-aabbccddeeff', '{"a": null}', '{1,2}'),
     (2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{}');
+  CREATE TABLE words (word text);
+  INSERT INTO words VALUES ('NULL'), (NULL), (''), ('\\N'), ('ᴺᵁᴸᴸ'), (' 007 '), (E'a\\nb=c\\t''"\\\\'), ('[1, 2.50]');
+  CREATE TABLE numbers (n float8 NOT NULL);
+  INSERT INTO numbers VALUES (0), (1.7091), (-1e99), (1.2345678901234567e-90), ('Infinity');
   CREATE TABLE edges (day date, instant timestamptz, list int[]);
   INSERT INTO edges VALUES ('0001-01-01', '9999-12-31 23:59:59.999999Z', '{1,NULL}'), (NULL, NULL, NULL)`);
 
@@ -37,36 +42,40 @@ test('the catalogue knows every format that the engine lists', async () => {
   expect(names.filter((name) => !findFormat(name))).toEqual([]);
 });
 
-describe('a table comes back equal', () => {
+describe('every format that only the engine writes', () => {
   const text = (names) => names.split(' ').map((name) => `${name} Nullable(String)`);
-  const messages = [
-    'id Int32, flag Nullable(Bool), big Nullable(Int64), ratio Nullable(Float64), amount Nullable(Decimal(12, 2))',
-    ...text('name bytes day clock instant time key doc'),
-    'list Array(Nullable(Int32))',
-  ].join();
+  const structures = {
+    sample: [
+      'id Int32, flag Nullable(Bool), big Nullable(Int64), ratio Nullable(Float64), amount Nullable(Decimal(12, 2))',
+      ...text('name bytes day clock instant time key doc'),
+      'list Array(Nullable(Int32))',
+    ].join(),
+    words: 'word Nullable(String)',
+    numbers: 'n Float64',
+  };
+  /** These hold one column, one row or one kind of value, or give the text `NULL` a meaning. */
+  const LIMITED = /Npy|LineAsString|RawBLOB|ProtobufSingle|GeoJSON|Values|Strings/;
+  const formats = FORMATS.filter(
+    ({ reader, writer, nativeOnly }) => writer === 'engine' && reader && (onNative || !nativeOnly),
+  );
 
-  test.for([
-    ['Arrow'],
-    ['ArrowStream'],
-    ['Avro'],
-    ['Native'],
-    ['RowBinaryWithNamesAndTypes'],
-    ['BSONEachRow'],
-    ['JSONColumns'],
-    ['JSONCompactEachRowWithNames'],
-    ['TSKV'],
-    ['ORC'],
-    ['MsgPack', messages],
-    ['Protobuf', messages],
-  ])('from %s', async ([format, structure], { skip }) => {
-    skip(Boolean(findFormat(format).nativeOnly) && !onNative, NO_NATIVE);
-    const { path } = await save('sample', '.data', { format, structure });
-    const copy = await loadLike('sample', path, { format, structure });
-    expect(await db.rows(`TABLE ${copy}`)).toEqual(await db.rows('TABLE sample'));
+  test.each(formats)('$name gives a table back equal, or stops with a cause', async ({ name: format, types }) => {
+    for (const [table, structure] of Object.entries(structures)) {
+      const options = types === 'structure' || format === 'Values' ? { format, structure } : { format };
+      const dialect = format.startsWith('Protobuf') ? { null: [''] } : undefined;
+      const outcome = await save(table, '.data', options)
+        .then(({ path }) => loadLike(table, path, { ...options, dialect }))
+        .then(
+          (copy) => db.rows(`TABLE ${copy}`),
+          (error) => error,
+        );
+      if (outcome instanceof SluiceError && LIMITED.test(format)) expect(outcome.code).not.toBe('internal');
+      else expect(outcome).toEqual(await db.rows(`TABLE ${table}`));
+    }
   });
 });
 
-test.for(['Arrow', 'Native', 'BSONEachRow', 'ORC'])('%s stops at a NULL array', async (format, { skip }) => {
+test.for(['Native', 'BSONEachRow', 'ORC'])('%s stops at a NULL array', async (format, { skip }) => {
   skip(format === 'ORC' && !onNative, NO_NATIVE);
   const error = await failureOf(save('SELECT list FROM edges', '.data', { format }));
   expect(error).toMatchObject({ details: { column: 'list', row: 2 } });
@@ -102,6 +111,19 @@ describe('Arrow', () => {
     const timestamps = ['clock timestamp(6) without time zone', 'instant timestamp(6) with time zone'];
     expect(await columnsOf('marked')).toEqual(['name text', 'bytes bytea', ...timestamps]);
   });
+
+  test.each(['.arrow', '.arrows'])(
+    'a written %s file keeps NULL apart from empty, at every depth',
+    async (extension) => {
+      const table = `nested_${extension.slice(1)}`;
+      await db.run(`CREATE TYPE ${table}_row AS (list int[], word text);
+      CREATE TABLE ${table} (list text[], n int, records ${table}_row[], line path);
+      INSERT INTO ${table} VALUES (NULL, 1, NULL, NULL), ('{}', 2, '{}', '[(0,0),(1,1)]'),
+        ('{a,NULL}', 3, '{"(,a)",NULL,"({},b)","({1},)"}', NULL)`);
+      const copy = await loadLike(table, (await save(table, extension)).path);
+      expect(await db.rows(`TABLE ${copy}`)).toEqual(await db.rows(`TABLE ${table}`));
+    },
+  );
 
   test.each(['lz4', 'zstd'])('is written with %s inside, where the engine can', async (compression) => {
     const job = save(`SELECT repeat('ab', n % 99) AS text FROM generate_series(1, 5000) n`, '.arrow', { compression });
@@ -149,7 +171,9 @@ describe('Avro', () => {
   });
 });
 
-test("pyarrow's ORC arrives with its types, and its NULL list stops until the structure names it", async ({ skip }) => {
+test("pyarrow's ORC arrives with its types, and its NULL list stops, or is counted if the structure names it", async ({
+  skip,
+}) => {
   skip(!onNative, NO_NATIVE);
   const path = formatFixture('zstd.orc');
   expect(await failureOf(read(path))).toMatchObject({ code: 'value_would_change', details: { column: 'list' } });
@@ -159,22 +183,60 @@ test("pyarrow's ORC arrives with its types, and its NULL list stops until the st
     [null, null, '[]'],
     ['\\x', '9999-12-31', '[]'],
   ]);
+  expect((await load(path, 'from_orc', { source: { structure: 'list Array(Nullable(Int64))' } })).changed).toEqual({
+    list: 1,
+  });
   const { columns } = (await open(path)).description;
   expect(columns.slice(1, 3).map(({ type }) => type.inner.meaning)).toEqual([undefined, 'zoneless']);
 });
 
-test('Protobuf keeps a zero and an empty string apart from NULL, and stops at a NULL item', async ({ skip }) => {
-  skip(!onNative, NO_NATIVE);
-  const options = { format: 'Protobuf', structure: 'n Nullable(Int32), s Nullable(String)' };
-  const { path } = await save(`VALUES (0, ''), (NULL, NULL)`, '.data', options);
-  expect(await read(path, options)).toEqual([
-    ['0', ''],
-    [null, null],
-  ]);
-  expect((await failureOf(save(`SELECT '{1,NULL}'::int[] AS list`, '.pb'))).details).toMatchObject({
-    column: 'list',
-    row: 1,
+test.runIf(onNative).each(['zstd', 'none'])('written ORC has text beside bytes, under %s', async (compression) => {
+  const { path } = await save('SELECT name, bytes, ARRAY[name] AS names FROM sample', '.orc', { compression });
+  await load(path, `orc_${compression}`);
+  expect(await columnsOf(`orc_${compression}`)).toEqual(['name text', 'bytes bytea', 'names text[]']);
+});
+
+test.runIf(onNative)('an ORC timestamp that a structure rounds is counted', async () => {
+  const path = await engineFile('nanos.orc', 'ORC', "SELECT toDateTime64('2020-01-01 00:00:00.000000001', 9) AS at");
+  expect((await load(path, 'rounded', { source: { structure: 'at DateTime64(6)' } })).changed).toEqual({ at: 1 });
+});
+
+describe.runIf(onNative)('Protobuf', () => {
+  const structure = 'n Nullable(Int32), s Nullable(String), b Nullable(Bool)';
+
+  test.each(['Protobuf', 'ProtobufList'])('%s keeps zero, empty and false apart from NULL', async (format) => {
+    const { path } = await save(`VALUES (0, '', false), (NULL, NULL, NULL)`, '.data', { format, structure });
+    expect(await read(path, { format, structure, dialect: { null: [''] } })).toEqual([
+      ['0', '', 'false'],
+      [null, null, null],
+    ]);
   });
+
+  test('asks what an absent field means, as other writers leave out zeros', async () => {
+    const path = folder.write('theirs.pb', Buffer.from('02080100', 'hex'));
+    expect(await failureOf(read(path, { structure: 'n Nullable(Int32)' }))).toMatchObject({
+      code: 'ambiguous',
+      details: { column: 'n' },
+    });
+    expect(await read(path, { structure: 'n Int32' })).toEqual([['1'], ['0']]);
+  });
+
+  test('stops at a NULL item', async () => {
+    const error = await failureOf(save(`SELECT '{1,NULL}'::int[] AS list`, '.pb'));
+    expect(error.details).toMatchObject({ column: 'list', row: 1 });
+  });
+});
+
+test.runIf(onNative).each([
+  ['Int64', '01', 'cfffffffffffffffff', '18446744073709551615'],
+  ['UInt64', 'cfffffffffffffffff', 'ff', '-1'],
+  ['Map(String, Array(UInt64))', '80', '81a16b9201d1ff00', '-256'],
+  ['Bool', 'c3', 'cd0100', '256'],
+  ['Date', 'cdffff', 'ce00010000', '65536'],
+])('MsgPack stops at an integer that %s would wrap', async (type, sound, stray, value) => {
+  const path = folder.write(`wrap${value}.msgpack`, Buffer.from(`d90161${sound}a0${stray}`, 'hex'));
+  const error = await failureOf(read(path, { structure: `s String, n ${type}` }));
+  expect(error.details).toMatchObject({ column: 'n', row: 2, value });
 });
 
 test('BSON keeps integers of both sizes, dates, decimals, strings of digits and late fields', async () => {
@@ -214,6 +276,12 @@ test.each(['.parquet', '.arrow', '.arrows', '.avro'])('a %s file without rows ke
   const { path } = await save('SELECT id, list FROM sample WHERE false', extension);
   expect((await open(path)).description.columns.map(({ name }) => name)).toEqual(['id', 'list']);
   expect(await read(path)).toEqual([]);
+});
+
+test.each(['TSKV', 'Markdown'])('%s has the whole exponent of a float, or the job stops', async (format) => {
+  const job = save('SELECT 1e300::float8 AS n', '.data', { format });
+  if (onNative) expect((await job).text()).toContain('1e300');
+  else expect((await failureOf(job)).details).toMatchObject({ column: 'n', row: 1 });
 });
 
 test('a table for people has every row and the whole of each value', async () => {
