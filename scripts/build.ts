@@ -1,6 +1,6 @@
 /** Builds everything into dist/: the programs, Electron's main and preload, and the window. */
 import { chmod, glob, rm } from 'node:fs/promises';
-import { type BuildOptions, build } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { build as buildRenderer } from 'vite';
 import { PROGRAMS } from '../core/model/programs.ts';
 import manifest from '../package.json' with { type: 'json' };
@@ -25,12 +25,22 @@ const BUNDLED = new Set([
   'zod',
 ]);
 
+/** zod's `z` holds its messages in fifty languages, which are half of its size and are never used. */
+const englishOnly: Plugin = {
+  name: 'english-only',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
+
 const packages = Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies });
 const common: BuildOptions = {
   bundle: true,
   platform: 'node',
   target: 'node20',
   logLevel: 'warning',
+  plugins: [englishOnly],
   external: [...packages.filter((name) => !BUNDLED.has(name)), 'electron', 'pg-native'],
 };
 
