@@ -68,3 +68,9 @@ export function layoutOf(type: ChType): Layout {
       return { kind: 'fixed', width: WIDTHS[type.kind] };
   }
 }
+
+/** The bytes that a value takes, or zero where that varies. */
+export function widthOf(type: ChType): number {
+  const layout = layoutOf(type);
+  return layout.kind === 'fixed' ? layout.width : 0;
+}

@@ -1,10 +1,10 @@
-import pLimit from 'p-limit';
 import type { EngineContext } from '../engine/engine.ts';
 import type { ChField } from '../model/ch-type.ts';
 import { SluiceError } from '../model/errors.ts';
 import { type Format, resolveFormat } from '../model/formats.ts';
 import type { FileSource } from '../model/source-spec.ts';
 import { expand } from '../stores/expand.ts';
+import { mapSeveral } from '../stores/several.ts';
 import { withConstants } from './files/constants.ts';
 import { type Constant, partitionConstants } from './files/path-columns.ts';
 import { recognize } from './files/recognize.ts';
@@ -26,12 +26,6 @@ const READERS: Record<Family, () => Promise<FileReader>> = {
   parquet: async () => (await import('./parquet/read.ts')).readParquet,
   engine: async () => (await import('./engine/read.ts')).readWithEngine,
 };
-
-/** Several at a time, and no more after a failure. */
-function each<From, To>(items: From[], concurrency: number, work: (item: From) => Promise<To>): Promise<To[]> {
-  const limit = pLimit(concurrency);
-  return limit.map(items, work).finally(limit.clearQueue);
-}
 
 /** The one family that reads all of the files. A stray README among Parquet files must not become rows. */
 function familyOf(requests: FileRequest[]): Family {
@@ -78,7 +72,7 @@ function structureOf(spec: FileSource): ChField[] | undefined {
 
 async function openPlainFiles(spec: FileSource, context: EngineContext): Promise<Source> {
   const files = await expand(spec, context);
-  const requests = await each(files, OPEN_FILES, async (file): Promise<FileRequest> => {
+  const requests = await mapSeveral(files, OPEN_FILES, async (file): Promise<FileRequest> => {
     const { format, compression } = await recognize(file, spec);
     return { file, format: format.name, compression, spec };
   });
@@ -88,7 +82,7 @@ async function openPlainFiles(spec: FileSource, context: EngineContext): Promise
   const inEngine =
     family === 'engine' || requests.some(({ compression }) => compression === 'xz' || compression === 'lz4');
   const concurrency = inEngine || family === 'xlsx' ? 1 : OPEN_FILES;
-  const opened = await each(requests, concurrency, (request) => read(request, context));
+  const opened = await mapSeveral(requests, concurrency, (request) => read(request, context));
   const urls = files.map(({ url }) => url);
   const partitions = partitionConstants(urls, spec.locations);
   const sources = opened.map((source, at) =>

@@ -1,5 +1,6 @@
 import type { Block } from '../codec/block.ts';
 import { Vector } from '../codec/vector.ts';
+import { memoized } from '../model/cached.ts';
 import { bareType, type ChField, isNullable, nullable } from '../model/ch-type.ts';
 import { parseStructure } from '../model/ch-type-parser.ts';
 import type { Column } from '../model/column.ts';
@@ -93,22 +94,20 @@ export async function withStructure(source: Source, fields: ChField[] | undefine
     if (!survey || description.dialect?.delimiter !== undefined) throw feeds;
     return withStructure({ ...(await survey()), survey: undefined }, fields);
   }
-  const tapsOf = (columns: Column[]): ReturnType<typeof tap> => feeds.flatMap((feed) => tap(feed, columns));
+  const viewOf = memoized((given: Column[]) => {
+    const taps = feeds.flatMap((feed) => tap(feed, given));
+    return { columns: taps.map(({ column }) => column), takers: taps.map(({ take }) => take) };
+  });
   return {
-    description: { ...source.description, columns: tapsOf(source.description.columns).map(({ column }) => column) },
+    description: { ...source.description, columns: viewOf(source.description.columns).columns },
     usesEngine: source.usesEngine,
     inputChanges: source.inputChanges,
     close: source.close,
     async *blocks(options = {}) {
       const wanted = feeds.filter(({ field }) => options.columns?.includes(field.name) ?? true);
-      let [seen, taps, columns]: [Column[], ReturnType<typeof tap>, Column[]] = [[], [], []];
       for await (const block of source.blocks({ ...options, columns: wanted.map(({ from }) => from) })) {
-        if (block.columns !== seen) {
-          seen = block.columns;
-          taps = tapsOf(seen);
-          columns = taps.map(({ column }) => column);
-        }
-        yield { ...block, columns, vectors: taps.map(({ take }) => take(block)) };
+        const { columns, takers } = viewOf(block.columns);
+        yield { ...block, columns, vectors: takers.map((take) => take(block)) };
       }
     },
   };

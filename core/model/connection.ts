@@ -76,6 +76,20 @@ export type PostgresConnection = z.infer<typeof postgresConnectionSchema>;
 export type ClickHouseConnection = z.infer<typeof clickhouseConnectionSchema>;
 export type StoreConnection = z.infer<typeof storeConnectionSchema>;
 
+/** The name of the built-in database, which no saved connection may take. */
+export const PLAYGROUND = 'playground';
+
+export function isStore(connection: Connection): connection is StoreConnection {
+  return connection.kind !== 'postgres' && connection.kind !== 'clickhouse';
+}
+
+const BUCKET_LISTS = { s3: 's3://', gcs: 'gs://', azure: 'az://' };
+
+/** Where browsing a connection begins: its URL, or else the list of its buckets. */
+export function startOf({ kind, url, endpoint }: StoreConnection): string {
+  return url || (kind === 'http' ? endpoint || 'https://' : BUCKET_LISTS[kind]);
+}
+
 export const secretsSchema = z.strictObject({
   password: z.string().optional(),
   accessKey: z.string().optional(),

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { type Access, type Connection, connectionSchema, type Secrets } from '../model/connection.ts';
+import { type Access, type Connection, connectionSchema, PLAYGROUND, type Secrets } from '../model/connection.ts';
 import { type DescribedConnection, parseConnectionText } from '../model/connection-text.ts';
 import { SluiceError } from '../model/errors.ts';
 import { storeKindOf } from '../stores/location.ts';
@@ -28,7 +28,7 @@ function airflowConnections(): DescribedConnection[] {
 
 function assertSavable(connection: Connection, others: Connection[]): void {
   const { name } = connection;
-  if (name === 'playground' || name.includes('://')) {
+  if (name === PLAYGROUND || name.includes('://')) {
     throw new SluiceError(
       'invalid_option',
       'A connection cannot be named playground or by a URL.',

@@ -1,3 +1,4 @@
+import { cached } from '../model/cached.ts';
 import type { TaskContext } from '../model/context.ts';
 import type { Listing } from '../model/listing.ts';
 import { DEFAULT_TIMEOUT, openAgents } from './agents.ts';
@@ -10,7 +11,7 @@ import { sweepJournal } from './journal.ts';
 import { localFile } from './local.ts';
 import { remoteFile } from './remote-file.ts';
 import { unlessNotFound } from './request.ts';
-import { scratchDraft } from './scratch-draft.ts';
+import { scratchDraft } from './scratch.ts';
 import type { Store, StoredFile, StoreOptions } from './store.ts';
 import { targetIsFolder } from './store-errors.ts';
 
@@ -64,8 +65,7 @@ export function bucketStore(options: StoreOptions, context: TaskContext): Store 
     const address = parseBucketAddress(location, connection?.account ?? secrets.accessKey);
     const { base, key, query } = address;
     const id = JSON.stringify([base, query, connection?.name]);
-    const bucket = buckets.get(id) ?? openBucket(address, credentials, options, context);
-    buckets.set(id, bucket);
+    const bucket = cached(buckets, id, () => openBucket(address, credentials, options, context));
     return [
       { bucket: await bucket, key, url: base + key, connection: connection?.name, context },
       address,

@@ -1,4 +1,5 @@
 import type { Secrets, StoreConnection } from '../model/connection.ts';
+import { isStore } from '../model/connection.ts';
 import type { TaskContext } from '../model/context.ts';
 import { SluiceError } from '../model/errors.ts';
 import { shownLocation, storeKindOf } from './location.ts';
@@ -17,7 +18,7 @@ interface SavedStore extends Credentials {
 
 function savedStores({ access }: TaskContext): SavedStore[] {
   return access.connections.flatMap(({ connection, secrets }) =>
-    connection.kind === 'postgres' || connection.kind === 'clickhouse' ? [] : [{ connection, secrets }],
+    isStore(connection) ? [{ connection, secrets }] : [],
   );
 }
 

@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import { cached } from '../model/cached.ts';
 import type { TaskContext } from '../model/context.ts';
 import { codeOf, SluiceError } from '../model/errors.ts';
 import type { FileSource } from '../model/source-spec.ts';
@@ -7,6 +7,7 @@ import { localPathOf } from './local-path.ts';
 import { type StoreKind, shownLocation, splitQuery, storeKindOf } from './location.ts';
 import { filesMatching } from './matching-files.ts';
 import { storeFor } from './open.ts';
+import { mapSeveral } from './several.ts';
 import type { Store, StoredFile } from './store.ts';
 import { notFound } from './store-errors.ts';
 import { expandBraces, expandLists, hasWildcards, literalPrefix, namesInRanges } from './wildcard.ts';
@@ -20,10 +21,8 @@ function nothingMatches(location: string): SluiceError {
   return new SluiceError('not_found', `No file matches ${shown}.`, hint, { file: shown });
 }
 
-/** Looks up several at a time, and starts no more after a failure. */
 async function gather(names: string[], find: (name: string) => Promise<StoredFile[]>): Promise<StoredFile[]> {
-  const limit = pLimit(CONCURRENT_LOOKUPS);
-  return (await limit.map(names, find).finally(limit.clearQueue)).flat();
+  return (await mapSeveral(names, CONCURRENT_LOOKUPS, find)).flat();
 }
 
 async function exactly(store: Store, location: string, spec: FileSource, context: TaskContext): Promise<StoredFile[]> {
@@ -104,8 +103,7 @@ async function expandLocation(
 export function expand(spec: FileSource, context: TaskContext): Promise<StoredFile[]> {
   const stores = new Map<StoreKind, Promise<Store>>();
   return gather(spec.locations, async (location) => {
-    const store = stores.get(storeKindOf(location)) ?? storeFor(location, spec, context);
-    stores.set(storeKindOf(location), store);
+    const store = cached(stores, storeKindOf(location), () => storeFor(location, spec, context));
     return expandLocation(await store, location, spec, context);
   });
 }

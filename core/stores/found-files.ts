@@ -1,9 +1,10 @@
-import pLimit from 'p-limit';
 import { SluiceError } from '../model/errors.ts';
 import { naturalOrder } from './location.ts';
+import { mapSeveral } from './several.ts';
 import type { Found, StoredFile } from './store.ts';
 
 const MAX_FILES = 1_000_000;
+const CONCURRENT_OPENS = 32;
 
 export function assertFewEnough(count: number): void {
   if (count <= MAX_FILES) return;
@@ -18,5 +19,5 @@ export function openInOrder(found: Found[]): Promise<StoredFile[]> {
   const openers = found
     .toSorted((left, right) => naturalOrder(left.path, right.path))
     .flatMap(({ open }) => open ?? []);
-  return pLimit(32).map(openers, (open) => open());
+  return mapSeveral(openers, CONCURRENT_OPENS, (open) => open());
 }

@@ -4,7 +4,7 @@ import { SluiceError } from '../model/errors.ts';
 import type { Entry } from '../model/listing.ts';
 import { assertAllowed } from './endpoints.ts';
 import { localFile, spool } from './local.ts';
-import { scratchDraft } from './scratch-draft.ts';
+import { scratchDraft } from './scratch.ts';
 import type { Found, Store, StoredFile } from './store.ts';
 import { sourceChanged, targetExists } from './store-errors.ts';
 

@@ -2,6 +2,7 @@ import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http'
 import https from 'node:https';
 import { unescape as percentDecode } from 'node:querystring';
 import { pipeline, type Readable } from 'node:stream';
+import { cached } from '../model/cached.ts';
 import type { Secrets, StoreConnection } from '../model/connection.ts';
 import type { TaskContext } from '../model/context.ts';
 import { SluiceError } from '../model/errors.ts';
@@ -97,9 +98,8 @@ export function httpClient(options: StoreOptions, context: TaskContext): (locati
     );
     const start = new URL(written.origin + written.pathname + written.search);
     const { caBundle } = connection ?? {};
-    const agents =
-      agentsByBundle.get(caBundle) ?? openAgents(caBundle, options.timeout ?? DEFAULT_TIMEOUT, context.access);
-    agentsByBundle.set(caBundle, agents);
+    const { timeout = DEFAULT_TIMEOUT } = options;
+    const agents = cached(agentsByBundle, caBundle, () => openAgents(caBundle, timeout, context.access));
 
     const send: HttpResource['send'] = async (request) => {
       for (let url = start, hops = 0; hops <= MAX_REDIRECTS; hops++) {

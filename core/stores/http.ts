@@ -11,7 +11,7 @@ import { spool } from './local.ts';
 import { shownLocation } from './location.ts';
 import { extentOf, type FetchRange, type RangeReply, remoteFile } from './remote-file.ts';
 import { requestError, statusOf, unlessNotFound, withRetries } from './request.ts';
-import { scratchDraft } from './scratch-draft.ts';
+import { scratchDraft } from './scratch.ts';
 import type { Store, StoredFile, StoreOptions } from './store.ts';
 
 const PROBE = { range: 'bytes=0-1023' };

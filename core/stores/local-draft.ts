@@ -6,7 +6,7 @@ import type { TaskContext } from '../model/context.ts';
 import { codeOf, SluiceError } from '../model/errors.ts';
 import { recordLeftover } from './journal.ts';
 import { onDisk, unlessAbsent } from './local-path.ts';
-import { scratchDraft } from './scratch-draft.ts';
+import { scratchDraft } from './scratch.ts';
 import type { Draft } from './store.ts';
 import { targetExists, targetIsFolder } from './store-errors.ts';
 

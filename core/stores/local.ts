@@ -2,11 +2,13 @@ import { createReadStream, createWriteStream, type Stats } from 'node:fs';
 import { open, rm, rmdir, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { cached } from '../model/cached.ts';
 import type { TaskContext } from '../model/context.ts';
 import { SluiceError } from '../model/errors.ts';
 import { localDraft } from './local-draft.ts';
 import { listFolder, scanFolder } from './local-folder.ts';
 import { fileSystemError, localPathOf, onDisk, unlessAbsent } from './local-path.ts';
+import { scratchPath } from './scratch.ts';
 import type { Found, Store, StoredFile } from './store.ts';
 import { sourceChanged } from './store-errors.ts';
 
@@ -67,7 +69,7 @@ export function localFile(path: string): Promise<StoredFile> {
 
 /** Keeps bytes that can be read only once in a scratch file, which can be read at will. */
 export async function spool(url: string, bytes: AsyncIterable<Buffer>, context: TaskContext): Promise<StoredFile> {
-  const path = join(await context.scratch(), `spool-${crypto.randomUUID()}`);
+  const path = await scratchPath(context);
   await pipeline(bytes, createWriteStream(path, { mode: 0o600 }), { signal: context.signal });
   return { ...(await localFile(path)), url };
 }
@@ -76,10 +78,8 @@ export async function spool(url: string, bytes: AsyncIterable<Buffer>, context: 
 const spooledPipes = new WeakMap<AbortSignal, Map<string, Promise<StoredFile>>>();
 
 function spoolPipe(url: string, bytes: () => AsyncIterable<Buffer>, context: TaskContext): Promise<StoredFile> {
-  const pipes = spooledPipes.get(context.signal) ?? new Map<string, Promise<StoredFile>>();
-  const file = pipes.get(url) ?? spool(url, bytes(), context);
-  spooledPipes.set(context.signal, pipes.set(url, file));
-  return file;
+  const pipes = cached(spooledPipes, context.signal, () => new Map());
+  return cached(pipes, url, () => spool(url, bytes(), context));
 }
 
 async function statPath(path: string, context: TaskContext): Promise<StoredFile | undefined> {

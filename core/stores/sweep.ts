@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import pLimit from 'p-limit';
+import { cached } from '../model/cached.ts';
 import type { TaskContext } from '../model/context.ts';
 import { type Leftover, sweepJournal } from './journal.ts';
 import { readManifest } from './manifest.ts';
@@ -28,10 +29,8 @@ async function openFolder({ location, connection, listing }: FileLeftover, conte
 /** Each manifest is read once for a context, so every clean-up must bring a context of its own. */
 export async function removeUnlisted(leftover: FileLeftover, context: TaskContext): Promise<void> {
   const { location, listing } = leftover;
-  const folders = foldersByContext.get(context) ?? new Map<string, Promise<Folder>>();
-  const folder = folders.get(listing?.manifest ?? location) ?? openFolder(leftover, context);
-  foldersByContext.set(context, folders.set(listing?.manifest ?? location, folder));
-  const { store, listed } = await folder;
+  const folders = cached(foldersByContext, context, () => new Map());
+  const { store, listed } = await cached(folders, listing?.manifest ?? location, () => openFolder(leftover, context));
   if (!listing || !listed.has(listing.path)) await inTurn(() => store.remove(location));
 }
 

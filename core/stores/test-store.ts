@@ -1,6 +1,7 @@
 import type { StoreConnection } from '../model/connection.ts';
+import { startOf } from '../model/connection.ts';
 import type { TaskContext } from '../model/context.ts';
-import { browse, startOf } from './browse.ts';
+import { browse } from './browse.ts';
 import { httpClient } from './http-client.ts';
 import { statusOf, withRetries } from './request.ts';
 

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { StoreConnection } from '../../core/model/connection.ts';
-import { rootOf } from '../connections/connections-store.ts';
+import { startOf } from '../../core/model/connection.ts';
 import { browse, type Place } from '../shell/view-store.ts';
 import { hasWildcard } from '../text/locations.ts';
 import { closeDialog, Dialog, DialogActions, showDialog } from '../ui/dialog.tsx';
@@ -9,7 +9,7 @@ import { openFiles } from '../workspace/open.ts';
 
 /** An HTTP server cannot be listed, so its connection asks for the rest of a URL. */
 export function openStore(store: StoreConnection): void {
-  const place = { location: rootOf(store), connection: store.name };
+  const place = { location: startOf(store), connection: store.name };
   if (store.kind === 'http') showDialog(<LocationDialog start={place} />);
   else browse(place);
 }

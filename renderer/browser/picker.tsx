@@ -1,6 +1,7 @@
 import clsx from 'clsx';
 import { type ReactNode, useState } from 'react';
-import { rootOf, useStores } from '../connections/connections-store.ts';
+import { startOf } from '../../core/model/connection.ts';
+import { useStores } from '../connections/connections-store.ts';
 import { useAppInfo } from '../settings/settings-store.ts';
 import type { Place } from '../shell/view-store.ts';
 import { Button } from '../ui/button.tsx';
@@ -30,7 +31,7 @@ function Picker({ start, onFiles, onFolder }: PickerProps): ReactNode {
   const [place, setPlace] = useState(start);
   const roots = [
     ...useAppInfo().places.map(({ name, url }) => ({ name, place: { location: url } })),
-    ...useStores().map((store) => ({ name: store.name, place: { location: rootOf(store), connection: store.name } })),
+    ...useStores().map((store) => ({ name: store.name, place: { location: startOf(store), connection: store.name } })),
   ];
   function finish(deliver: () => void): void {
     closeDialog();

@@ -1,11 +1,8 @@
 import { create } from 'zustand';
 import type { Connection, Secrets, StoreConnection } from '../../core/model/connection.ts';
+import { isStore, PLAYGROUND } from '../../core/model/connection.ts';
 import { request } from '../bridge/bridge.ts';
 import { refresh } from '../bridge/use-request.ts';
-
-export const PLAYGROUND = 'playground';
-
-const ROOTS = { s3: 's3://', gcs: 'gs://', azure: 'az://', http: 'https://' };
 
 export const useConnections = create<{ connections: Connection[] }>(() => ({ connections: [] }));
 
@@ -26,16 +23,8 @@ export function findConnection(name: string | undefined): Connection | undefined
   return useConnections.getState().connections.find((connection) => connection.name === name);
 }
 
-function isStore(connection: Connection): connection is StoreConnection {
-  return connection.kind !== 'postgres' && connection.kind !== 'clickhouse';
-}
-
 export function isClickHouse(db: string | undefined): boolean {
   return findConnection(db)?.kind === 'clickhouse' || /^clickhouses?:/.test(db ?? '');
-}
-
-export function rootOf({ kind, url }: StoreConnection): string {
-  return url ?? ROOTS[kind];
 }
 
 export function useDatabaseNames(): string[] {

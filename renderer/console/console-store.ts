@@ -1,9 +1,9 @@
 import { create } from 'zustand';
 import type { Replies } from '../../core/api/contract.ts';
+import { PLAYGROUND } from '../../core/model/connection.ts';
 import { reportOf } from '../../core/model/errors.ts';
 import { request } from '../bridge/bridge.ts';
 import { refresh } from '../bridge/use-request.ts';
-import { PLAYGROUND } from '../connections/connections-store.ts';
 import { show } from '../shell/view-store.ts';
 
 interface Console {

@@ -1,10 +1,11 @@
 import { Database, Eye, FlaskConical, FolderOutput, RotateCw, SquareTerminal, Table2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { PLAYGROUND } from '../../core/model/connection.ts';
 import type { DatabaseObject } from '../../core/model/listing.ts';
 import { exportSchema } from '../batch/schema-export-dialog.tsx';
 import { refresh, useRequest } from '../bridge/use-request.ts';
 import { ConnectionRemedy } from '../connections/connection-remedy.tsx';
-import { isClickHouse, PLAYGROUND } from '../connections/connections-store.ts';
+import { isClickHouse } from '../connections/connections-store.ts';
 import { openConsole } from '../console/console-store.ts';
 import { useView } from '../shell/view-store.ts';
 import { matches } from '../text/matching.ts';

@@ -1,9 +1,10 @@
 import { snakeCase } from '../../core/mapping/sql-names.ts';
+import { PLAYGROUND } from '../../core/model/connection.ts';
 import type { FileTarget } from '../../core/model/file-target.ts';
 import type { SourceSpec } from '../../core/model/source-spec.ts';
 import { parseTableName } from '../../core/model/table-name.ts';
 import type { TableTarget } from '../../core/model/table-target.ts';
-import { findConnection, PLAYGROUND } from '../connections/connections-store.ts';
+import { findConnection } from '../connections/connections-store.ts';
 import { useJobs } from '../jobs/jobs-store.ts';
 import { useAppInfo } from '../settings/settings-store.ts';
 import { baseName, concealed, folderOf, inFolder } from '../text/locations.ts';

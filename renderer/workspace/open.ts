@@ -1,8 +1,8 @@
+import { PLAYGROUND } from '../../core/model/connection.ts';
 import type { JobSpec } from '../../core/model/job.ts';
 import type { FileSource, SourceSpec } from '../../core/model/source-spec.ts';
 import { exportSchema } from '../batch/schema-export-dialog.tsx';
 import { request } from '../bridge/bridge.ts';
-import { PLAYGROUND } from '../connections/connections-store.ts';
 import { rememberPlace, useAppInfo } from '../settings/settings-store.ts';
 import { attempt } from '../ui/toast.tsx';
 import { defaultFile, defaultTable } from './default-targets.ts';

@@ -1,5 +1,6 @@
-import { layoutOf } from '../../codec/layout.ts';
+import { widthOf } from '../../codec/layout.ts';
 import type { Vector } from '../../codec/vector.ts';
+import { SECONDS_PER_DAY } from '../../codec/wire/calendar.ts';
 import { bareType, type ChType, type IntervalUnit, nullable } from '../../model/ch-type.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { nullVector } from '../null-vector.ts';
@@ -20,7 +21,7 @@ export const KINDS = [
 type Kind = (typeof KINDS)[number];
 
 const UNITS: IntervalUnit[] = ['Second', 'Millisecond', 'Microsecond', 'Nanosecond'];
-const DAY_MILLISECONDS = 86_400_000;
+const DAY_MILLISECONDS = SECONDS_PER_DAY * 1000;
 
 export interface ArrowField {
   name: string;
@@ -35,8 +36,7 @@ type Reading = [type: ChType, decode: decoders.Decoder];
 
 /** Integers of `size` bytes, in the width of their type. */
 function integers(type: ChType, size: number): Reading {
-  const layout = layoutOf(type);
-  const width = layout.kind === 'fixed' ? layout.width : size;
+  const width = widthOf(type);
   return [type, decoders.fixed(size, (bytes, nulls) => resized(bytes, size, width, true, nulls))];
 }
 

@@ -1,6 +1,4 @@
-import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { Block } from '../../codec/block.ts';
 import type { Vector } from '../../codec/vector.ts';
 import type { EngineContext, EngineSettings } from '../../engine/engine.ts';
@@ -8,6 +6,7 @@ import { queryText } from '../../engine/rows.ts';
 import type { ChField } from '../../model/ch-type.ts';
 import { printStructure } from '../../model/ch-type-printer.ts';
 import { SluiceError } from '../../model/errors.ts';
+import { scratchPath } from '../../stores/scratch.ts';
 
 const SINGLE_FIELD = /^( +)(?=\S+ \w+ = \d+;)/gm;
 
@@ -26,7 +25,7 @@ export async function protobufSettings(
     params: { structure: printStructure(fields) },
   };
   const schema = (await queryText(context, query))[0]![0]!;
-  const path = join(await context.scratch(), `${randomUUID()}.proto`);
+  const path = `${await scratchPath(context)}.proto`;
   await writeFile(path, schema.replace(SINGLE_FIELD, '$1optional '));
   return { format_schema: `${path}:Message` };
 }

@@ -1,5 +1,5 @@
 import type { Block } from '../../codec/block.ts';
-import type { EngineContext, EngineQuery } from '../../engine/engine.ts';
+import type { EngineContext } from '../../engine/engine.ts';
 import { type ChField, NULLABLE_STRING } from '../../model/ch-type.ts';
 import { printStructure, quoteChName } from '../../model/ch-type-printer.ts';
 import type { Column } from '../../model/column.ts';
@@ -7,6 +7,7 @@ import { resolveFormat } from '../../model/formats.ts';
 import { sumChanges } from '../../model/result.ts';
 import type { StoredFile } from '../../stores/store.ts';
 import { columnsOf, describeFile } from '../columns.ts';
+import { numbered } from '../numbered.ts';
 import type { FileRequest, ReadOptions, Source } from '../source.ts';
 import { declaredFields } from '../structure.ts';
 import { unpacked } from '../unpack.ts';
@@ -14,14 +15,6 @@ import { engineFor } from './availability.ts';
 import { AS_TEXT_SETTINGS, READ_SETTINGS } from './format-settings.ts';
 import { describeTable, LITERAL_FORMATS, readingOf } from './reading.ts';
 import { holds } from './type-parts.ts';
-
-async function* numbered(query: EngineQuery, file: string, context: EngineContext): AsyncGenerator<Block> {
-  let firstRow = 1;
-  for await (const block of (await context.engine()).query(query, context)) {
-    yield { ...block, origin: { file, firstRow, bytes: 0 } };
-    firstRow += block.rows;
-  }
-}
 
 /** The engine only splits the file into cells, since its own reading of numbers and dates changes them. */
 async function readAsText(request: FileRequest, file: StoredFile, context: EngineContext): Promise<Source> {

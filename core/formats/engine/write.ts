@@ -1,11 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { EngineContext, EngineSettings } from '../../engine/engine.ts';
 import { holdsBytes } from '../../mapping/families.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { type Compression, resolveFormat } from '../../model/formats.ts';
+import { scratchPath } from '../../stores/scratch.ts';
 import { amendArrow } from '../arrow/amend.ts';
 import { codecFor } from '../codecs.ts';
 import { writeCompressed } from '../compression.ts';
@@ -70,7 +69,7 @@ async function writeChecked(request: WriteRequest, settings: EngineSettings, con
   const { path, format } = request;
   const insertion = await asHeld(request, settings, context);
   if (!resolveFormat(format).reader) return void (await insert(request, insertion, context));
-  const sent = join(await context.scratch(), randomUUID());
+  const sent = await scratchPath(context);
   await using cleanup = new AsyncDisposableStack();
   cleanup.defer(() => rm(sent, { force: true }));
   const copy = cleanup.use(await open(sent, 'wx'));
@@ -92,7 +91,7 @@ export async function writeWithEngine(request: WriteRequest, context: EngineCont
   if (format === 'Avro') return writeAvro(request, context);
   if (format === 'ORC') return writeOrc(request, context);
   if (compression === 'auto' || compression === 'none') return writeChecked(request, {}, context);
-  const path = join(await context.scratch(), randomUUID());
+  const path = await scratchPath(context);
   try {
     await writeChecked({ ...request, path }, {}, context);
     await writeCompressed(createReadStream(path, { highWaterMark: 1 << 20 }), request, context);

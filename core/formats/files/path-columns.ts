@@ -1,20 +1,19 @@
 import { resolve } from 'node:path';
 import querystring from 'node:querystring';
-import { Vector } from '../../codec/vector.ts';
-import { bareType, type ChType, nullable } from '../../model/ch-type.ts';
+import { type ChType, nullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { localPathOf } from '../../stores/local-path.ts';
 import { shownLocation, storeKindOf } from '../../stores/location.ts';
 import { literalPrefix } from '../../stores/wildcard.ts';
+import { parseScalar, type Scalar } from '../scalars.ts';
 
 /** A column that has one value throughout a file. */
 export interface Constant {
   column: Column;
-  value: string | null;
+  value: Scalar;
 }
 
-const HIVE_NULL = '__HIVE_DEFAULT_PARTITION__';
-const DAY_MILLISECONDS = 86_400_000;
+export const HIVE_NULL = '__HIVE_DEFAULT_PARTITION__';
 const KEY_VALUE = /^([^=]+)=(.*)$/s;
 
 function segmentsOf(path: string): string[] {
@@ -69,31 +68,9 @@ export function partitionConstants(urls: string[], locations: string[]): Constan
     const type = nullable(typeOf(partitions.map((each) => each.get(name) ?? null)));
     columns.set(name, { name, type, reason: 'Its values come from the names of folders.' });
   }
-  return partitions.map((each) => [...each].map(([name, value]) => ({ column: columns.get(name)!, value })));
-}
-
-function bytesOf(value: string | null, type: ChType): Buffer {
-  switch (type.kind) {
-    case 'Int':
-      return Buffer.from(BigInt64Array.of(BigInt(value ?? 0)).buffer);
-    case 'Date32':
-      return Buffer.from(Int32Array.of(Date.parse(value ?? '') / DAY_MILLISECONDS).buffer);
-    case 'String':
-      return Buffer.from(value ?? '');
-    default:
-      return Buffer.of(Number(value === 'true'));
-  }
-}
-
-export function constantVector({ column, value }: Constant, rows: number): Vector {
-  const type = bareType(column.type);
-  const bytes = bytesOf(value, type);
-  const nulls = value === null ? new Uint8Array(rows).fill(1) : null;
-  if (type.kind !== 'String') return new Vector(rows, { nulls, bytes: Buffer.alloc(rows * bytes.length, bytes) });
-  return new Vector(rows, {
-    nulls,
-    bytes,
-    starts: new Uint32Array(rows),
-    ends: new Uint32Array(rows).fill(bytes.length),
-  });
+  const constantOf = ([name, text]: [string, string | null]): Constant => {
+    const column = columns.get(name)!;
+    return { column, value: text === null ? null : parseScalar(text, column.type) };
+  };
+  return partitions.map((each) => [...each].map(constantOf));
 }

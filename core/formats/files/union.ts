@@ -1,10 +1,11 @@
-import pLimit from 'p-limit';
 import type { Block } from '../../codec/block.ts';
+import { cached, memoized } from '../../model/cached.ts';
 import { nullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { SourceDescription } from '../../model/inspection.ts';
 import { sumChanges } from '../../model/result.ts';
+import { mapSeveral } from '../../stores/several.ts';
 import type { ReadOptions, Source } from '../source.ts';
 import { widen } from './widen.ts';
 
@@ -66,16 +67,10 @@ function settled(column: Column, union: Map<string, Column>): Column {
 function columnSharer(columns: Column[]): (own: Column[]) => Column[] {
   const union = new Map(columns.map((column) => [column.name, column]));
   const bySchema = new Map<string, Column[]>();
-  const byArray = new WeakMap<Column[], Column[]>();
-  return (own) => {
-    if (!byArray.has(own)) {
-      const candidate = own.map((column) => settled(column, union));
-      const key = JSON.stringify(candidate);
-      if (!bySchema.has(key)) bySchema.set(key, candidate);
-      byArray.set(own, bySchema.get(key)!);
-    }
-    return byArray.get(own)!;
-  };
+  return memoized((own) => {
+    const candidate = own.map((column) => settled(column, union));
+    return cached(bySchema, JSON.stringify(candidate), () => candidate);
+  });
 }
 
 /** Each source's blocks in turn. The next few fetch their first block meanwhile, which hides a store's delay. */
@@ -114,7 +109,7 @@ export function unite(sources: Source[], concurrency: number): Source {
     usesEngine,
     views: alike ? sources.flatMap((source) => source.views ?? []) : undefined,
     survey: sources.some((source) => source.survey)
-      ? async () => unite(await pLimit(concurrency).map(sources, surveyed), concurrency)
+      ? async () => unite(await mapSeveral(sources, concurrency, surveyed), concurrency)
       : undefined,
     inputChanges: () => sumChanges(...sources.map((source) => source.inputChanges?.())),
     close: async () => void (await Promise.all(sources.map((source) => source.close?.()))),

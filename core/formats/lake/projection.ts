@@ -9,8 +9,8 @@ import type { ParquetFile } from '../parquet/parquet-file.ts';
 import { blocksOf } from '../parquet/read.ts';
 import { leavesOf, type Node } from '../parquet/schema.ts';
 import { reasonFor } from '../reasons.ts';
+import { repeated } from '../scalars.ts';
 import { type Conversion, promotion } from './promotion.ts';
-import { repeated } from './scalars.ts';
 import { type DataFile, type LakeField, refusal } from './table.ts';
 
 interface Member {

@@ -1,27 +1,16 @@
-import { layoutOf } from '../../codec/layout.ts';
+import { widthOf } from '../../codec/layout.ts';
 import { Vector } from '../../codec/vector.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { nullVector } from '../null-vector.ts';
+import { resized } from '../numbers.ts';
 
 export type Conversion = (vector: Vector) => Vector;
 
 const unchanged: Conversion = (vector) => vector;
 
-function widthOf(type: ChType): number {
-  const layout = layoutOf(type);
-  return layout.kind === 'fixed' ? layout.width : 0;
-}
-
 function signExtension(from: number, to: number): Conversion {
-  if (from === to) return unchanged;
-  return ({ length, nulls, bytes }) => {
-    const wide = Buffer.allocUnsafeSlow(length * to);
-    for (let row = 0; row < length; row++) {
-      const sign = bytes[(row + 1) * from - 1]! < 0x80 ? 0 : 0xff;
-      for (let at = 0; at < to; at++) wide[row * to + at] = at < from ? bytes[row * from + at]! : sign;
-    }
-    return new Vector(length, { nulls, bytes: wide });
-  };
+  return ({ length, nulls, bytes }) =>
+    new Vector(length, { nulls, bytes: resized(bytes.subarray(0, length * from), from, to, true) });
 }
 
 const floatToDouble: Conversion = ({ length, nulls, view }) => {

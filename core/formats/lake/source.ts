@@ -6,10 +6,10 @@ import { SluiceError } from '../../model/errors.ts';
 import { damaged } from '../damage.ts';
 import { openParquet, type ParquetFile } from '../parquet/parquet-file.ts';
 import { needsEngine } from '../parquet/read.ts';
+import { repeated, type Scalar } from '../scalars.ts';
 import type { ReadOptions, Source, SourcePart } from '../source.ts';
 import { columnOf, Projection } from './projection.ts';
-import { repeated } from './scalars.ts';
-import type { DataFile, Deletes, LakeField, LakeTable, Scalar } from './table.ts';
+import type { DataFile, Deletes, LakeField, LakeTable } from './table.ts';
 
 const FILES_AHEAD = 8;
 

@@ -1,4 +1,5 @@
 import type { EngineContext } from '../../engine/engine.ts';
+import { cached } from '../../model/cached.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { shownLocation, storeKindOf } from '../../stores/location.ts';
 import { storeFor } from '../../stores/open.ts';
@@ -28,8 +29,7 @@ export function fileOpener(home: string, options: StoreOptions, context: EngineC
   }
 
   return async (location) => {
-    const store = stores.get(serverOf(location)) ?? storeOf(location);
-    stores.set(serverOf(location), store);
+    const store = cached(stores, serverOf(location), () => storeOf(location));
     const file = await (await store).stat(location);
     if (file) return file;
     const url = shownLocation(location);

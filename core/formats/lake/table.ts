@@ -2,9 +2,7 @@ import type { Block } from '../../codec/block.ts';
 import { type ChType, nullable } from '../../model/ch-type.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { StoredFile } from '../../stores/store.ts';
-
-/** A value as a table's metadata gives it: whole numbers, days and ticks are bigints, and a decimal is unscaled. */
-export type Scalar = null | boolean | number | bigint | string | Buffer;
+import type { Scalar } from '../scalars.ts';
 
 /** A column, or a part of one. A list has its item as the one child, and a map its pair. */
 export interface LakeField {

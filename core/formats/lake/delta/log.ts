@@ -1,9 +1,9 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { parquetReadObjects } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
-import pLimit from 'p-limit';
 import { z } from 'zod';
 import { SluiceError } from '../../../model/errors.ts';
+import { mapSeveral } from '../../../stores/several.ts';
 import type { StoredFile } from '../../../stores/store.ts';
 import { damaged } from '../../damage.ts';
 import { bytesOf } from '../table-files.ts';
@@ -101,10 +101,8 @@ export async function replayLog(
 ): Promise<DeltaState> {
   const replay = replayOf(names, wanted);
   const state: DeltaState = { version: replay.version, files: new Map() };
-  const limit = pLimit(CONCURRENT_READS);
-  for (const actions of await limit
-    .map(replay.names, async (name) => actionsOf(await open(name)))
-    .finally(limit.clearQueue)) {
+  const commits = await mapSeveral(replay.names, CONCURRENT_READS, async (name) => actionsOf(await open(name)));
+  for (const actions of commits) {
     // A commit that removes and adds one path, in whichever order, keeps it.
     for (const { remove } of actions) if (remove) state.files.delete(percentDecode(remove.path));
     for (const { add, metaData, protocol } of actions) {

@@ -1,8 +1,8 @@
 import { bareType } from '../../../model/ch-type.ts';
 import { childLocation, shownLocation } from '../../../stores/location.ts';
 import { damaged } from '../../damage.ts';
-import { parseScalar } from '../scalars.ts';
-import { type DataFile, type LakeField, type LakeTable, refusal, type Scalar } from '../table.ts';
+import { parseScalar, type Scalar } from '../../scalars.ts';
+import { type DataFile, type LakeField, type LakeTable, refusal } from '../table.ts';
 import { type FileOpener, withoutFileScheme } from '../table-files.ts';
 import { type DeltaState, replayLog } from './log.ts';
 import { deltaFields } from './schema.ts';

@@ -1,12 +1,13 @@
 import { inflateRawSync, zstdDecompressSync } from 'node:zlib';
 import avro from 'avsc';
-import { decompressSnappy } from 'hyparquet-compressors';
 import { z } from 'zod';
 import type { StoredFile } from '../../../stores/store.ts';
+import { unsnapPiece } from '../../compression/snappy.ts';
 import { damaged } from '../../damage.ts';
 import { bytesOf } from '../table-files.ts';
 
 const SYNC_BYTES = 16;
+/** Avro ends a Snappy block with one. */
 const CHECKSUM_BYTES = 4;
 
 /** The library's own long is a float, which would round ids and timestamps. */
@@ -36,13 +37,6 @@ function avroType(schema: avro.Schema): avro.Type {
   return avro.Type.forSchema(JSON.parse(JSON.stringify(schema), asciiNames), { typeHook: bigLongs });
 }
 
-/** A Snappy block begins with its length as a varint, and Avro ends it with a checksum. */
-function unsnappy(block: Buffer): Buffer {
-  const last = block.findIndex((byte) => byte < 0x80);
-  const length = block.subarray(0, last + 1).reduceRight((sum, byte) => sum * 0x80 + (byte & 0x7f), 0);
-  return Buffer.from(decompressSnappy(block.subarray(0, -CHECKSUM_BYTES), length));
-}
-
 function codec(decompress: (block: Buffer) => Buffer): avro.Codec {
   return (block, done) => {
     Promise.try(decompress, block).then((bytes) => done(null, bytes), done);
@@ -53,7 +47,7 @@ const CODECS = {
   null: codec((block) => block),
   deflate: codec(inflateRawSync),
   zstandard: codec(zstdDecompressSync),
-  snappy: codec(unsnappy),
+  snappy: codec((block) => unsnapPiece(block.subarray(0, -CHECKSUM_BYTES), Number.POSITIVE_INFINITY)),
 };
 
 /** Every record of an Avro container, and the keys of its header. */

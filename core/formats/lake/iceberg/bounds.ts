@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { bareType, type ChType } from '../../../model/ch-type.ts';
-import { unscaledOf } from '../scalars.ts';
-import type { LakeField, Scalar } from '../table.ts';
+import { type Scalar, unscaledOf } from '../../scalars.ts';
+import type { LakeField } from '../table.ts';
 import type { ManifestEntry } from './manifests.ts';
 
 /** Numbers are little-endian, in four bytes if the column was an `int` then. Other types do not help to prune. */

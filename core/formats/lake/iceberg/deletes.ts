@@ -1,8 +1,9 @@
 import type { Block } from '../../../codec/block.ts';
-import { layoutOf } from '../../../codec/layout.ts';
+import { widthOf } from '../../../codec/layout.ts';
 import type { Vector } from '../../../codec/vector.ts';
 import { getInt64 } from '../../../codec/wire/integers.ts';
 import type { EngineContext } from '../../../engine/engine.ts';
+import { cached } from '../../../model/cached.ts';
 import { SluiceError } from '../../../model/errors.ts';
 import { openParquet } from '../../parquet/parquet-file.ts';
 import { Projection } from '../projection.ts';
@@ -26,7 +27,7 @@ interface Equalities {
 
 /** Spells a row of the vectors from `first` on, so that two keys are equal exactly when their values are. */
 function keySpeller(fields: LakeField[], first: number): (vectors: Vector[], row: number) => string {
-  const widths = fields.map(({ type }) => layoutOf(type)).map((layout) => (layout.kind === 'fixed' ? layout.width : 0));
+  const widths = fields.map(({ type }) => widthOf(type));
   return (vectors, row) => {
     let key = '';
     for (const [index, width] of widths.entries()) {
@@ -42,11 +43,6 @@ function keySpeller(fields: LakeField[], first: number): (vectors: Vector[], row
 function partitionKey({ specId, partition }: ManifestEntry): string {
   const spelled = partition.map((value) => (Buffer.isBuffer(value) ? value.toString('hex') : value?.toString()));
   return JSON.stringify([specId, spelled]);
-}
-
-function cached<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
-  if (!cache.has(key)) cache.set(key, make());
-  return cache.get(key)!;
 }
 
 export interface DeleteScope {

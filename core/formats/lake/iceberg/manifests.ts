@@ -1,7 +1,7 @@
-import pLimit from 'p-limit';
 import { z } from 'zod';
+import { mapSeveral } from '../../../stores/several.ts';
 import { damaged } from '../../damage.ts';
-import type { Scalar } from '../table.ts';
+import type { Scalar } from '../../scalars.ts';
 import type { FileOpener } from '../table-files.ts';
 import { readAvro } from './avro.ts';
 import type { Snapshot } from './metadata.ts';
@@ -95,9 +95,8 @@ export async function liveEntries(snapshot: Snapshot, open: FileOpener, withBoun
   const manifests: Manifest[] = list
     ? (await readAvro(await open(list), manifestSchema)).records
     : (snapshot.manifests ?? []).map((path) => ({ manifest_path: path }));
-  const limit = pLimit(CONCURRENT_MANIFESTS);
-  const entries = await limit
-    .map(manifests, (manifest) => entriesOf(manifest, open, withBounds))
-    .finally(limit.clearQueue);
+  const entries = await mapSeveral(manifests, CONCURRENT_MANIFESTS, (manifest) =>
+    entriesOf(manifest, open, withBounds),
+  );
   return entries.flat().sort((left, right) => left.sequence - right.sequence);
 }

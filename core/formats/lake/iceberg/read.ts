@@ -3,7 +3,7 @@ import { bareType } from '../../../model/ch-type.ts';
 import type { FileSource } from '../../../model/source-spec.ts';
 import { shownLocation } from '../../../stores/location.ts';
 import { damaged } from '../../damage.ts';
-import { unscaledOf } from '../scalars.ts';
+import { unscaledOf } from '../../scalars.ts';
 import { type DataFile, type LakeField, type LakeTable, refusal } from '../table.ts';
 import type { FileOpener } from '../table-files.ts';
 import { boundsOf } from './bounds.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { bareType, type ChType } from '../../../model/ch-type.ts';
-import { parseScalar } from '../scalars.ts';
-import { type LakeField, listOf, mapOf, optionalIf, type Scalar, type Shape, structOf } from '../table.ts';
+import { parseScalar, type Scalar } from '../../scalars.ts';
+import { type LakeField, listOf, mapOf, optionalIf, type Shape, structOf } from '../table.ts';
 
 interface StoredField {
   id: number;

@@ -1,9 +1,11 @@
-import { layoutOf } from '../../codec/layout.ts';
-import { Vector } from '../../codec/vector.ts';
-import { daysFromCivil, SECONDS_PER_DAY } from '../../codec/wire/calendar.ts';
-import { bareType, type ChType } from '../../model/ch-type.ts';
-import { nullVector } from '../null-vector.ts';
-import type { Scalar } from './table.ts';
+import { widthOf } from '../codec/layout.ts';
+import { Vector } from '../codec/vector.ts';
+import { daysFromCivil, SECONDS_PER_DAY } from '../codec/wire/calendar.ts';
+import { bareType, type ChType } from '../model/ch-type.ts';
+import { nullVector } from './null-vector.ts';
+
+/** A value as a table's metadata or a folder's name gives it: whole numbers, days and ticks are bigints, and a decimal is unscaled. */
+export type Scalar = null | boolean | number | bigint | string | Buffer;
 
 const DECIMAL = /^([+-]?\d+)(?:\.(\d*))?(?:e([+-]?\d{1,2}))?$/i;
 const MOMENT = /^(?:([+-]?\d+)-(\d\d)-(\d\d))?[T ]?(?:(\d\d):(\d\d):(\d\d)(?:\.(\d+))?)?(?:Z|\+00:00)?$/;
@@ -26,7 +28,7 @@ function ticks(text: string, precision: number): bigint {
   return unscaled(String(whole), precision) + unscaled(`0.${fraction}`, precision);
 }
 
-/** Reads the spelling that Delta Lake gives partition values and Iceberg defaults. Times are in UTC. */
+/** Reads the spelling of partition values, and of Iceberg's defaults. Times are in UTC. */
 export function parseScalar(text: string, wrapped: ChType): Scalar {
   const type = bareType(wrapped);
   switch (type.kind) {
@@ -75,8 +77,8 @@ function cellOf(value: NonNullable<Scalar>, type: ChType, width: number): Buffer
 /** A vector that has one value in every row. */
 export function repeated(value: Scalar, type: ChType, rows: number): Vector {
   if (value === null) return nullVector(type, rows);
-  const layout = layoutOf(type);
-  const bytes = cellOf(value, bareType(type), layout.kind === 'fixed' ? layout.width : 0);
-  if (layout.kind === 'fixed') return new Vector(rows, { bytes: Buffer.alloc(rows * layout.width, bytes) });
+  const width = widthOf(type);
+  const bytes = cellOf(value, bareType(type), width);
+  if (width > 0) return new Vector(rows, { bytes: Buffer.alloc(rows * width, bytes) });
   return new Vector(rows, { bytes, starts: new Uint32Array(rows), ends: new Uint32Array(rows).fill(bytes.length) });
 }
