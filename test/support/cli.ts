@@ -1,33 +1,22 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { programFile } from '../../core/model/programs.ts';
+import { environment } from './environment.ts';
 import { freshFolder } from './folder.ts';
 
 const home = freshFolder();
-const inherited = Object.entries(process.env).filter(([name]) => !/^(PG|AWS_|AIRFLOW_)/.test(name));
-
 const MAIN = fileURLToPath(programFile('sluice'));
 
-function environment(own) {
-  return {
-    ...Object.fromEntries(inherited),
-    AWS_EC2_METADATA_DISABLED: 'true',
-    NODE_COMPILE_CACHE: join(tmpdir(), `sluice-test-compile-cache-${process.getuid?.()}`),
-    SLUICE_HOME: home.path('home'),
-    ...own,
-  };
-}
+const withHome = (own) => environment({ SLUICE_HOME: home.path('home'), ...own });
 
 /**
  * Starts the command line from its sources. Each test file has a `SLUICE_HOME` of its own, unless `env` names another.
  * `finished` gives the exit `code`, `stdout`, `stderr`, the `bytes` of standard output, and `json` if it was asked for.
  */
 export function startSluice(args, { env = {}, input = '', cwd = home.root } = {}) {
-  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: environment(env) });
+  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: withHome(env) });
   const chunks = [];
   let stderr = '';
   child.stdout.on('data', (chunk) => chunks.push(chunk));
@@ -50,6 +39,6 @@ export function sluice(args, options?) {
 
 /** Runs a shell script in which `sluice` is a command. It fails if any line does. */
 export function shell(script, { env = {}, cwd = home.root } = {}) {
-  const options = { cwd, env: environment({ ...env, NODE: process.execPath, MAIN }) };
+  const options = { cwd, env: withHome({ ...env, NODE: process.execPath, MAIN }) };
   return promisify(execFile)('sh', ['-ec', `sluice() { "$NODE" "$MAIN" "$@"; }\n${script}`], options);
 }

@@ -1,13 +1,16 @@
 import { mkdtemp } from 'node:fs/promises';
 import { afterAll } from 'vitest';
-import { openLocalEngine } from '../../core/engine/local.ts';
+import { isNativeInstalled, openLocalEngine } from '../../core/engine/local.ts';
 import { freshFolder } from './folder.ts';
+
+const ENGINE = process.env.SLUICE_ENGINE ?? 'auto';
+export const onNative = ENGINE === 'native' || (ENGINE === 'auto' && isNativeInstalled());
 
 /**
  * Makes contexts for calling the core in the test's own process. Call it at the top level: the
  * contexts share one engine, which starts on first use. `SLUICE_ENGINE` picks it.
  */
-export function testContexts(kind = process.env.SLUICE_ENGINE ?? 'auto') {
+export function testContexts(kind = ENGINE) {
   const folder = freshFolder();
   let engine: ReturnType<typeof openLocalEngine> | undefined;
   afterAll(async () => (await engine)?.close());

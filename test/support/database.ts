@@ -3,6 +3,8 @@ import pg from 'pg';
 import { afterAll, inject } from 'vitest';
 import { runOnce } from './postgres-server.ts';
 
+const COLUMNS = `SELECT attname || ' ' || format_type(atttypid, atttypmod) FROM pg_attribute
+  WHERE attrelid = $1::regclass AND attnum > 0 ORDER BY attnum`;
 const AS_TEXT = { getTypeParser: () => (text) => text };
 
 /**
@@ -27,6 +29,8 @@ export async function freshDatabase({ encoding = 'UTF8', serverUrl = inject('adm
     run: (sql) => client.query(sql),
     asAdmin: (sql) => runOnce(adminUrl, sql),
     rows,
+    /** A table's columns, each as `name type`. */
+    columnsOf: async (table) => (await rows(COLUMNS, [table])).flat(),
     value: async (sql, values?) => (await rows(sql, values))[0]?.[0],
   };
 }

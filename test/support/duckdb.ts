@@ -1,6 +1,6 @@
 import { DuckDBInstance } from '@duckdb/node-api';
 
-export async function openDuckDb() {
+async function openDuckDb() {
   const instance = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false' });
   return instance.connect();
 }

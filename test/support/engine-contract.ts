@@ -16,7 +16,7 @@ function words(values) {
 }
 
 /** A file that the engine can reach only through `read`, which records the ranges. */
-export function fileInMemory(path) {
+function fileInMemory(path) {
   const bytes = readFileSync(path);
   const ranges = [];
   const read = async (start, end) => {

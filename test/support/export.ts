@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { runExport } from '../../core/transfer/export/run.ts';
-import { runJob } from '../../core/transfer/run.ts';
 import { testContexts } from './context.ts';
 import { freshDatabase } from './database.ts';
 import { freshFolder } from './folder.ts';
+import { importer } from './import.ts';
 
 /** A database, a folder and ways to export from one to the other. Call it at the top level. */
 export async function exportBench() {
@@ -24,11 +24,10 @@ export async function exportBench() {
   }
 
   /** Imports a file into an empty copy of `table`, and gives the copy's name. */
-  async function loadLike(table, path, options = {}) {
+  async function loadLike(table, path, source = {}, given = {}) {
     const copy = `copy${++count}`;
     await db.run(`CREATE TABLE ${copy} (LIKE ${table})`);
-    const source = { kind: 'files', locations: [path], ...options };
-    await runJob({ version: 1, source, target: { kind: 'table', db: db.url, table: copy, mode: 'append' } }, context());
+    await importer(db, context)(path, copy, { source, target: { mode: 'append' }, context: given });
     return copy;
   }
 

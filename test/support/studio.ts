@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { chromium } from 'playwright';
 import { programFile } from '../../core/model/programs.ts';
+import { environment } from './environment.ts';
 import { findProgram } from './postgres-server.ts';
 
 const BROWSERS = ['chromium', 'chromium-browser', 'google-chrome', 'Chromium', 'Google Chrome', 'chrome.exe'];
@@ -33,15 +34,7 @@ export async function launchStudio(home, { program = fileURLToPath(programFile('
   const executablePath = findChromium();
   if (!executablePath) throw new Error('Install Chromium, or set SLUICE_CHROMIUM to its path.');
   mkdirSync(join(home, 'Downloads'), { recursive: true });
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(PG|AWS_|AIRFLOW_)/.test(name));
-  const env = {
-    ...Object.fromEntries(inherited),
-    HOME: home,
-    USERPROFILE: home,
-    SLUICE_HOME: join(home, '.sluice'),
-    SLUICE_KEYCHAIN: 'none',
-    AWS_EC2_METADATA_DISABLED: 'true',
-  };
+  const env = environment({ HOME: home, USERPROFILE: home, SLUICE_HOME: join(home, '.sluice') });
   const server = spawn(process.execPath, [program, 'studio', '--browser', '--no-open'], {
     cwd: home,
     env,

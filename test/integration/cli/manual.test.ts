@@ -1,45 +1,122 @@
-import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { cpSync, globSync, mkdirSync, readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
 import { readJobFile } from '../../../core/jobs/job-file.ts';
 import { packageFile } from '../../../core/model/programs.ts';
-import { COMMAND_LINE_DOC, withCurrentOptions } from '../../../scripts/generate-options-doc.ts';
+import { manualPages } from '../../../scripts/docs.ts';
 import { shell, sluice } from '../../support/cli.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { freshFolder } from '../../support/folder.ts';
+import { startHttp } from '../../support/http-server.ts';
+import { field, icebergTable } from '../../support/iceberg-table.ts';
+import { startS3 } from '../../support/store-servers.ts';
 
+const ORDERS = 'id,placed,total\n1,2026-08-28,9.50\n2,2026-08-28,20.00\n';
+const TRIPS = `SELECT 2026 AS year, DATE '2026-03-01' AS pickup, 10 * n AS distance, 4.5 * n AS fare FROM range(1, 5) t(n)`;
+
+const pages = manualPages();
 const db = await freshDatabase();
-const otherDb = await freshDatabase();
 const folder = freshFolder();
-folder.write('orders.csv', 'id,placed,total\n1,2026-08-28,9.50\n2,2026-08-28,20.00\n');
+const s3 = await startS3({ buckets: ['lake', 'warehouse'] });
+
+const orders = icebergTable(folder.path('orders'), [field(1, 'id', 'long')], {
+  location: 's3://warehouse/sales/orders',
+});
+const snapshot = await orders.commit(await orders.file('SELECT 7::BIGINT AS id', '{id: 1}'));
+for (const path of globSync('*/*', { cwd: orders.root })) {
+  await s3.put(`warehouse/sales/orders/${path}`, readFileSync(`${orders.root}/${path}`));
+}
+const catalog = await startHttp((_, response) => response.end(JSON.stringify({ metadata: orders.metadata })));
+
+/** What the manual names, and what stands in for it here. */
+const STAND_INS = [
+  [/playground|postgres:\/\/[^\s']*example\.com[^\s']*/g, db.url],
+  ['http://nas:9000', s3.endpoint],
+  ['https://catalog.example.com', catalog.endpoint],
+  [/v7\.metadata\.json --snapshot \d+/, `v9.metadata.json --snapshot ${snapshot}`],
+];
 
 function examples(page, language) {
-  const text = readFileSync(packageFile(`docs/${page}.md`), 'utf8');
-  return [...text.matchAll(new RegExp(`\`\`\`${language}\\n(.*?)\`\`\``, 'gs'))].map(([, code]) => code).join('');
+  return [...pages.get(page).matchAll(new RegExp(`\`\`\`${language}\\n(.*?)\`\`\``, 'gs'))].map(([, code]) => code);
 }
 
-test('the tables of options are current', () => {
-  const page = readFileSync(COMMAND_LINE_DOC, 'utf8');
-  expect(page).toContain('--allow-loss [columns]');
-  const unaligned = (text) => text.replace(/\|( *-+ *\|)+/g, '|').replace(/\s+/g, ' ');
-  expect(unaligned(page), 'Run node scripts/generate-options-doc.ts').toBe(unaligned(withCurrentOptions(page)));
-});
+const commandsOf = (page) =>
+  examples(page, 'sh')
+    .filter((code) => /^sluice /m.test(code))
+    .join('');
 
-test.skipIf(process.platform === 'win32')('the commands that the manual shows run', async () => {
-  const script = (examples('command-line', 'sh') + examples('job-files', 'sh')).replaceAll('playground', db.url);
-  const { stdout } = await shell(script, { env: { PGPASSWORD: 'tester-password' }, cwd: folder.root });
-  expect(stdout).toMatch(/2026-08-28 +29\.50\n/);
-  expect(JSON.parse(stdout.trimEnd().split('\n').at(-1))).toMatchObject({ rows: 2, table: 'public.nightly' });
-  expect(await duckdb(`SELECT sum(total) FROM '${folder.path('backup/orders.parquet')}'`)).toEqual([['29.50']]);
+/** An empty database, and a folder with the files that the examples read. */
+async function startAfresh(name) {
+  await db.run('DROP SCHEMA IF EXISTS public, sales CASCADE; CREATE SCHEMA public; CREATE SCHEMA sales');
+  const at = (path) => folder.path(`${name}/${path}`);
+  for (const file of ['orders.csv', 'today.csv']) folder.write(`${name}/${file}`, ORDERS);
+  folder.write(`${name}/home/settings.json`, JSON.stringify({ version: 1, allowedEndpoints: ['127.0.0.1'] }));
+  cpSync(packageFile('assets/sample.csv'), at('assets/sample.csv'));
+  const env = { ...s3.env, SLUICE_HOME: at('home'), AIRFLOW_CONN_PROD: db.url, PGPASSWORD: 'tester-password' };
+  return { at, cwd: at(''), env: { ...env, SLUICE_PASSWORD_PROD: 'tester-password', KEY: 'key', SECRET: 'secret' } };
+}
+
+/** For each page with commands: what they need beforehand, and what they must have done. */
+const PAGES = {
+  'README.md': {
+    after: async () =>
+      expect(await db.rows('TABLE again ORDER BY 1')).toEqual(await db.rows('TABLE readings ORDER BY 1')),
+  },
+  'docs/command-line.md': {
+    async after({ at, stdout }) {
+      expect(stdout).toMatch(/2026-08-28 +29\.50\n/);
+      expect(await duckdb(`SELECT sum(total) FROM '${at('backup/orders.parquet')}'`)).toEqual([['29.50']]);
+    },
+  },
+  'docs/job-files.md': {
+    after: ({ stdout }) =>
+      expect(JSON.parse(stdout.trimEnd().split('\n').at(-1))).toMatchObject({ rows: 2, table: 'public.nightly' }),
+  },
+  'docs/importing.md': {
+    async before({ at }) {
+      await duckdb(`COPY (${TRIPS}) TO '${at('trips.parquet')}'`);
+      await db.run('CREATE TABLE sales.orders (id int PRIMARY KEY, placed date, total numeric)');
+    },
+    after: async () =>
+      expect(await db.rows('SELECT (SELECT count(*) FROM trips), sum(total) FROM sales.orders')).toEqual([
+        ['4', '29.50'],
+      ]),
+  },
+  'docs/exporting.md': {
+    before: () => db.run('CREATE TABLE trips AS SELECT 2026 AS year, 4.5 AS fare'),
+    async after({ stdout }) {
+      expect(stdout).toContain('\n2026,4.5\n');
+      expect(String(await s3.get('lake/trips/_manifest.sluice.json'))).toContain('year=2026/');
+    },
+  },
+  'docs/queries.md': {
+    async before({ at }) {
+      mkdirSync(at('trips'));
+      await duckdb(`COPY (${TRIPS}) TO '${at('trips/march.parquet')}'`);
+    },
+    after: async () => expect((await db.rows('SELECT fare FROM long_trips')).flat()).toEqual(['18.0', '13.5']),
+  },
+  'docs/locations.md': {
+    before: ({ at }) => cpSync(orders.root, at('warehouse/orders'), { recursive: true }),
+    after: async () => expect(await db.rows('TABLE orders')).toEqual([['7']]),
+  },
+};
+
+describe.skipIf(process.platform === 'win32')('the commands that the manual shows run', () => {
+  test.each([...pages.keys()].filter(commandsOf))('in %s', async (page) => {
+    const place = await startAfresh(page.replace(/\W/g, '-'));
+    await PAGES[page].before?.(place);
+    const script = STAND_INS.reduce((text, [named, local]) => text.replace(named, local), commandsOf(page));
+    await PAGES[page].after({ ...place, ...(await shell(script, place)) });
+  });
 });
 
 test('the statements that it shows run', async () => {
-  const { stdout } = await sluice(['sql', '--db', otherDb.url, '-c', examples('statements', 'sql')], {
-    cwd: folder.root,
-  });
+  const place = await startAfresh('statements');
+  const { stdout } = await sluice(['sql', '--db', db.url, '-c', examples('docs/statements.md', 'sql').join('')], place);
   expect(stdout).toBe('CREATE TABLE\nCOPY 1\nBEGIN\nCOPY 1\nROLLBACK\n');
 });
 
-test('the job file that it shows opens', async () => {
-  expect(await readJobFile(folder.write('shown.sluice', examples('job-files', 'json')))).toHaveLength(1);
+test.each(['docs/job-files.md', 'docs/queries.md'])('the job file in %s opens', async (page) => {
+  expect(await readJobFile(folder.write('shown.sluice', examples(page, 'json').join('')))).toHaveLength(1);
 });

@@ -2,6 +2,7 @@ import { globSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { localFile } from '../../../core/stores/local.ts';
+import { readManifest } from '../../../core/stores/manifest.ts';
 import { readLedger } from '../../../core/transfer/export/ledger.ts';
 import { runJob } from '../../../core/transfer/run.ts';
 import { duckdb } from '../../support/duckdb.ts';
@@ -140,6 +141,11 @@ describe('a schema', async () => {
     expect(await idsIn('retry')).toEqual([1, 2, 3, 4, 5, 6]);
     await save({ schema: 'shop' }, 'retry', { overwrite: true });
     expect(await idsIn('retry')).toEqual([1, 2, 4, 5, 6, 30]);
+  });
+
+  test('a manifest of version 1 opens', async () => {
+    const { files } = await readManifest(await localFile('test/fixtures/stored/export-manifest-v1.json'));
+    expect(files).toEqual([{ path: 'year=2026/part-00001-3f9c1a7be204.parquet', rows: 120, bytes: 4096 }]);
   });
 
   test('a ledger of version 1 opens', async () => {

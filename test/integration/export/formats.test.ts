@@ -1,11 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { isNativeInstalled } from '../../../core/engine/local.ts';
 import { resolveFormat } from '../../../core/model/formats.ts';
+import { onNative } from '../../support/context.ts';
 import { exportBench, failureOf } from '../../support/export.ts';
 
 const { db, save, loadLike } = await exportBench();
-const native = process.env.SLUICE_ENGINE === 'native' || (process.env.SLUICE_ENGINE !== 'wasm' && isNativeInstalled());
-const available = (names) => names.split(' ').filter((name) => native || !resolveFormat(name).nativeOnly);
+const available = (names) => names.split(' ').filter((name) => onNative || !resolveFormat(name).nativeOnly);
 
 /** What the engine's own writers lose or refuse: times, early dates, fractions, bytes, and zero beside NULL. */
 await db.run(String.raw`CREATE TABLE awkward (flag bool, n int, big bigint, f float8, price numeric(12,2), free numeric,

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { duckdb } from '../../support/duckdb.ts';
 import { exportBench } from '../../support/export.ts';
+import { BY_ENGINE } from '../../support/file-rows.ts';
 
 const { db, save, loadLike } = await exportBench();
 await db.run(`CREATE TYPE mood AS ENUM ('', 'NULL', 'a b'); CREATE TYPE pair AS (n numeric, t text)`);
@@ -116,11 +117,14 @@ test.each(['.parquet', '.arrow', '.csv', '.jsonl'])(
         const { row, column: name } = file.details ?? {};
         const refused = columns[Number(name?.slice(1))]?.values[row - 1];
         if (refused === undefined) throw file;
-        expect(refused ?? `NULL in ${extension}`).toMatch(/NaN|infinity|^NULL in .arrow$/);
+        expect(refused).toMatch(/NaN|infinity/);
         return;
       }
       expect(await differences(await loadLike('sample', file.path), columns)).toEqual([]);
-      if (extension === '.parquet') await expectDuckDbToAgree(file.path, columns);
+      if (extension === '.parquet') {
+        expect(await differences(await loadLike('sample', file.path, {}, BY_ENGINE), columns)).toEqual([]);
+        await expectDuckDbToAgree(file.path, columns);
+      }
       returned++;
     };
     const tables = fc.array(column, { minLength: 2, maxLength: 7 });

@@ -2,13 +2,13 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { duckdb } from '../../support/duckdb.ts';
 import { exportBench, failureOf } from '../../support/export.ts';
-import { columnLister, fileReader } from '../../support/file-rows.ts';
+import { fileReader } from '../../support/file-rows.ts';
 import { importer } from '../../support/import.ts';
 
 const { db, folder, context } = await exportBench();
 const { open, read } = fileReader(context);
 const load = importer(db, context);
-const columnsOf = columnLister(db);
+const { columnsOf } = db;
 
 async function parquet(name, query) {
   const path = folder.write(name, '');

@@ -6,14 +6,15 @@ import { describe, expect, test } from 'vitest';
 import { queryText } from '../../../core/engine/rows.ts';
 import { SluiceError } from '../../../core/model/errors.ts';
 import { FORMATS, findFormat } from '../../../core/model/formats.ts';
+import { onNative } from '../../support/context.ts';
 import { exportBench, failureOf } from '../../support/export.ts';
-import { columnLister, fileReader, formatFixture, onNative } from '../../support/file-rows.ts';
+import { fileReader, formatFixture } from '../../support/file-rows.ts';
 import { importer } from '../../support/import.ts';
 
 const { db, folder, context, save, loadLike } = await exportBench();
 const { open, read } = fileReader(context);
 const load = importer(db, context);
-const columnsOf = columnLister(db);
+const { columnsOf } = db;
 const NO_NATIVE = 'The WebAssembly engine lacks this format.';
 
 await db.run(`CREATE TABLE sample (id int NOT NULL, flag bool, big bigint, ratio float8, amount numeric(12, 2), name text,

@@ -7,13 +7,13 @@ import { bareType } from '../../../core/model/ch-type.ts';
 import { localFile } from '../../../core/stores/local.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { exportBench, failureOf } from '../../support/export.ts';
-import { BY_ENGINE, columnLister, fileReader, formatFixture, rowsIn } from '../../support/file-rows.ts';
+import { BY_ENGINE, fileReader, formatFixture, rowsIn } from '../../support/file-rows.ts';
 import { importer } from '../../support/import.ts';
 
 const { db, folder, context } = await exportBench();
 const { open, read } = fileReader(context);
 const load = importer(db, context);
-const columnsOf = columnLister(db);
+const { columnsOf } = db;
 let files = 0;
 
 async function parquetOf(query, options = '') {

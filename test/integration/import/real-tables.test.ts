@@ -172,11 +172,10 @@ test('copies a table with its built-in types, and values that Parquet could not 
   const source = { kind: 'database', db: db.url, table: 'original' };
   const target = { kind: 'table', db: db.url, table: 'twin' };
   await runJob({ version: 1, source, target, mapping: { timezone: 'America/New_York' } }, newContext());
-  const types = (table) =>
-    db.rows(
-      `SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = '${table}'::regclass ORDER BY attnum`,
-    );
-  expect([await types('twin'), await all('twin')]).toEqual([await types('original'), await all('original')]);
+  expect([await db.columnsOf('twin'), await all('twin')]).toEqual([
+    await db.columnsOf('original'),
+    await all('original'),
+  ]);
 });
 
 test('leaves no composite type behind when the job fails', async () => {

@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { openFiles } from '../../../core/formats/open-files.ts';
 import { testContexts } from '../../support/context.ts';
 import { duckdb } from '../../support/duckdb.ts';
+import { sourceRows } from '../../support/file-rows.ts';
 import { freshFolder } from '../../support/folder.ts';
-import { sourceRows } from '../../support/source-rows.ts';
 
 const newContext = testContexts();
 const folder = freshFolder();

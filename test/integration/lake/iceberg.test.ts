@@ -4,10 +4,10 @@ import { openFiles } from '../../../core/formats/open-files.ts';
 import { printStructure } from '../../../core/model/ch-type-printer.ts';
 import { tableOpener } from '../../../core/transfer/open-source.ts';
 import { testContexts } from '../../support/context.ts';
+import { sourceRows } from '../../support/file-rows.ts';
 import { freshFolder } from '../../support/folder.ts';
 import { startFileServer, startHttp } from '../../support/http-server.ts';
 import { field, icebergTable } from '../../support/iceberg-table.ts';
-import { sourceRows } from '../../support/source-rows.ts';
 import { startS3 } from '../../support/store-servers.ts';
 
 const newContext = testContexts();

@@ -53,9 +53,8 @@ async function load(source, { target = {}, ...job } = {}) {
   const table = `result_${++tables}`;
   const spec = { version: 1, source, target: { kind: 'table', db: database.url, table, ...target }, ...job };
   const result = await runJob(spec, newContext({ resources: { lanes: 1 } }));
-  const columns = await database.rows(`SELECT attname || ' ' || format_type(atttypid, atttypmod) FROM pg_attribute
-    WHERE attrelid = '${table}'::regclass AND attnum > 0 ORDER BY attnum`);
-  return { ...result, columns: columns.flat(), values: await database.rows(`SELECT * FROM ${table} ORDER BY ctid`) };
+  const columns = await database.columnsOf(table);
+  return { ...result, columns, values: await database.rows(`SELECT * FROM ${table} ORDER BY ctid`) };
 }
 
 describe('a filter on a sorted Parquet file', () => {
@@ -289,7 +288,7 @@ describe('a query', () => {
 
   test("takes a file's format and structure as arguments, and counts the loss that the structure accepts", async () => {
     const prices = folder.write('prices.txt', '1.239\n1.2\n1.111\n');
-    const sql = `SELECT sum(p) FROM file('${prices}', 'CSV', 'p Decimal(5, 2)')`;
+    const sql = `SELECT sum(p) FROM file('${prices}', CSV, 'p Decimal(5, 2)')`;
     expect(await load(query(sql))).toMatchObject({ values: [['3.55']], changed: { p: 2 } });
     const source = { ...files(prices), format: 'CSV', structure: 'p Decimal(5, 2)' };
     for (const name of ['p', 'twice']) {

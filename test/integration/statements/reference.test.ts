@@ -18,12 +18,7 @@ for (const [name, value] of Object.entries(s3.env)) vi.stubEnv(name, value);
 
 const run = (sql) => runScript(db.url, sql, context({ access: { connections: [], allowedEndpoints: ['127.0.0.1'] } }));
 const tags = async (sql) => (await run(sql)).map(({ tag }) => tag);
-const columnsOf = (table) =>
-  db.value(
-    `SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attnum)
-     FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0`,
-    [table],
-  );
+const columnsOf = async (table) => (await db.columnsOf(table)).join(', ');
 
 async function putParquet(key, query) {
   await duckdb(`COPY (${query}) TO '${folder.path('made.parquet')}'`);

@@ -9,9 +9,9 @@ import { sluice, startSluice } from '../../support/cli.ts';
 import { testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { duckdb } from '../../support/duckdb.ts';
+import { sourceRows } from '../../support/file-rows.ts';
 import { freshFolder } from '../../support/folder.ts';
 import { cutAfter, startHttp } from '../../support/http-server.ts';
-import { sourceRows } from '../../support/source-rows.ts';
 import { startS3 } from '../../support/store-servers.ts';
 
 const newContext = testContexts();

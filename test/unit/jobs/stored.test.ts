@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { BoundedLog } from '../../../core/jobs/bounded-log.ts';
 import { History, newRunId } from '../../../core/jobs/history.ts';
-import { jobFileJsonSchema, readJobFile, writeJobFile } from '../../../core/jobs/job-file.ts';
+import { readJobFile, writeJobFile } from '../../../core/jobs/job-file.ts';
 import { listSavedJobs, savedJobPath } from '../../../core/jobs/saved-jobs.ts';
 import { packageFile } from '../../../core/model/programs.ts';
 import { freshFolder } from '../../support/folder.ts';
@@ -22,11 +22,6 @@ describe('job files', () => {
     const [job] = await readJobFile(fixture('job-v1.json'));
     expect(job.source.locations).toEqual([fixture('incoming/orders-*.csv')]);
     expect(job.target).toMatchObject({ db: 'prod', mode: 'upsert' });
-  });
-
-  test('the published schema is current', () => {
-    const published = JSON.parse(readFileSync(packageFile('docs/job.schema.json'), 'utf8'));
-    expect(published, 'Run node scripts/job-schema.ts').toEqual(jobFileJsonSchema());
   });
 
   test('several jobs share a file, and a byte order mark or a $schema does no harm', async () => {

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { planDdl } from '../../../core/mapping/ddl.ts';
 import { fitOf } from '../../../core/mapping/fit.ts';
@@ -6,7 +5,6 @@ import { parsePgType } from '../../../core/mapping/pg-types.ts';
 import { planImport } from '../../../core/mapping/plan-import.ts';
 import { typeChoices } from '../../../core/mapping/type-choices.ts';
 import { parseChType, parseStructure } from '../../../core/model/ch-type-parser.ts';
-import { TYPES_DOC, withCurrentTables } from '../../../scripts/generate-types-doc.ts';
 
 const STATUS = { kind: 'enum', sql: 'status', oid: 20_000, labels: ['new'] };
 const SERVER = { version: 150_000, encoding: 'UTF8', types: [STATUS], accessMethods: [] };
@@ -199,10 +197,4 @@ test("the type picker offers the default, the additional targets, then the serve
     'additional bigint[][]',
     'additional text',
   ]);
-});
-
-test('the tables in the manual are current', () => {
-  const page = readFileSync(TYPES_DOC, 'utf8');
-  expect(page).toMatch(/`UInt256` +\| `numeric\(78,0\)`/);
-  expect(withCurrentTables(page)).toBe(page);
 });

@@ -1,0 +1,80 @@
+/** Writes the parts of the manual that come from the code: its generated tables, and the schema of job files. */
+import { globSync, readFileSync, writeFileSync } from 'node:fs';
+import { jobFileJsonSchema } from '../core/jobs/job-file.ts';
+import { CH_TO_PG } from '../core/mapping/ch-to-pg.ts';
+import { PG_TO_CH } from '../core/mapping/pg-to-ch.ts';
+import { ERROR_CODES } from '../core/model/errors.ts';
+import { OPTION_TABLE, type OptionGroup } from '../core/model/option-table.ts';
+import { packageFile } from '../core/model/programs.ts';
+
+const GENERATED = /(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)/gs;
+
+const OPTION_TITLES: Record<OptionGroup, string> = {
+  file: 'Any file',
+  input: 'Reading files',
+  table: 'Loading a table',
+  output: 'Writing files',
+  mapping: 'Columns and values',
+  resources: 'Resources',
+  job: 'The job',
+};
+
+/** With its columns aligned, as the formatter would leave it. */
+function table(header: string[], rows: string[][]): string {
+  const widths = header.map((_, at) => Math.max(...[header, ...rows].map((cells) => cells[at]!.length)));
+  const line = (cells: string[]): string => `| ${cells.map((cell, at) => cell.padEnd(widths[at]!)).join(' | ')} |\n`;
+  return [header, widths.map((width) => '-'.repeat(width)), ...rows].map(line).join('');
+}
+
+const code = (text: string): string => `\`${text.replaceAll('|', '\\|')}\``;
+const typeCode = (type: string): string => (/^(composite|input-)/.test(type) ? type : code(type));
+
+function optionTable(group: OptionGroup): string {
+  const rows = OPTION_TABLE[group].map(([name, , { argument = '' }, summary]) => [
+    code(`--${name} ${argument}`.trim()),
+    summary,
+  ]);
+  return table([OPTION_TITLES[group], ''], rows);
+}
+
+const TABLES: Record<string, string> = {
+  options: (Object.keys(OPTION_TITLES) as OptionGroup[]).map(optionTable).join('\n'),
+  errors: table(
+    ['Code', 'Meaning'],
+    Object.entries(ERROR_CODES).map(([name, meaning]) => [code(name), meaning]),
+  ),
+  'ch-to-pg': table(
+    ['chDB', 'Default', 'Additional targets', 'Note'],
+    CH_TO_PG.map(({ chdb, postgres, additional, note = '' }) => [
+      typeCode(chdb),
+      typeCode(postgres),
+      additional.map(typeCode).join(', '),
+      note,
+    ]),
+  ),
+  'pg-to-ch': table(
+    ['PostgreSQL', 'chDB', 'Note'],
+    PG_TO_CH.map(({ postgres, chdb, note = '' }) => [typeCode(postgres), typeCode(chdb), note]),
+  ),
+};
+
+/** The text of each page of the manual, by its path in the package. */
+export function manualPages(): Map<string, string> {
+  const paths = globSync(['*.md', 'docs/*.md'], { cwd: packageFile('') }).map((path) => path.replaceAll('\\', '/'));
+  return new Map(paths.map((path) => [path, readFileSync(packageFile(path), 'utf8')]));
+}
+
+/** What each file that has generated parts ought to hold. */
+export function generatedFiles(): Map<string, string> {
+  const files = new Map([['docs/job.schema.json', `${JSON.stringify(jobFileJsonSchema(), null, 2)}\n`]]);
+  for (const [path, page] of manualPages()) {
+    if (!page.match(GENERATED)) continue;
+    files.set(
+      path,
+      page.replace(GENERATED, (_, start, name, end) => `${start}\n${TABLES[name]}\n${end}`),
+    );
+  }
+  return files;
+}
+
+if (import.meta.main) for (const [path, text] of generatedFiles()) writeFileSync(packageFile(path), text);

@@ -1,0 +1,15 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+const inherited = Object.entries(process.env).filter(([name]) => !/^(PG|AWS_|AIRFLOW_)/.test(name));
+
+/** For a process that a test starts: none of the developer's credentials, and sources that are compiled only once. */
+export function environment(own) {
+  return {
+    ...Object.fromEntries(inherited),
+    AWS_EC2_METADATA_DISABLED: 'true',
+    SLUICE_KEYCHAIN: 'none',
+    NODE_COMPILE_CACHE: join(tmpdir(), `sluice-test-compile-cache-${process.getuid?.()}`),
+    ...own,
+  };
+}
