@@ -1,16 +1,11 @@
 import { type BrowserWindow, Notification } from 'electron';
 import type { JobRecord } from '../core/model/job-record.ts';
+import { shareDone } from '../core/model/result.ts';
 
 const LONG_JOB_MILLISECONDS = 10_000;
 /** What `setProgressBar` takes for no bar, and for one of unknown length. */
 const NO_BAR = -1;
 const INDETERMINATE = 2;
-
-function shareDone({ progress }: JobRecord): number {
-  if (progress?.totalRows) return Math.min(1, progress.rows / progress.totalRows);
-  if (progress?.totalBytes) return Math.min(1, progress.bytes / progress.totalBytes);
-  return INDETERMINATE;
-}
 
 function announce(job: JobRecord, window: BrowserWindow): void {
   const lasted = (job.endedAt ?? job.startedAt) - job.startedAt;
@@ -30,7 +25,7 @@ export function jobSignals(window: BrowserWindow): (job: JobRecord) => void {
   const running = new Map<string, number>();
   return (job) => {
     if (window.isDestroyed()) return;
-    if (job.state === 'running') running.set(job.id, shareDone(job));
+    if (job.state === 'running') running.set(job.id, (job.progress && shareDone(job.progress)) ?? INDETERMINATE);
     else if (running.delete(job.id)) announce(job, window);
     window.setProgressBar(running.size > 0 ? Math.min(...running.values()) : NO_BAR);
   };

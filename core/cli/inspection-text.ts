@@ -1,10 +1,11 @@
 import prettyBytes from 'pretty-bytes';
 import type { Inspection } from '../jobs/worker/inspect-task.ts';
 import { printChType } from '../model/ch-type-printer.ts';
+import { counted } from '../model/counted.ts';
 import type { ColumnProfile, Explanation, ParquetSummary, SourceDescription } from '../model/inspection.ts';
 import { optionsFor, optionsOf } from '../model/options.ts';
 import type { ImportColumn } from '../model/plan.ts';
-import { count, facts, harmless, harmlessLines, paint, table } from './terminal.ts';
+import { facts, harmless, harmlessLines, paint, table } from './terminal.ts';
 
 const LONGEST_VALUE = 40;
 const SHOWN_ROW_GROUPS = 10;
@@ -90,7 +91,7 @@ function rowGroupSections({ rowGroups }: ParquetSummary, all: boolean): string[]
   });
   const more = !all && rowGroups.length > 1 ? ['--row-groups shows the statistics of every row group.'] : [];
   return [
-    section(count(rowGroups.length, 'row group'), table(['Group', 'Rows', 'Size'], sizes)),
+    section(counted(rowGroups.length, 'row group'), table(['Group', 'Rows', 'Size'], sizes)),
     ...statistics,
     ...more,
   ];
@@ -111,10 +112,10 @@ export function inspectionText({ description, plan, sampled, rows }: Inspection,
     );
   const sections = [
     overview(description),
-    section(count(columns.length, 'column'), mappingTable(plan.columns)),
+    section(counted(columns.length, 'column'), mappingTable(plan.columns)),
     remarks.map(harmless).join('\n'),
     ...(parquet ? rowGroupSections(parquet, allRowGroups) : []),
-    rows.length > 0 && section(`First ${count(rows.length, 'row')}`, preview()),
+    rows.length > 0 && section(`First ${counted(rows.length, 'row')}`, preview()),
   ];
   return sections.filter(Boolean).join('\n\n');
 }

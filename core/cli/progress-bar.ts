@@ -1,17 +1,14 @@
 import prettyBytes from 'pretty-bytes';
 import prettyMilliseconds from 'pretty-ms';
+import { counted } from '../model/counted.ts';
 import type { Progress } from '../model/result.ts';
-import { count, harmless } from './terminal.ts';
+import { shareDone } from '../model/result.ts';
+import { harmless } from './terminal.ts';
 
 const BAR_WIDTH = 20;
 const CLEAR_LINE = '\r\x1b[K';
 /** Where standard error is a file or a pipe, progress is a line now and then. */
 const LOGGED_INTERVAL = 5000;
-
-function shareDone({ rows, bytes, totalRows, totalBytes }: Progress): number | undefined {
-  if (totalRows) return Math.min(1, rows / totalRows);
-  return totalBytes ? Math.min(1, bytes / totalBytes) : undefined;
-}
 
 function bar(share: number): string {
   return `${'█'.repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░')} ${Math.floor(share * 100)}%`;
@@ -23,9 +20,9 @@ export function describeProgress(progress: Progress, milliseconds: number): stri
   const left = stage === 'copying' && share && share < 1 ? (milliseconds * (1 - share)) / share : undefined;
   const parts = [
     share === undefined ? stage : `${stage} ${bar(share)}`,
-    rows > 0 && count(rows, 'row'),
+    rows > 0 && counted(rows, 'row'),
     bytes > 0 && prettyBytes(bytes),
-    rows > 0 && milliseconds > 0 && `${count(Math.round((rows * 1000) / milliseconds), 'row')}/s`,
+    rows > 0 && milliseconds > 0 && `${counted(Math.round((rows * 1000) / milliseconds), 'row')}/s`,
     left && `${prettyMilliseconds(Math.max(left, 1000), { secondsDecimalDigits: 0, unitCount: 2 })} left`,
     detail && harmless(detail),
   ];

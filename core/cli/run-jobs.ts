@@ -1,11 +1,12 @@
 import { writeJobFile } from '../jobs/job-file.ts';
 import { shellWord } from '../jobs/spell-command.ts';
+import { counted } from '../model/counted.ts';
 import { SluiceError } from '../model/errors.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { JobResult } from '../model/result.ts';
 import type { Invocation } from './invocation.ts';
 import { resultText } from './result-text.ts';
-import { count, harmless } from './terminal.ts';
+import { harmless } from './terminal.ts';
 
 export const SAVE_FLAG = ['--save-job <file>', 'write the job to a file for `sluice run`, and do not run it'] as const;
 
@@ -16,7 +17,7 @@ function writesToStandardOutput({ target }: JobSpec): boolean {
 /** Findings are what would stop the job, so a script can rely on the exit status. */
 export function assertCheckPassed({ check }: JobResult): void {
   if (!check?.findings.length) return;
-  const message = `Check found ${count(check.findings.length, 'problem')} that would stop the job.`;
+  const message = `Check found ${counted(check.findings.length, 'problem')} that would stop the job.`;
   throw new SluiceError('check_failed', message, 'Each finding names the flags that answer it.');
 }
 

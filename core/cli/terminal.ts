@@ -29,10 +29,6 @@ export function paint(style: keyof typeof STYLES, text: string, stream: NodeJS.W
   return stream.isTTY && stream.hasColors() ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text;
 }
 
-export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
-}
-
 /** Aligned columns, numbers to the right. A long cell is printed whole, and pushes the rest of its row along. */
 export function table(header: string[], rows: (string | null)[][]): string {
   const columns = header.map((title, index) => {

@@ -1,5 +1,6 @@
 import type { Block } from '../codec/block.ts';
 import type { ClickHouseLogin } from '../engine/remote/client.ts';
+import { numbered } from '../formats/numbered.ts';
 import type { ReadOptions, Source } from '../formats/source.ts';
 import { quoteChName } from '../model/ch-type-printer.ts';
 import type { TaskContext } from '../model/context.ts';
@@ -29,11 +30,7 @@ export async function openClickHouseSource(
   async function* blocks({ columns: wanted, limit }: ReadOptions = {}): AsyncGenerator<Block> {
     const list = wanted?.length ? wanted.map(quoteChName).join(', ') : '*';
     const sql = `SELECT ${list} FROM ${from}${limit === undefined ? '' : ` LIMIT ${limit}`}`;
-    let firstRow = 1;
-    for await (const block of (await remote.engine()).query({ sql }, context)) {
-      yield { ...block, origin: { file: spec.table ?? 'the query', firstRow, bytes: 0 } };
-      firstRow += block.rows;
-    }
+    yield* numbered({ sql }, spec.table ?? 'the query', remote);
   }
 
   return {

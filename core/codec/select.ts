@@ -46,3 +46,11 @@ export function selectRows(block: Block, rows: ArrayLike<number>): Block {
     },
   };
 }
+
+/** The block's rows `start .. end`. */
+export function sliceRows(block: Block, start: number, end: number): Block {
+  return selectRows(
+    block,
+    new Uint32Array(end - start).map((_, index) => start + index),
+  );
+}

@@ -86,3 +86,9 @@ export function secretsIn(address: string): AddressSecret[] {
 export function hasSecret(address: string): boolean {
   return secretsIn(address).length > 0;
 }
+
+/** The last segment of a path or URL, without a URL's query. */
+export function baseName(location: string): string {
+  const path = /^https?:/i.test(location) ? location.replace(/\?.*/s, '') : location;
+  return path.split(/[\\/]/).findLast(Boolean) ?? path;
+}

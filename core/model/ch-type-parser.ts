@@ -1,7 +1,7 @@
 import { type ChField, type ChType, GEO_NAMES, INTERVAL_UNITS, nullable } from './ch-type.ts';
 import { TypeScanner } from './ch-type-scanner.ts';
 
-export const MAX_TYPE_DEPTH = 100;
+const MAX_TYPE_DEPTH = 100;
 
 type Rule = (scanner: TypeScanner, depth: number) => ChType;
 

@@ -25,6 +25,12 @@ export interface Progress {
   detail?: string;
 }
 
+/** How much of the job is done, from 0 to 1, if its size is known. */
+export function shareDone({ rows, bytes, totalRows, totalBytes }: Progress): number | undefined {
+  if (totalRows) return Math.min(1, rows / totalRows);
+  return totalBytes ? Math.min(1, bytes / totalBytes) : undefined;
+}
+
 /** What Check found in one column, or, without a column, in whole rows. */
 export interface Finding {
   column?: string;

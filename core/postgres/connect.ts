@@ -1,5 +1,6 @@
 import type { NetConnectOpts } from 'node:net';
 import pg from 'pg';
+import { PLAYGROUND } from '../model/connection.ts';
 import type { TaskContext } from '../model/context.ts';
 import { assertAllowed } from '../stores/endpoints.ts';
 import { type Address, resolveAddress } from './address.ts';
@@ -10,7 +11,6 @@ import { passwordFor } from './password.ts';
 import { Session } from './session.ts';
 import { type Encryption, encryptions } from './tls.ts';
 
-export const PLAYGROUND = 'playground';
 const NO_TLS = 'The server does not support SSL connections';
 
 interface Route {

@@ -5,6 +5,7 @@ import type { Rules } from '../codec/encode/rules.ts';
 import type { Vector } from '../codec/vector.ts';
 import { Zone } from '../codec/wire/zone.ts';
 import { nullVector } from '../formats/null-vector.ts';
+import { memoized } from '../model/cached.ts';
 import { printChType } from '../model/ch-type-printer.ts';
 import type { Column } from '../model/column.ts';
 import { SluiceError } from '../model/errors.ts';
@@ -71,10 +72,6 @@ function tap(wanted: Column, given: Column[], mapping?: MappingSpec, changes?: C
 /** Makes blocks have exactly these columns, whichever they have and of whatever types. It counts `changes` afresh. */
 export function conformer(columns: Column[], mapping?: MappingSpec, changes?: Changes): (block: Block) => Block {
   changes?.clear();
-  const taps = new WeakMap<Column[], ((block: Block) => Vector)[]>();
-  return (block) => {
-    const known = taps.get(block.columns) ?? columns.map((column) => tap(column, block.columns, mapping, changes));
-    taps.set(block.columns, known);
-    return { ...block, columns, vectors: known.map((take) => take(block)) };
-  };
+  const tapsOf = memoized((given: Column[]) => columns.map((column) => tap(column, given, mapping, changes)));
+  return (block) => ({ ...block, columns, vectors: tapsOf(block.columns).map((take) => take(block)) });
 }

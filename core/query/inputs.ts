@@ -1,7 +1,3 @@
-import { randomUUID } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
-import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import type { Block } from '../codec/block.ts';
 import { writeNative } from '../codec/native/write.ts';
 import { Vector } from '../codec/vector.ts';
@@ -9,7 +5,7 @@ import type { EngineTable } from '../engine/engine.ts';
 import { printStructure } from '../model/ch-type-printer.ts';
 import type { Column } from '../model/column.ts';
 import type { TaskContext } from '../model/context.ts';
-import { localFile } from '../stores/local.ts';
+import { spool } from '../stores/local.ts';
 import { exposedType } from './engine-types.ts';
 
 /** Rows on their way into the engine. */
@@ -43,9 +39,7 @@ export function streamedTable(given: Column[], blocks: Rows = []): EngineTable {
 /** A table in a scratch file. The engine can read it often, and need not run beside a query that makes the rows. */
 export async function spooledTable(given: Column[], blocks: Rows, context: TaskContext): Promise<EngineTable> {
   const columns = exposedColumns(given);
-  const path = join(await context.scratch(), `${randomUUID()}.native`);
-  await pipeline(nativeBytes(columns, blocks), createWriteStream(path), { signal: context.signal });
-  const file = await localFile(path);
+  const file = await spool('the rows of a query', nativeBytes(columns, blocks), context);
   return file.size === 0
     ? streamedTable(given)
     : { kind: 'file', file, format: 'Native', structure: printStructure(columns) };

@@ -1,4 +1,5 @@
 import type { EngineContext } from '../engine/engine.ts';
+import { numbered } from '../formats/numbered.ts';
 import type { Source } from '../formats/source.ts';
 import { sumChanges } from '../model/result.ts';
 import type { QuerySource } from '../model/source-spec.ts';
@@ -33,11 +34,7 @@ export async function openQuery(
     async *blocks({ limit } = {}) {
       const query = await bindQuery(spec.sql, tables, context, { withRows: true });
       const sql = limit === undefined ? query.sql : `${query.sql} LIMIT ${limit}`;
-      let firstRow = 1;
-      for await (const { vectors, rows } of (await context.engine()).query({ ...query, sql }, context)) {
-        yield { columns, vectors, rows, origin: { file: "the query's result", firstRow, bytes: 0 } };
-        firstRow += rows;
-      }
+      for await (const block of numbered({ ...query, sql }, "the query's result", context)) yield { ...block, columns };
     },
   };
 }

@@ -1,4 +1,4 @@
-import { layoutOf } from '../codec/layout.ts';
+import { layoutOf, widthOf } from '../codec/layout.ts';
 import { Vector } from '../codec/vector.ts';
 import { partsOf } from '../mapping/nesting.ts';
 import type { ChType } from '../model/ch-type.ts';
@@ -15,7 +15,7 @@ export function sealedType(type: ChType): ChType {
   const layout = layoutOf(type);
   const parts = partsOf(type).map(sealedType);
   const contents: Record<typeof layout.kind, () => ChType> = {
-    fixed: () => ({ kind: 'FixedString', length: layout.kind === 'fixed' ? layout.width : 0 }),
+    fixed: () => ({ kind: 'FixedString', length: widthOf(type) }),
     string: () => ({ kind: 'String' }),
     array: () => ({ kind: 'Array', item: parts[0]! }),
     tuple: () => tupleOf(parts),

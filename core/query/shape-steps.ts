@@ -4,6 +4,7 @@ import type { Vector } from '../codec/vector.ts';
 import { weightOf } from '../codec/weight.ts';
 import type { EngineContext } from '../engine/engine.ts';
 import { nullVector } from '../formats/null-vector.ts';
+import { memoized } from '../model/cached.ts';
 import type { Column } from '../model/column.ts';
 import { conformer } from './conform.ts';
 import { QUERY_SETTINGS } from './engine-types.ts';
@@ -44,12 +45,10 @@ async function* batchesOf(blocks: AsyncIterable<Block>): AsyncGenerator<Block[]>
 /** Adds the computed columns after a block's own, without those that they replace. */
 function joiner({ computed }: Steps): (block: Block, values: Vector[]) => Block {
   const replaced = new Set(computed.map(({ name }) => name));
-  const joined = new WeakMap<Column[], Column[]>();
+  const joined = memoized((own: Column[]) => [...own.filter(({ name }) => !replaced.has(name)), ...computed]);
   return (block, values) => {
-    const stays = (_: unknown, index: number): boolean => !replaced.has(block.columns[index]!.name);
-    const columns = joined.get(block.columns) ?? [...block.columns.filter(stays), ...computed];
-    joined.set(block.columns, columns);
-    return { ...block, columns, vectors: [...block.vectors.filter(stays), ...values] };
+    const kept = block.vectors.filter((_, index) => !replaced.has(block.columns[index]!.name));
+    return { ...block, columns: joined(block.columns), vectors: [...kept, ...values] };
   };
 }
 

@@ -1,7 +1,8 @@
 import type { Block } from '../codec/block.ts';
-import { selectRows } from '../codec/select.ts';
+import { sliceRows } from '../codec/select.ts';
 import type { EngineContext } from '../engine/engine.ts';
 import type { ReadOptions, Source } from '../formats/source.ts';
+import { memoized } from '../model/cached.ts';
 import type { Column } from '../model/column.ts';
 import type { FileSource, Shape } from '../model/source-spec.ts';
 import { planShape, type ShapePlan } from './shape-plan.ts';
@@ -22,10 +23,7 @@ async function* firstRows(blocks: AsyncIterable<Block>, limit: number | undefine
       yield block;
       continue;
     }
-    const last = selectRows(
-      block,
-      Array.from({ length: missing }, (_, row) => row),
-    );
+    const last = sliceRows(block, 0, missing);
     const lastRow = last.origin?.rowNumbers?.at(-1) ?? 0;
     return yield { ...last, malformed: block.malformed?.filter(({ error }) => (error.details?.row ?? 0) <= lastRow) };
   }
@@ -33,15 +31,13 @@ async function* firstRows(blocks: AsyncIterable<Block>, limit: number | undefine
 
 /** Drops the columns that were read only for the expressions, and puts the others in order. */
 async function* withColumns(blocks: AsyncIterable<Block>, wanted: Column[]): AsyncGenerator<Block> {
-  const views = new WeakMap<Column[], { columns: Column[]; places: number[] }>();
+  const viewOf = memoized((given: Column[]) => {
+    const byName = new Map(given.map(({ name }, index) => [name, index]));
+    const places = wanted.flatMap(({ name }) => byName.get(name) ?? []);
+    return { places, columns: places.map((index) => given[index]!) };
+  });
   for await (const block of blocks) {
-    let view = views.get(block.columns);
-    if (!view) {
-      const byName = new Map(block.columns.map(({ name }, index) => [name, index]));
-      const places = wanted.flatMap(({ name }) => byName.get(name) ?? []);
-      view = { places, columns: places.map((index) => block.columns[index]!) };
-      views.set(block.columns, view);
-    }
+    const view = viewOf(block.columns);
     yield { ...block, columns: view.columns, vectors: view.places.map((index) => block.vectors[index]!) };
   }
 }

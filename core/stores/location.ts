@@ -2,6 +2,9 @@ import { SluiceError } from '../model/errors.ts';
 
 export type StoreKind = 'local' | 'http' | 's3' | 'gcs' | 'azure' | 'hdfs';
 
+/** The value of a `key=value` folder that stands for NULL. */
+export const HIVE_NULL = '__HIVE_DEFAULT_PARTITION__';
+
 const KIND_OF_SCHEME = new Map<string, StoreKind>([
   ['file', 'local'],
   ['http', 'http'],
@@ -51,10 +54,10 @@ export function childLocation(folder: string, path: string): string {
   return `${base}${base === '' || base.endsWith('/') ? '' : '/'}${path}${query}`;
 }
 
+let collator: Intl.Collator | undefined;
+
 /** Orders names as people count: `part-2` before `part-10`. */
 export function naturalOrder(left: string, right: string): number {
   collator ??= new Intl.Collator('en', { numeric: true });
   return collator.compare(left, right);
 }
-
-let collator: Intl.Collator | undefined;

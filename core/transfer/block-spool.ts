@@ -1,10 +1,10 @@
 import { appendFile, open, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import type { Block } from '../codec/block.ts';
 import { Vector } from '../codec/vector.ts';
 import type { Source } from '../formats/source.ts';
 import type { TaskContext } from '../model/context.ts';
+import { scratchPath } from '../stores/scratch.ts';
 
 type Parts = Pick<Vector, 'length' | 'nulls' | 'bytes' | 'starts' | 'ends'> & { children: Parts[] };
 
@@ -26,7 +26,7 @@ export class BlockSpool {
   }
 
   static async open(context: TaskContext): Promise<BlockSpool> {
-    const path = join(await context.scratch(), crypto.randomUUID());
+    const path = await scratchPath(context);
     await writeFile(path, '');
     return new BlockSpool(path);
   }

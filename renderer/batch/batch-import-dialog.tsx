@@ -1,12 +1,12 @@
 import { type ReactNode, useState } from 'react';
 import { distinctNames } from '../../core/mapping/sql-names.ts';
 import { PLAYGROUND } from '../../core/model/connection.ts';
+import { counted } from '../../core/model/counted.ts';
 import type { FileSource } from '../../core/model/source-spec.ts';
 import { spellTableName } from '../../core/model/table-name.ts';
 import { request } from '../bridge/bridge.ts';
 import { useDatabaseNames } from '../connections/connections-store.ts';
 import { follow } from '../jobs/jobs-store.ts';
-import { counted } from '../text/quantities.ts';
 import { closeDialog, Dialog, DialogActions } from '../ui/dialog.tsx';
 import { Form, SelectField, TextField } from '../ui/form.tsx';
 import { asOptions } from '../ui/inputs.tsx';

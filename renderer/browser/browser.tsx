@@ -1,13 +1,14 @@
 import clsx from 'clsx';
 import { Asterisk, ChevronRight, FolderOpen, RotateCw, SearchX } from 'lucide-react';
 import { Fragment, type ReactNode, useEffect, useMemo, useState } from 'react';
+import { counted } from '../../core/model/counted.ts';
 import type { Entry, Listing } from '../../core/model/listing.ts';
 import { refresh, useRequest } from '../bridge/use-request.ts';
 import { ConnectionRemedy } from '../connections/connection-remedy.tsx';
 import type { Place } from '../shell/view-store.ts';
 import { inFolder } from '../text/locations.ts';
 import { matches } from '../text/matching.ts';
-import { counted, dotted, formatBytes } from '../text/quantities.ts';
+import { dotted, formatBytes } from '../text/quantities.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { SearchBox } from '../ui/inputs.tsx';
 import { Empty, Failure, Loading, Spinner } from '../ui/states.tsx';

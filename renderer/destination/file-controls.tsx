@@ -1,11 +1,12 @@
 import clsx from 'clsx';
 import { FolderOpen } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { baseName } from '../../core/model/address.ts';
 import type { FileTarget } from '../../core/model/file-target.ts';
 import { findFormat, resolveCompression } from '../../core/model/formats.ts';
 import { bridge } from '../bridge/bridge.ts';
 import { pickFolder } from '../browser/picker.tsx';
-import { baseName, folderOf, inFolder, isRemote } from '../text/locations.ts';
+import { folderOf, inFolder, isRemote } from '../text/locations.ts';
 import { IconButton } from '../ui/button.tsx';
 import { Select, TextInput } from '../ui/inputs.tsx';
 import { Menu } from '../ui/menu.tsx';

@@ -1,3 +1,4 @@
+import { counted } from '../../core/model/counted.ts';
 import { codeOf } from '../../core/model/errors.ts';
 import type { FileTarget } from '../../core/model/file-target.ts';
 import type { JobSpec } from '../../core/model/job.ts';
@@ -6,7 +7,7 @@ import { request } from '../bridge/bridge.ts';
 import { isClickHouse } from '../connections/connections-store.ts';
 import { follow } from '../jobs/jobs-store.ts';
 import { concealed } from '../text/locations.ts';
-import { counted, dotted, formatBytes } from '../text/quantities.ts';
+import { dotted, formatBytes } from '../text/quantities.ts';
 import { confirmThen, type Warning } from '../ui/confirm.tsx';
 import { attempt } from '../ui/toast.tsx';
 import { currentSpec, showTab, useDraft } from '../workspace/draft-store.ts';

@@ -1,6 +1,7 @@
 import { Copy } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { counted, dotted, formatCount } from '../text/quantities.ts';
+import { counted } from '../../core/model/counted.ts';
+import { dotted, formatCount } from '../text/quantities.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Scroller } from '../ui/scroller.tsx';

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../core/model/counted.ts';
 import type { ColumnProfile } from '../../core/model/inspection.ts';
-import { counted, dotted, formatCount, formatShare } from '../text/quantities.ts';
+import { dotted, formatCount, formatShare } from '../text/quantities.ts';
 import styles from './grid.module.css';
 
 const FEWEST_SLOTS = 12;

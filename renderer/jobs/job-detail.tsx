@@ -2,6 +2,7 @@ import clsx from 'clsx';
 import type { ReactNode } from 'react';
 import type { ErrorReport } from '../../core/model/errors.ts';
 import type { JobRecord } from '../../core/model/job-record.ts';
+import { shareDone } from '../../core/model/result.ts';
 import { ConnectionRemedy } from '../connections/connection-remedy.tsx';
 import { formatMoment } from '../text/quantities.ts';
 import { Button } from '../ui/button.tsx';
@@ -15,7 +16,7 @@ import { type Figures, progressFigures, remarksOf, resultFigures } from './job-f
 import styles from './jobs.module.css';
 import { useJobs } from './jobs-store.ts';
 import { StateIcon } from './state-icon.tsx';
-import { type Sample, shareDone } from './throughput.ts';
+import type { Sample } from './throughput.ts';
 import { ThroughputChart } from './throughput-chart.tsx';
 
 function FigureList({ figures, samples }: { figures: Figures; samples: Sample[] }): ReactNode {

@@ -1,7 +1,9 @@
+import { counted } from '../../core/model/counted.ts';
 import type { JobRecord } from '../../core/model/job-record.ts';
 import type { JobResult, Progress } from '../../core/model/result.ts';
-import { counted, formatBytes, formatCount, formatDuration, formatRoughly, formatShare } from '../text/quantities.ts';
-import { pace, type Sample, shareDone } from './throughput.ts';
+import { shareDone } from '../../core/model/result.ts';
+import { formatBytes, formatCount, formatDuration, formatRoughly, formatShare } from '../text/quantities.ts';
+import { pace, type Sample } from './throughput.ts';
 
 /** Labels with their values. One without a value is not shown. */
 export type Figures = Record<string, string | false | undefined>;

@@ -1,4 +1,5 @@
 import type { Progress } from '../../core/model/result.ts';
+import { shareDone } from '../../core/model/result.ts';
 
 export interface Sample {
   /** Milliseconds since 1970. */
@@ -10,12 +11,6 @@ export interface Sample {
 const SPACING_MS = 500;
 const MOST_SAMPLES = 120;
 const RECENT = 10;
-
-/** How much of the job is done, from 0 to 1, if its size is known. */
-export function shareDone({ rows, bytes, totalRows, totalBytes }: Progress): number | undefined {
-  const share = totalRows ? rows / totalRows : totalBytes ? bytes / totalBytes : undefined;
-  return share && Math.min(share, 1);
-}
 
 /** A long job keeps every other sample whenever the list fills. One that starts a pass over begins a new list. */
 export function withSample(samples: Sample[], progress: Progress, at: number): Sample[] {

@@ -1,7 +1,7 @@
 import clsx from 'clsx';
 import { CircleAlert, CircleCheck, Info } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { counted } from '../text/quantities.ts';
+import { counted } from '../../core/model/counted.ts';
 import { Button } from '../ui/button.tsx';
 import { spotlightColumn } from '../workspace/draft-store.ts';
 import { FindingNote } from './finding-note.tsx';

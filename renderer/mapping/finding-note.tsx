@@ -1,8 +1,9 @@
 import clsx from 'clsx';
 import { CircleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { counted } from '../../core/model/counted.ts';
 import type { Finding } from '../../core/model/result.ts';
-import { counted, formatCount } from '../text/quantities.ts';
+import { formatCount } from '../text/quantities.ts';
 import { Remedies } from '../workspace/remedies.tsx';
 import styles from './mapping.module.css';
 

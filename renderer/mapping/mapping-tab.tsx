@@ -1,11 +1,12 @@
 import { useTable } from '@tanstack/react-table';
 import { BookOpen, RotateCcw } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { counted } from '../../core/model/counted.ts';
 import type { Answer } from '../bridge/use-request.ts';
 import { useCommand } from '../commands/registry.ts';
 import { showTypeReference } from '../reference/type-reference.tsx';
 import { matches } from '../text/matching.ts';
-import { counted, dotted, formatCount } from '../text/quantities.ts';
+import { dotted, formatCount } from '../text/quantities.ts';
 import { Button } from '../ui/button.tsx';
 import { SearchBox } from '../ui/inputs.tsx';
 import { Failure, Loading } from '../ui/states.tsx';

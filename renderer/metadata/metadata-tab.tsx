@@ -1,7 +1,8 @@
 import clsx from 'clsx';
 import { Fragment, type ReactNode, useState } from 'react';
+import { counted } from '../../core/model/counted.ts';
 import type { ParquetSummary, SourceDescription } from '../../core/model/inspection.ts';
-import { counted, dotted, formatBytes, formatCount } from '../text/quantities.ts';
+import { dotted, formatBytes, formatCount } from '../text/quantities.ts';
 import { type Option, Segments, Select } from '../ui/inputs.tsx';
 import { Scroller } from '../ui/scroller.tsx';
 import { VirtualList } from '../ui/virtual-list.tsx';

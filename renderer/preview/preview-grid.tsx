@@ -1,9 +1,9 @@
 import { type ReactNode, useEffect, useState } from 'react';
+import { counted } from '../../core/model/counted.ts';
 import type { SourceSpec } from '../../core/model/source-spec.ts';
 import { request } from '../bridge/bridge.ts';
 import { type Answer, useRequest } from '../bridge/use-request.ts';
 import { DataGrid } from '../grid/data-grid.tsx';
-import { counted } from '../text/quantities.ts';
 import { Button } from '../ui/button.tsx';
 import { attempt } from '../ui/toast.tsx';
 import { type Contents, PREVIEW_ROWS } from '../workspace/use-contents.ts';

@@ -1,6 +1,7 @@
 import { Database, Eye, FlaskConical, FolderOutput, RotateCw, SquareTerminal, Table2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { PLAYGROUND } from '../../core/model/connection.ts';
+import { counted } from '../../core/model/counted.ts';
 import type { DatabaseObject } from '../../core/model/listing.ts';
 import { exportSchema } from '../batch/schema-export-dialog.tsx';
 import { refresh, useRequest } from '../bridge/use-request.ts';
@@ -10,7 +11,7 @@ import { openConsole } from '../console/console-store.ts';
 import { useView } from '../shell/view-store.ts';
 import { matches } from '../text/matching.ts';
 import { namingControls } from '../text/option-labels.ts';
-import { counted, dotted, formatBytes, formatCount } from '../text/quantities.ts';
+import { dotted, formatBytes, formatCount } from '../text/quantities.ts';
 
 import { SearchBox } from '../ui/inputs.tsx';
 import { Spinner } from '../ui/states.tsx';

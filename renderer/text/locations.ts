@@ -1,4 +1,4 @@
-import { isUrl, replaceSecrets } from '../../core/model/address.ts';
+import { baseName, isUrl, replaceSecrets } from '../../core/model/address.ts';
 
 /** The path or URL as it may be shown, or used to name something. */
 export function concealed(address: string): string {
@@ -11,12 +11,6 @@ export function isRemote(location: string): boolean {
 
 export function hasWildcard(location: string): boolean {
   return /[*{]/.test(location) || (location.includes('?') && !/^https?:/i.test(location));
-}
-
-/** The last segment of a path or URL, without a URL's query. */
-export function baseName(location: string): string {
-  const path = /^https?:/i.test(location) ? location.replace(/\?.*/, '') : location;
-  return path.split(/[\\/]/).findLast(Boolean) ?? path;
 }
 
 export function folderOf(location: string): string {

@@ -13,10 +13,6 @@ export const formatDuration = (milliseconds: number): string => prettyMs(millise
 export const formatMoment = (milliseconds: number): string => moment.format(milliseconds);
 export const formatClock = (milliseconds: number): string => clock.format(milliseconds);
 
-export function counted(count: number, noun: string): string {
-  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 /** Never rounds a little to 0% or nearly all to 100%. */
 export function formatShare(share: number): string {
   if (share > 0 && share < 0.01) return '<1%';

@@ -1,3 +1,4 @@
+import { mapParts } from '../../core/mapping/nesting.ts';
 import { bareType, type ChType } from '../../core/model/ch-type.ts';
 import { printChType } from '../../core/model/ch-type-printer.ts';
 
@@ -11,13 +12,8 @@ export function shortPgType(sql: string): string {
     .replace(/^character varying/, 'varchar');
 }
 
-function withoutWrappers(wrapped: ChType): ChType {
-  const type = bareType(wrapped);
-  if (type.kind === 'Array') return { ...type, item: withoutWrappers(type.item) };
-  if (type.kind === 'Map') return { ...type, key: withoutWrappers(type.key), value: withoutWrappers(type.value) };
-  return 'fields' in type
-    ? { ...type, fields: type.fields.map((field) => ({ ...field, type: withoutWrappers(field.type) })) }
-    : type;
+function withoutWrappers(type: ChType): ChType {
+  return mapParts(bareType(type), withoutWrappers);
 }
 
 /** Leaves out `Nullable` and its like at every depth. The structure spells the type in full. */

@@ -1,8 +1,8 @@
 import clsx from 'clsx';
 import { CircleAlert, LoaderCircle, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { baseName } from '../../core/model/address.ts';
 import type { ErrorReport } from '../../core/model/errors.ts';
-import { baseName } from '../text/locations.ts';
 import { namingControls } from '../text/option-labels.ts';
 import styles from './states.module.css';
 

@@ -1,4 +1,5 @@
 import { snakeCase } from '../../core/mapping/sql-names.ts';
+import { baseName } from '../../core/model/address.ts';
 import { PLAYGROUND } from '../../core/model/connection.ts';
 import type { FileTarget } from '../../core/model/file-target.ts';
 import type { SourceSpec } from '../../core/model/source-spec.ts';
@@ -7,7 +8,7 @@ import type { TableTarget } from '../../core/model/table-target.ts';
 import { findConnection } from '../connections/connections-store.ts';
 import { useJobs } from '../jobs/jobs-store.ts';
 import { useAppInfo } from '../settings/settings-store.ts';
-import { baseName, concealed, folderOf, inFolder } from '../text/locations.ts';
+import { concealed, folderOf, inFolder } from '../text/locations.ts';
 
 /** A wildcard such as `*.csv` has no name of its own, so its folder gives one. */
 function nameAt(location: string): string {

@@ -1,12 +1,14 @@
 import { Braces, FileText, Table2 } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { baseName } from '../../core/model/address.ts';
+import { counted } from '../../core/model/counted.ts';
 
 import type { SourceDescription } from '../../core/model/inspection.ts';
 import type { SourceSpec } from '../../core/model/source-spec.ts';
 import type { Answer } from '../bridge/use-request.ts';
 import { browse } from '../shell/view-store.ts';
-import { baseName, concealed, folderOf } from '../text/locations.ts';
-import { counted, dotted, formatBytes } from '../text/quantities.ts';
+import { concealed, folderOf } from '../text/locations.ts';
+import { dotted, formatBytes } from '../text/quantities.ts';
 import { Spinner } from '../ui/states.tsx';
 import type { Contents } from './use-contents.ts';
 import styles from './workspace.module.css';

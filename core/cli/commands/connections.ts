@@ -1,7 +1,7 @@
 import { text as readAll } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { type Connection, connectionSchema, type Secrets, secretsSchema } from '../../model/connection.ts';
+import { type Connection, connectionSchema, isStore, type Secrets, secretsSchema } from '../../model/connection.ts';
 import { parseConnectionText } from '../../model/connection-text.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { secretVariable } from '../../profiles/secret-store.ts';
@@ -16,7 +16,7 @@ interface AddFlags {
 }
 
 function placeOf(connection: Connection): string {
-  if (connection.kind !== 'postgres' && connection.kind !== 'clickhouse') {
+  if (isStore(connection)) {
     return [connection.url, connection.endpoint].filter(Boolean).join(' at ');
   }
   const { user, host = 'localhost', port, database = '' } = connection;

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { counted } from '../../model/counted.ts';
 import type { JobSpec } from '../../model/job.ts';
 import { readName, splitOutside } from '../../model/option-values.ts';
 import { asFlag, buildJob, optionsFor } from '../../model/options.ts';
@@ -7,7 +8,7 @@ import { addFlags, DB_FLAG, misuse, repeated, wholeNumber } from '../flags.ts';
 import { explanationText } from '../inspection-text.ts';
 import type { Invocation } from '../invocation.ts';
 import { runOrSave, SAVE_FLAG } from '../run-jobs.ts';
-import { count, table as tableText } from '../terminal.ts';
+import { table as tableText } from '../terminal.ts';
 
 interface Flags {
   from?: string[];
@@ -53,7 +54,7 @@ async function show(spec: JobSpec, limit: number, invocation: Invocation): Promi
   const data = rows.slice(0, limit);
   const truncated = rows.length > limit;
   invocation.answer({ rows: data.length, columns, data, truncated }, () => tableText(columns, data));
-  if (truncated) invocation.remark(`Only the first ${count(limit, 'row')}. Use --rows for more, or --to for all.`);
+  if (truncated) invocation.remark(`Only the first ${counted(limit, 'row')}. Use --rows for more, or --to for all.`);
 }
 
 export function addQuery(program: Command, invocation: Invocation): void {

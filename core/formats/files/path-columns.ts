@@ -3,7 +3,7 @@ import querystring from 'node:querystring';
 import { type ChType, nullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { localPathOf } from '../../stores/local-path.ts';
-import { shownLocation, storeKindOf } from '../../stores/location.ts';
+import { HIVE_NULL, shownLocation, storeKindOf } from '../../stores/location.ts';
 import { literalPrefix } from '../../stores/wildcard.ts';
 import { parseScalar, type Scalar } from '../scalars.ts';
 
@@ -13,7 +13,6 @@ export interface Constant {
   value: Scalar;
 }
 
-export const HIVE_NULL = '__HIVE_DEFAULT_PARTITION__';
 const KEY_VALUE = /^([^=]+)=(.*)$/s;
 
 function segmentsOf(path: string): string[] {

@@ -1,7 +1,7 @@
 import type { Block } from '../../codec/block.ts';
 import { Loss } from '../../codec/cell.ts';
 import { Trait } from '../../codec/parse/traits.ts';
-import { selectRows } from '../../codec/select.ts';
+import { sliceRows } from '../../codec/select.ts';
 import type { Vector } from '../../codec/vector.ts';
 import { nullVector } from '../../formats/null-vector.ts';
 import type { Source } from '../../formats/source.ts';
@@ -9,6 +9,7 @@ import { type FormatTraits, hasWholeCalendar, traitsOf } from '../../mapping/exp
 import { type FileRequest, noConversion } from '../../mapping/export/plan.ts';
 import { wishesOf } from '../../mapping/export/wishes.ts';
 import { chFamily } from '../../mapping/families.ts';
+import { memoized } from '../../model/cached.ts';
 import { type ChType, isNullable, NULLABLE_STRING, nullable } from '../../model/ch-type.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
 import type { Column } from '../../model/column.ts';
@@ -52,10 +53,11 @@ function findFaults(take: Take, block: Block, onFault: OnFault): void {
     take(block);
   } catch (error) {
     if (!(error instanceof SluiceError)) throw error;
-    const rows = Uint32Array.from(Array(block.rows).keys());
-    const halves = block.rows > 1 ? [rows.subarray(0, block.rows >> 1), rows.subarray(block.rows >> 1)] : [];
-    for (const half of halves) findFaults(take, selectRows(block, half), onFault);
     if (block.rows === 1) onFault(reportOf(error));
+    if (block.rows <= 1) return;
+    const middle = block.rows >> 1;
+    findFaults(take, sliceRows(block, 0, middle), onFault);
+    findFaults(take, sliceRows(block, middle, block.rows), onFault);
   }
 }
 
@@ -98,13 +100,11 @@ class ConformedSource implements Reader {
   }
 
   private async *read(losses: Loss[]): AsyncGenerator<[Block, Take[]]> {
-    const known = new WeakMap<Column[], Take[]>();
+    const takersOf = memoized((given: Column[]) =>
+      this.columns.map((column, index) => takerOf(column, given, losses[index]!, this.mapping)),
+    );
     for await (const block of this.source.blocks({ columns: this.columns.map(({ sourceName }) => sourceName) })) {
-      const takers =
-        known.get(block.columns) ??
-        this.columns.map((column, index) => takerOf(column, block.columns, losses[index]!, this.mapping));
-      known.set(block.columns, takers);
-      yield [block, takers];
+      yield [block, takersOf(block.columns)];
     }
   }
 }

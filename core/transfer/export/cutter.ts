@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import type { Block } from '../../codec/block.ts';
-import { selectRows } from '../../codec/select.ts';
+import { sliceRows } from '../../codec/select.ts';
 import { weightOf } from '../../codec/weight.ts';
 import type { PartWriter, WrittenFile } from './part-writer.ts';
 import type { Piece } from './partitions.ts';
@@ -10,13 +10,6 @@ import type { Piece } from './partitions.ts';
 const AIM = 0.9;
 /** A file's rows are kept up to this weight, so that it can be written again if it comes out too large. */
 const KEPT_BYTES = 128 << 20;
-
-function slice(block: Block, start: number, end: number): Block {
-  return selectRows(
-    block,
-    Uint32Array.from({ length: end - start }, (_, index) => start + index),
-  );
-}
 
 /** Cuts a run of rows into files, where the folder changes and before a file outgrows its maximum. */
 export class Cutter {
@@ -63,8 +56,8 @@ export class Cutter {
         full = fitting < block.rows;
         if (full) {
           const count = Math.max(fitting, taken.weight === 0 ? 1 : 0);
-          if (count < block.rows) this.putBack.unshift({ folder, block: slice(block, count, block.rows) });
-          block = slice(block, 0, count);
+          if (count < block.rows) this.putBack.unshift({ folder, block: sliceRows(block, count, block.rows) });
+          block = sliceRows(block, 0, count);
         }
         taken.weight += weightOf(block);
         if (taken.weight > KEPT_BYTES) taken.pieces.length = 0;

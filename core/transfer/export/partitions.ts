@@ -4,6 +4,7 @@ import { selectRows } from '../../codec/select.ts';
 import { weightOf } from '../../codec/weight.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
+import { HIVE_NULL } from '../../stores/location.ts';
 
 /** Rows that belong in one folder, which is empty or ends with a slash. */
 export interface Piece {
@@ -14,7 +15,6 @@ export interface Piece {
 /** Rows are sorted into their folders this many bytes at a time. */
 const WINDOW_BYTES = 64 << 20;
 const MOST_PARTITIONS = 20_000;
-const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 
 const percent = (character: string): string =>
   Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&');
@@ -40,7 +40,7 @@ function folderNamer(columns: Column[], keys: string[]): (block: Block, row: num
     let folder = '';
     for (const { index, prefix, spell } of levels) {
       const value = spell(vectors[index]!, row);
-      folder += `${prefix}${value === null ? NULL_FOLDER : safeName(value)}/`;
+      folder += `${prefix}${value === null ? HIVE_NULL : safeName(value)}/`;
     }
     return folder;
   };

@@ -2,6 +2,7 @@ import { qualifiedName, quoteLiteral } from '../../mapping/sql-names.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { JobSpec } from '../../model/job.ts';
 import type { JobResult } from '../../model/result.ts';
+import { sumChanges } from '../../model/result.ts';
 import type { DatabaseSource } from '../../model/source-spec.ts';
 import { spellTableName } from '../../model/table-name.ts';
 import { HIDDEN_PREFIX } from '../../postgres/catalog.ts';
@@ -83,7 +84,7 @@ function total(results: [table: string, result: JobResult][]): JobResult {
   return {
     rows: sum((result) => result.rows),
     read: sum((result) => result.read),
-    changed: changed.length > 0 ? Object.fromEntries(changed) : undefined,
+    changed: sumChanges(Object.fromEntries(changed)),
     verified: results.every(([, result]) => result.verified) || undefined,
     ...(checked
       ? { check: { findings, untested: [] } }

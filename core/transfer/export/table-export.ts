@@ -3,7 +3,7 @@ import { styleOf } from '../../formats/text-out/quoting.ts';
 import type { TaskContext } from '../../model/context.ts';
 import type { JobSpec } from '../../model/job.ts';
 import { type JobResult, sumChanges } from '../../model/result.ts';
-import { Findings } from '../import/findings.ts';
+import { Findings } from '../findings.ts';
 import type { Destination } from './destination.ts';
 import type { Output } from './output.ts';
 import type { ReadRequest } from './table-reader.ts';

@@ -5,11 +5,12 @@ import { listNames } from '../../mapping/plan-problems.ts';
 import type { ErrorReport } from '../../model/errors.ts';
 import type { ImportColumn } from '../../model/plan.ts';
 import type { JobResult } from '../../model/result.ts';
+import { sumChanges } from '../../model/result.ts';
 import { Transaction } from '../../postgres/transaction.ts';
+import { EXAMPLES, Findings } from '../findings.ts';
 import { findCastFaults } from './cast-faults.ts';
 import { copyBatches } from './copy-batches.ts';
 import { type Batch, encodeBlock, openEncoder } from './feed.ts';
-import { EXAMPLES, Findings } from './findings.ts';
 import type { Load } from './load.ts';
 import { readBlocks } from './reading.ts';
 import { findRepeatedKeys } from './repeated-keys.ts';
@@ -111,11 +112,10 @@ export async function checkLoad(load: Load): Promise<JobResult> {
     ...(target.where === undefined ? [] : ['the --where condition, so the findings include rows that it would drop']),
     ...(usesServer ? [] : staged.map((name) => `column "${name}", since the connection is read-only`)),
   ];
-  const allChanged = { ...everything.changed(), ...changed };
   return {
     rows: pass.read,
     read: pass.read,
-    changed: Object.keys(allChanged).length > 0 ? allChanged : undefined,
+    changed: sumChanges(everything.changed(), changed),
     check: { findings: pass.findings.list(), untested },
   };
 }

@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { CH_TO_PG } from '../../../core/mapping/ch-to-pg.ts';
-import { connect, PLAYGROUND } from '../../../core/postgres/connect.ts';
+import { PLAYGROUND } from '../../../core/model/connection.ts';
+import { connect } from '../../../core/postgres/connect.ts';
 import { testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { columnLoader, literalSource } from '../../support/literals.ts';

@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { baseName } from '../../../core/model/address.ts';
 import { OPTION_TABLE } from '../../../core/model/option-table.ts';
 import { indentJson } from '../../../renderer/grid/indent-json.ts';
 import { pace, withSample } from '../../../renderer/jobs/throughput.ts';
-import { baseName, folderOf, inFolder } from '../../../renderer/text/locations.ts';
+import { folderOf, inFolder } from '../../../renderer/text/locations.ts';
 import { namingControls, OPTION_LABELS } from '../../../renderer/text/option-labels.ts';
 import { formatShare } from '../../../renderer/text/quantities.ts';
 

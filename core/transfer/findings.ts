@@ -1,5 +1,5 @@
-import type { ErrorReport, Fix } from '../../model/errors.ts';
-import type { Finding } from '../../model/result.ts';
+import type { ErrorReport, Fix } from '../model/errors.ts';
+import type { Finding } from '../model/result.ts';
 
 export const EXAMPLES = 5;
 const NUMBERS = /^(smallint|integer|bigint|numeric)/;
