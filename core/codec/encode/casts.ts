@@ -33,6 +33,11 @@ function changeTest(target: PgType, step: string | undefined): ((value: string) 
   if (step) return (value) => `${value}::${step}::${sql}::${step} <> ${value}::${step}`;
   if (name === 'money')
     return (value) => `(${value} !~ '[0-9]' OR ${digitsOf(value)} <> ${digitsOf(`${value}::money::text`)})`;
+  if (name === 'geography') {
+    // PostGIS wraps a coordinate that is out of range, which moves the bounding box.
+    const [geometry, box] = ['geometry', 'box3d'].map((sibling) => sql.replace(/geography(\(.*)?$/, sibling));
+    return (value) => `${value}::${geometry}::${box}::text <> ${value}::${sql}::${geometry}::${box}::text`;
+  }
   const unbounded = name === 'bit' || name === 'varbit' ? 'varbit' : name;
   const isBounded = target.length !== undefined || (name === 'interval' && sql !== name);
   return isBounded ? (value) => `${value}::${unbounded}::text <> ${value}::${sql}::text` : undefined;
@@ -50,7 +55,7 @@ export function textRoute(source: ChType, declared: PgType): Route {
     cast: (value) => `${value}${step ? `::${step}${isArray ? '[]' : ''}` : ''}::${declared.sql}`,
     guard: test && {
       changes: isArray ? (value) => `EXISTS (SELECT FROM unnest(${value}) AS item WHERE ${test('item')})` : test,
-      problem: `would be rounded, cut or padded by ${scalar.sql}`,
+      problem: `would be rounded, cut, wrapped or padded by ${scalar.sql}`,
     },
   };
 }

@@ -1,5 +1,6 @@
 import { quoteName } from '../../mapping/sql-names.ts';
 import { SluiceError } from '../../model/errors.ts';
+import { serverFieldsOf } from '../../postgres/errors.ts';
 import { findCastFaults, type StagedFault } from './cast-faults.ts';
 import { copyBatches, isRowError } from './copy-batches.ts';
 import type { Feed } from './feed.ts';
@@ -18,6 +19,9 @@ export interface TableSteps {
   /** Statements that check now what COMMIT would, while a row can still be named and Cancel still works. */
   checkDeferred: string[];
 }
+
+/** Some input functions, such as those of PostGIS, hstore and tsvector, call bad text an internal or a syntax error. */
+const ODD_REFUSALS = /^(XX000|42|0A)/;
 
 function filterStatement({ destination, target }: Load, stage: Stage): string {
   return stage.remove(
@@ -84,7 +88,8 @@ export async function loadStaged(load: Load, feed: Feed, steps: TableSteps): Pro
   const analyze = key.length > 0 ? [`ANALYZE ${stage.sql} (${key.map(quoteName).join(', ')})`] : [];
   await session.script([...analyze, 'SAVEPOINT sluice_merge']);
   const { tally, faults } = await settle(load, feed, stage, steps, false).catch(async (error) => {
-    if (!isRowError(error)) throw error;
+    const mayBeCast = stage.fields.some(({ cast }) => cast) && ODD_REFUSALS.test(serverFieldsOf(error)?.code ?? '');
+    if (!isRowError(error) && !mayBeCast) throw error;
     await session.script(['ROLLBACK TO sluice_merge']);
     return settle(load, feed, stage, steps, true);
   });

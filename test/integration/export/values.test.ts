@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { runJob } from '../../../core/transfer/run.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { exportBench, failureOf } from '../../support/export.ts';
 
-const { db, folder, save, loadLike } = await exportBench();
+const { db, folder, context, save, loadLike } = await exportBench();
 await db.run(`CREATE TYPE mood AS ENUM ('new', 'done'); CREATE DOMAIN cents AS numeric(9,2);
   CREATE TYPE item AS (id integer, "the name" text); CREATE TYPE visit AS (host inet, price numeric, items item[])`);
 
@@ -77,6 +78,10 @@ describe('departures from the documented types keep every value', () => {
     expect(Object.keys(JSON.parse(geo).columns)).toEqual(['v', 'web', 'plain']);
     expect((await duckdb(`SELECT v::VARCHAR FROM '${path}'`))[0]).toEqual(['POINT (1 2)']);
     expect(await db.rows(`TABLE ${await loadLike('places', path)}`)).toEqual(await db.rows('TABLE places'));
+    const source = { kind: 'files', locations: [path] };
+    await runJob({ version: 1, source, target: { kind: 'table', db: db.url, table: 'new_places' } }, context());
+    const srids = 'SELECT gis.st_srid(v), gis.st_srid(web), gis.st_srid(plain) FROM new_places WHERE v IS NOT NULL';
+    expect(await db.rows(srids)).toEqual([['4326', '3857', '0']]);
   });
 });
 

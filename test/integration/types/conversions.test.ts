@@ -103,6 +103,17 @@ describe('a value that the column holds as it is', () => {
   });
 });
 
+test.each([
+  ['geometry', 'POINT(1'],
+  ['tsvector', 'a:x'],
+  ['regclass', 'nowhere'],
+])('a value that %s refuses with an error of an unusual class is still named', async (column, value) => {
+  await expect(load(csv(value), column)).rejects.toMatchObject({
+    code: 'value_does_not_fit',
+    details: { row: 1, column: 'v', value },
+  });
+});
+
 describe('a value that the column would change', () => {
   test.each([
     ['integer', typed('Decimal(9, 1)', "'-2.5'"), '-3'],
@@ -121,6 +132,7 @@ describe('a value that the column would change', () => {
     ['varchar(2)', typed('String', "'ab  '"), 'ab'],
     ['"char"', csv('ab'), 'a'],
     ['bit(4)', csv('10'), '1000'],
+    ['geography', csv('POINT(200 80)'), '0101000020E610000000000000000064C00000000000005440'],
     ['date', typed('DateTime', "'2024-02-29 10:00:00'"), '2024-02-29'],
     ['time', typed('DateTime', "'2024-02-29 10:00:00'"), '10:00:00'],
     ['timestamptz', typed('DateTime64(9)', "'2024-01-01 00:00:00.123456789'"), '2024-01-01 00:00:00.123456+00'],
