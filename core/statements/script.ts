@@ -1,7 +1,15 @@
-import { hasSqlDetails, loadModule, type Node, parseSync, type RawStmt, type ScanToken, scanSync } from 'libpg-query';
+import { setFlagsFromString } from 'node:v8';
+import type { Node, RawStmt, ScanToken } from 'libpg-query';
 import { messageOf, SluiceError } from '../model/errors.ts';
 
 const LONGEST_SCRIPT = 64 << 20;
+
+// After one statement V8 would optimise the grammar's huge function, with 1 GB of memory. A module keeps the
+// budget that it was loaded with, so the engine still gets the usual one.
+setFlagsFromString('--wasm-tiering-budget=2000000000');
+const { hasSqlDetails, loadModule, parseSync, scanSync } = await import('libpg-query');
+await loadModule();
+setFlagsFromString('--wasm-tiering-budget=13000000');
 
 /** One statement of a script. PostgreSQL's parser counts in bytes from the script's start, and so does this. */
 export class Statement {
@@ -57,7 +65,7 @@ function syntaxError(error: unknown, sql: string): SluiceError {
   return new SluiceError('invalid_statement', `Line ${line}: ${problem}.`, hint, { line });
 }
 
-export async function parseScript(sql: string): Promise<Statement[]> {
+export function parseScript(sql: string): Statement[] {
   const script = Buffer.from(sql);
   if (script.length > LONGEST_SCRIPT) {
     throw new SluiceError('limit_exceeded', 'The script is larger than 64 MB.', 'Split it, or run it with psql.');
@@ -65,7 +73,6 @@ export async function parseScript(sql: string): Promise<Statement[]> {
   // The parser would take a NUL for the end, and the rest would be skipped without a word.
   if (script.includes(0)) refuse('The script holds a NUL character.', 'Save it as UTF-8.');
   if (sql.trim() === '') return [];
-  await loadModule();
   try {
     return (parseSync(sql).stmts ?? []).map((raw) => new Statement(script, raw));
   } catch (error) {

@@ -4,7 +4,7 @@ import { parseScript } from '../../core/statements/script.ts';
 
 /** Runs a script on a session of its own, in this process, and gives each statement's result. */
 export async function runScript(db, sql, context) {
-  const script = await parseScript(sql);
+  const script = parseScript(sql);
   await using session = await connect(db, context);
   return await Array.fromAsync(runStatements(script, { ...context, session }));
 }

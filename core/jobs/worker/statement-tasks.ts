@@ -22,7 +22,7 @@ export async function* statements(
   { db, sql, standardOutput }: Script & { standardOutput: boolean },
   context: EngineContext,
 ): AsyncGenerator<StatementResult> {
-  const script = await parseScript(sql);
+  const script = parseScript(sql);
   await using session = await connect(db, context);
   yield* shown(runStatements(script, { ...context, session }, { input: true, output: standardOutput }));
   if (session.status === 'I') return;
@@ -36,7 +36,7 @@ export async function* statements(
 let consoleSession: Session | undefined;
 
 export async function* consoleStatements({ db, sql }: Script, context: EngineContext): AsyncGenerator<StatementResult> {
-  const script = await parseScript(sql);
+  const script = parseScript(sql);
   if (consoleSession?.closed) {
     await consoleSession.close();
     consoleSession = undefined;
