@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
@@ -10,6 +10,7 @@ import { SluiceError } from '../model/errors.ts';
 import type { LogLine } from '../model/job-record.ts';
 import { packageFile, programFile } from '../model/programs.ts';
 import type { Progress } from '../model/result.ts';
+import { sluiceHome } from '../profiles/home.ts';
 import { type Ending, interruption } from './interruption.ts';
 import {
   GRACE_MILLISECONDS,
@@ -39,13 +40,28 @@ interface Pending {
 
 const KEPT_OUTPUT = 4000;
 
-function nodeBinary(): string {
-  if (process.env.SLUICE_NODE) return process.env.SLUICE_NODE;
+/** Blocks are buffers outside the heap, and by default every 64 MB of them starts a full collection. */
+const V8_FLAGS = ['--external-memory-accounted-in-global-limit', '--heap-growing-percent=40'];
+
+/** Another release of Node.js may refuse V8's flags, so only the one that ships with Sluice gets them. */
+function nodeCommand(): [binary: string, ...flags: string[]] {
+  if (process.env.SLUICE_NODE) return [process.env.SLUICE_NODE];
   const manifest = createRequire(packageFile('package.json')).resolve('node/package.json');
   const shipped = join(dirname(manifest), 'bin', process.platform === 'win32' ? 'node.exe' : 'node');
   // With install scripts turned off, the package has no binary.
   const hostWillDo = !process.versions.electron && Number.parseInt(process.versions.node, 10) >= 24;
-  return hostWillDo && !existsSync(shipped) ? process.execPath : shipped;
+  return hostWillDo && !existsSync(shipped) ? [process.execPath] : [shipped, ...V8_FLAGS];
+}
+
+/** Loading modules is most of a small job. Node.js would make the home folder readable for everyone. */
+function compileCache(): string | undefined {
+  const folder = join(sluiceHome(), 'compile-cache');
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return folder;
+  } catch {
+    return undefined;
+  }
 }
 
 /** A process that runs tasks, and that can be killed at any moment. It loads nothing heavy into the host. */
@@ -69,8 +85,10 @@ export class WorkerProcess {
     const descriptors = Array.from({ length: Math.max(2, ...shared) + 1 }, (_, fd) =>
       fd === 2 ? 'pipe' : shared.includes(fd) ? fd : 'ignore',
     );
-    this.child = spawn(nodeBinary(), [fileURLToPath(programFile('worker')), scratch], {
-      env: { UV_THREADPOOL_SIZE: '8', ...process.env, ...temporary, TZ: 'UTC', AWS_EC2_METADATA_DISABLED: 'true' },
+    const [binary, ...flags] = nodeCommand();
+    const defaults = { UV_THREADPOOL_SIZE: '8', NODE_COMPILE_CACHE: compileCache() };
+    this.child = spawn(binary, [...flags, fileURLToPath(programFile('worker')), scratch], {
+      env: { ...defaults, ...process.env, ...temporary, TZ: 'UTC', AWS_EC2_METADATA_DISABLED: 'true' },
       stdio: [...descriptors, 'ipc'],
       windowsHide: true,
     });

@@ -1,3 +1,4 @@
+import { flushCompileCache } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { closeEngines } from '../../transfer/engines.ts';
 import { GRACE_MILLISECONDS, type HostMessage, type WorkerMessage } from '../protocol.ts';
@@ -19,6 +20,7 @@ async function exit(): Promise<void> {
   await Promise.race([Promise.all(tasks.map((task) => task.finished)).then(closeEngines), sleep(GRACE_MILLISECONDS)]);
   try {
     await scratch.remove();
+    flushCompileCache();
   } finally {
     // An orderly exit would wait for a thread that is still inside the engine.
     process.kill(process.pid, 'SIGKILL');
