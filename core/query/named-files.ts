@@ -15,7 +15,9 @@ function filesAt(tokens: Token[], at: number): { strings: Token[]; last: Token }
   // After a bucket's URL, two strings may be a key and its secret.
   const most = isWord(first, /^(file|url)$/i) ? 3 : 2;
   const strings: Token[] = [];
-  for (let next = at + 2; strings.length < most && tokens[next]?.kind === 'string'; next += 2) {
+  for (let next = at + 2; strings.length < most; next += 2) {
+    const isFormat = strings.length === 1 && tokens[next]?.kind === 'name';
+    if (tokens[next]?.kind !== 'string' && !isFormat) break;
     strings.push(tokens[next]!);
     if (isSymbol(tokens[next + 1], ')')) return { strings, last: tokens[next + 1]! };
     if (!isSymbol(tokens[next + 1], ',')) break;
