@@ -30,3 +30,14 @@ export interface Block {
   origin?: Origin;
   malformed?: MalformedRow[];
 }
+
+/** Passes the blocks on, and adds their rows to the tally. */
+export async function* tallied(
+  blocks: AsyncIterable<Block> | Iterable<Block>,
+  tally: { rows: number },
+): AsyncGenerator<Block> {
+  for await (const block of blocks) {
+    tally.rows += block.rows;
+    yield block;
+  }
+}

@@ -111,3 +111,13 @@ export function mapParts(type: ChType, map: (part: ChType, index: number) => ChT
   if (type.kind === 'Map') return { ...type, key: map(type.key, 0), value: map(type.value, 1) };
   return type.kind === 'Array' ? { ...type, item: map(type.item, 0) } : type;
 }
+
+/** The type with every type in it changed, innermost first. */
+export function mapDeep(type: ChType, change: (type: ChType) => ChType): ChType {
+  return change(mapParts(type, (part) => mapDeep(part, change)));
+}
+
+/** Whether the type, or any type in it, passes the test. */
+export function holds(type: ChType, test: (type: ChType) => boolean): boolean {
+  return test(bareType(type)) || partsOf(type).some((part) => holds(part, test));
+}

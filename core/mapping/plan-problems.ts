@@ -6,6 +6,12 @@ import { unsupportedPart } from './fit.ts';
 const MAX_COLUMNS = 1600;
 const NAMES_SHOWN = 10;
 
+export const EMPTY_SOURCE: ErrorReport = {
+  code: 'column_mismatch',
+  message: 'The source is empty: it has no rows and no column names.',
+  hint: 'Check the file, and --skip-rows or --sheet.',
+};
+
 export function listNames(names: readonly string[]): string {
   const shown = names.slice(0, NAMES_SHOWN).map((name) => `"${name}"`);
   return shown.join(', ') + (names.length > shown.length ? ` and ${names.length - shown.length} more` : '');
@@ -67,11 +73,7 @@ export function planProblems(planned: ImportColumn[], target: TableTarget): Erro
     .map(noConversion);
   if (extra.length > 0) problems.push(extra.length === columns.length ? nothingMatches(extra) : extraColumns(extra));
   if (planned.length === 0) {
-    problems.push({
-      code: 'column_mismatch',
-      message: 'The source is empty: it has no rows and no column names.',
-      hint: 'Check the file, and --skip-rows or --sheet.',
-    });
+    problems.push(EMPTY_SOURCE);
   } else if (columns.length === 0) {
     const hint =
       'Include a column. If the names differ from those of the table, check --header or pair them with --map.';

@@ -101,6 +101,11 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error ? String(error.code) : undefined;
 }
 
+/** Whether this code is one with which Node.js turns down a server's certificate. */
+export function isUntrustedCertificate(code: string): boolean {
+  return /CERT|SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(code);
+}
+
 export function reportOf(error: unknown): ErrorReport {
   if (error instanceof SluiceError) {
     const { code, message, hint, details } = error;

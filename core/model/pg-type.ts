@@ -52,3 +52,6 @@ export interface ServerFacts {
   types: PgType[];
   accessMethods: string[];
 }
+
+/** Stands in where no database is named, or while it is still answering. */
+export const USUAL_SERVER: ServerFacts = { version: 170_000, encoding: 'UTF8', types: [], accessMethods: [] };

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { codeOf, type ErrorCode, messageOf, SluiceError } from '../model/errors.ts';
+import { codeOf, type ErrorCode, isUntrustedCertificate, messageOf, SluiceError } from '../model/errors.ts';
 
 /** What the server said, as an error's `details.postgres` keeps it. */
 type ServerFields = Partial<Record<(typeof FIELDS)[number], string>> & { message: string };
@@ -38,8 +38,6 @@ const MEANINGS: [RegExp, ErrorCode, string][] = [
   [/^(57P0|25P0[34]|0800)/, 'connection_lost', LOST_HINT],
 ];
 
-const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/;
-
 export function serverFieldsOf(error: unknown): ServerFields | undefined {
   return error instanceof SluiceError ? (error.details?.postgres as ServerFields | undefined) : undefined;
 }
@@ -72,7 +70,7 @@ export function connectionError(error: unknown, place: string): SluiceError {
     return serverError(wrongPassword ? Object.assign(error, { code: '28P01' }) : error);
   }
   const code = codeOf(error) ?? '';
-  if (UNTRUSTED.test(code)) {
+  if (isUntrustedCertificate(code)) {
     return new SluiceError(
       'host_not_trusted',
       `The certificate of ${place} could not be verified: ${messageOf(error)}`,

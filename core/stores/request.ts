@@ -1,14 +1,13 @@
 import pRetry from 'p-retry';
 import { z } from 'zod';
 import type { TaskContext } from '../model/context.ts';
-import { codeOf, messageOf, SluiceError } from '../model/errors.ts';
+import { codeOf, isUntrustedCertificate, messageOf, SluiceError } from '../model/errors.ts';
 
 const BACK_OFF = { retries: 4, minTimeout: 200, factor: 2, randomize: true };
 const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
 /** Azure's SDK reports a dropped connection as an AbortError. */
 const TRANSIENT_CODES =
   /^(ECONN\w+|EPIPE|ETIMEDOUT|EAI_AGAIN|E(NET|HOST)(UNREACH|DOWN)|ERR_STREAM_PREMATURE_CLOSE|RequestTimeout|InternalError|SlowDown|AbortError)$/;
-const UNTRUSTED_CODES = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
 
 /** Where the SDKs of AWS and Azure, and the HTTP store, keep a failed request's status. */
 const failureSchema = z.object({
@@ -53,7 +52,7 @@ export function requestError(error: unknown, url: string): unknown {
   if (status === 404 || status === 410) {
     return new SluiceError('not_found', `${url} was not found (${problem}).`, 'Check its spelling.', details);
   }
-  if (UNTRUSTED_CODES.test(reasonOf(error))) {
+  if (isUntrustedCertificate(reasonOf(error))) {
     const hint = "Give the certificate of the server's authority as the CA bundle of a saved connection.";
     return new SluiceError('host_not_trusted', `The certificate of ${url} is not trusted (${problem}).`, hint, details);
   }

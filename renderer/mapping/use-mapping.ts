@@ -2,16 +2,13 @@ import { useMemo } from 'react';
 import { reportOf } from '../../core/model/errors.ts';
 import { resolveFormat } from '../../core/model/formats.ts';
 import type { JobSpec } from '../../core/model/job.ts';
-import type { PgRelation, ServerFacts } from '../../core/model/pg-type.ts';
+import { type PgRelation, type ServerFacts, USUAL_SERVER } from '../../core/model/pg-type.ts';
 import { type Answer, useRequest, useSteady } from '../bridge/use-request.ts';
 import { isClickHouse } from '../connections/connections-store.ts';
 import type { Contents } from '../workspace/use-contents.ts';
 import { conversionMapping, exportMapping } from './export-mapping.ts';
 import { importMapping } from './import-mapping.ts';
 import type { Mapping } from './mapping.ts';
-
-/** Lets the mapping show while the database is still answering. */
-const USUAL_SERVER: ServerFacts = { version: 170_000, encoding: 'UTF8', types: [], accessMethods: [] };
 
 function mappingOf(
   { target, mapping }: JobSpec,

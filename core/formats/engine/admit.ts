@@ -2,12 +2,11 @@ import { layoutOf } from '../../codec/layout.ts';
 import { valueSpeller } from '../../codec/print/preview.ts';
 import type { Vector } from '../../codec/vector.ts';
 import type { Engine } from '../../engine/engine.ts';
-import { partsOf } from '../../mapping/nesting.ts';
+import { mapDeep, partsOf } from '../../mapping/nesting.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { Format } from '../../model/formats.ts';
-import { mapDeep } from './type-parts.ts';
 
 const SHOWN_BYTES = 200;
 

@@ -1,8 +1,7 @@
 import { layoutOf } from '../../codec/layout.ts';
 import { Vector } from '../../codec/vector.ts';
-import { itemOf, partsOf } from '../../mapping/nesting.ts';
+import { itemOf, mapDeep, partsOf } from '../../mapping/nesting.ts';
 import { bareType, type ChType, isNullable, nullable } from '../../model/ch-type.ts';
-import { mapDeep } from './type-parts.ts';
 
 // The engine has no NULL array and refuses a time of day, so such values travel in types that it
 // stores with the very bytes that they need. The file's schema then says what they really are.

@@ -1,5 +1,6 @@
 import type { Block } from '../../codec/block.ts';
 import type { EngineContext } from '../../engine/engine.ts';
+import { holds } from '../../mapping/nesting.ts';
 import { type ChField, NULLABLE_STRING } from '../../model/ch-type.ts';
 import { printStructure, quoteChName } from '../../model/ch-type-printer.ts';
 import type { Column } from '../../model/column.ts';
@@ -14,7 +15,6 @@ import { unpacked } from '../unpack.ts';
 import { engineFor } from './availability.ts';
 import { AS_TEXT_SETTINGS, READ_SETTINGS } from './format-settings.ts';
 import { describeTable, LITERAL_FORMATS, readingOf } from './reading.ts';
-import { holds } from './type-parts.ts';
 
 /** The engine only splits the file into cells, since its own reading of numbers and dates changes them. */
 async function readAsText(request: FileRequest, file: StoredFile, context: EngineContext): Promise<Source> {

@@ -2,6 +2,7 @@ import type { Block } from '../../codec/block.ts';
 import type { Vector } from '../../codec/vector.ts';
 import type { Engine, EngineContext, EngineSettings, EngineTable } from '../../engine/engine.ts';
 import { queryText } from '../../engine/rows.ts';
+import { holds, mapDeep } from '../../mapping/nesting.ts';
 import { bareType, type ChField, type ChType, nullable } from '../../model/ch-type.ts';
 import { parseChType } from '../../model/ch-type-parser.ts';
 import { printStructure } from '../../model/ch-type-printer.ts';
@@ -13,7 +14,6 @@ import { unwrapLists } from './carrier.ts';
 import { READ_SETTINGS } from './format-settings.ts';
 import { checkIntegers } from './msgpack.ts';
 import { refuseAbsentFields } from './protobuf.ts';
-import { holds, mapDeep } from './type-parts.ts';
 
 export interface ReadField extends ChField {
   /** Set where the engine would change the column's values. */

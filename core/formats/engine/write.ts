@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import type { EngineContext, EngineSettings } from '../../engine/engine.ts';
 import { holdsBytes } from '../../mapping/families.ts';
+import { holds } from '../../mapping/nesting.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { type Compression, resolveFormat } from '../../model/formats.ts';
 import { scratchPath } from '../../stores/scratch.ts';
@@ -14,7 +15,6 @@ import { wrapLists, wrappedType } from './carrier.ts';
 import { asCarriers, assertRows, type Insertion, insert } from './insert.ts';
 import { protobufSettings } from './protobuf.ts';
 import { readBack } from './read-back.ts';
-import { holds } from './type-parts.ts';
 
 /** The engine's own words for a codec, where they differ from Sluice's. */
 type Words = Partial<Record<Compression, string>>;

@@ -2,7 +2,7 @@ import type { EngineContext } from '../../engine/engine.ts';
 import { planImport } from '../../mapping/plan-import.ts';
 import type { PreviewRows, SourceDescription } from '../../model/inspection.ts';
 import type { MappingSpec } from '../../model/mapping-spec.ts';
-import type { PgRelation, ServerFacts } from '../../model/pg-type.ts';
+import { type PgRelation, type ServerFacts, USUAL_SERVER } from '../../model/pg-type.ts';
 import type { ImportPlan } from '../../model/plan.ts';
 import type { SourceSpec } from '../../model/source-spec.ts';
 import type { TableTarget } from '../../model/table-target.ts';
@@ -25,8 +25,6 @@ export interface Inspection {
   rows: PreviewRows;
 }
 
-const PLAIN_SERVER: ServerFacts = { version: 170000, encoding: 'UTF8', types: [], accessMethods: [] };
-
 async function lookUpTarget(
   { db, table }: TableTarget,
   context: EngineContext,
@@ -40,7 +38,7 @@ export function inspect({ source, mapping = {}, target, rows }: Request, context
     source,
     context,
     async (opening) => {
-      const found = target ? await lookUpTarget(target, context) : { server: PLAIN_SERVER };
+      const found = target ? await lookUpTarget(target, context) : { server: USUAL_SERVER };
       const opened = await opening;
       const { description } = opened;
       const mode = found.existing ? 'append' : 'create';

@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import type { Block } from '../../codec/block.ts';
+import { type Block, tallied } from '../../codec/block.ts';
 import type { EngineContext } from '../../engine/engine.ts';
 import type { Source } from '../../formats/source.ts';
 import { writeFile } from '../../formats/write-file.ts';
@@ -42,15 +42,9 @@ export class PartWriter {
   }
 
   async write(path: string, blocks: AsyncIterable<Block> | Iterable<Block>): Promise<Omit<WrittenFile, 'url'>> {
-    let rows = 0;
-    async function* counted(): AsyncGenerator<Block> {
-      for await (const block of blocks) {
-        rows += block.rows;
-        yield block;
-      }
-    }
-    await writeFile({ ...this.requestFor(counted()), path }, this.context);
-    return { rows, bytes: (await stat(path)).size };
+    const tally = { rows: 0 };
+    await writeFile({ ...this.requestFor(tallied(blocks, tally)), path }, this.context);
+    return { ...tally, bytes: (await stat(path)).size };
   }
 
   /** Call it for each draft that will be published. */

@@ -1,5 +1,5 @@
 import { pipeline } from 'node:stream/promises';
-import type { Block } from '../../codec/block.ts';
+import { tallied } from '../../codec/block.ts';
 import type { EngineContext } from '../../engine/engine.ts';
 import { delimitedBytes } from '../../formats/text-out/delimited.ts';
 import { jsonBytes } from '../../formats/text-out/json.ts';
@@ -14,16 +14,9 @@ function standardOutput({ format }: Output, { signal }: EngineContext): Place {
   return {
     async fill(blocks, writer) {
       const file = { url: '-', rows: 0, bytes: 0 };
-      async function* counted(): AsyncGenerator<Block> {
-        for await (const block of blocks) {
-          file.rows += block.rows;
-          yield block;
-        }
-      }
+      const spell = format.writer === 'json' ? jsonBytes : delimitedBytes;
       async function* bytes(): AsyncGenerator<Buffer> {
-        for await (const chunk of (format.writer === 'json' ? jsonBytes : delimitedBytes)(
-          writer.requestFor(counted()),
-        )) {
+        for await (const chunk of spell(writer.requestFor(tallied(blocks, file)))) {
           file.bytes += chunk.length;
           yield chunk;
         }

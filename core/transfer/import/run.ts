@@ -1,5 +1,6 @@
 import type { Source } from '../../formats/source.ts';
 import { planImport } from '../../mapping/plan-import.ts';
+import { EMPTY_SOURCE } from '../../mapping/plan-problems.ts';
 import { snakeCase } from '../../mapping/sql-names.ts';
 import { reportOf, SluiceError } from '../../model/errors.ts';
 import type { JobSpec } from '../../model/job.ts';
@@ -93,11 +94,7 @@ function loadNothing({ target, destination }: Job): JobResult {
   const table = spellTableName(destination);
   if (target.mode === 'append' || target.mode === 'upsert')
     return { rows: 0, read: 0, table, notes: ['The source is empty.'] };
-  throw new SluiceError(
-    'column_mismatch',
-    'The source is empty: it has no rows and no column names.',
-    'Check the file, and --skip-rows or --sheet.',
-  );
+  throw SluiceError.from(EMPTY_SOURCE);
 }
 
 /** Loads a source into a PostgreSQL table. It connects and reads the catalog while the source opens. */
