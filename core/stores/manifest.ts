@@ -14,16 +14,17 @@ const manifestSchema = z.object({
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 
-export async function readManifest(file: StoredFile): Promise<Manifest> {
+/** Reads a JSON file that an export left in its folder. */
+export async function readOwnJson<T>(file: StoredFile, schema: z.ZodType<T>, hint: string): Promise<T> {
   const text = (await file.read(0, file.size)).toString();
   try {
-    return manifestSchema.parse(JSON.parse(text));
+    return schema.parse(JSON.parse(text));
   } catch {
-    throw new SluiceError(
-      'invalid_job',
-      `${file.url} is damaged, or comes from a later release of Sluice.`,
-      'Update Sluice, or remove the manifest to treat the folder as a plain one.',
-      { file: file.url },
-    );
+    const message = `${file.url} is damaged, or comes from a later release of Sluice.`;
+    throw new SluiceError('invalid_job', message, hint, { file: file.url });
   }
+}
+
+export function readManifest(file: StoredFile): Promise<Manifest> {
+  return readOwnJson(file, manifestSchema, 'Update Sluice, or remove the manifest to treat the folder as a plain one.');
 }

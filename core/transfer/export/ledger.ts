@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import type { TaskContext } from '../../model/context.ts';
-import { SluiceError } from '../../model/errors.ts';
 import type { JobResult } from '../../model/result.ts';
 import { childLocation } from '../../stores/location.ts';
+import { readOwnJson } from '../../stores/manifest.ts';
 import type { Store, StoredFile } from '../../stores/store.ts';
 import { assertEmpty, openFolderStore, publishJson } from './folder.ts';
 import type { Output } from './output.ts';
@@ -19,14 +19,8 @@ const ledgerSchema = z.object({
 });
 type Entries = z.infer<typeof ledgerSchema>;
 
-export async function readLedger(file: StoredFile): Promise<Entries> {
-  const text = (await file.read(0, file.size)).toString();
-  try {
-    return ledgerSchema.parse(JSON.parse(text));
-  } catch {
-    const message = `${file.url} is damaged, or comes from a later release of Sluice.`;
-    throw new SluiceError('invalid_job', message, 'Pass --overwrite to export every table again.', { file: file.url });
-  }
+export function readLedger(file: StoredFile): Promise<Entries> {
+  return readOwnJson(file, ledgerSchema, 'Pass --overwrite to export every table again.');
 }
 
 /** Which tables of a schema export are finished. It lies in the folder, so that the same job run again goes on from there. */
