@@ -11,7 +11,7 @@ import { damaged } from './damage.ts';
 import type { WriteRequest } from './writer.ts';
 
 /** Each chunk is a trip to a zlib thread, so the default of 16 kB is slow. */
-const CHUNKS = { chunkSize: 1 << 18 };
+const CHUNKS = { chunkSize: 1 << 20 };
 
 /** Brotli's default, 11, writes less than a megabyte a second. */
 const BROTLI_LEVEL = 4;

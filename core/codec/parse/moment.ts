@@ -1,11 +1,10 @@
 import type { DateOrder } from '../../model/column.ts';
 import { daysFromCivil, daysInMonth, SECONDS_PER_DAY } from '../wire/calendar.ts';
-import { COLON, isDigit, MINUS, PLUS, POINT, SPACE, ZERO } from './ascii.ts';
+import { COLON, isDigit, LETTER_T, MINUS, PLUS, POINT, SPACE, ZERO } from './ascii.ts';
 import { readCalendarDate } from './date-spellings.ts';
 import { INFINITY } from './numeral.ts';
 import { Trait } from './traits.ts';
 
-const LETTER_T = 0x54;
 const LETTER_Z = 0x5a;
 const MAX_LENGTH = 80;
 const MAX_OFFSET = 16 * 3600;
@@ -58,7 +57,7 @@ export class Moment {
   }
 
   /** The spellings that programs write, without making a string. Gives zero for any other. */
-  scanIso(bytes: Buffer, start: number, end: number): number {
+  private scanIso(bytes: Buffer, start: number, end: number): number {
     this.reset();
     if (end - start < 10 || bytes[start + 4] !== MINUS || bytes[start + 7] !== MINUS) {
       return this.scanIsoClock(bytes, start, end) && !this.hasOffset ? Trait.time : 0;
@@ -81,7 +80,15 @@ export class Moment {
     const second = pair(bytes, start + 6);
     if ((hour | minute | second) < 0 || hour > 23 || minute > 59 || second > 59) return false;
     this.seconds = hour * 3600 + minute * 60 + second;
-    let at = start + 8;
+    return this.scanAfterSeconds(bytes, start + 8, end);
+  }
+
+  /** Reads the fraction and the offset that may end an ISO time. */
+  scanAfterSeconds(bytes: Buffer, start: number, end: number): boolean {
+    this.micros = 0;
+    this.offset = 0;
+    this.hasOffset = false;
+    let at = start;
     if (at + 1 < end && bytes[at] === POINT && isDigit(bytes[at + 1]!)) {
       let micros = 0;
       let digits = 0;
