@@ -9,7 +9,7 @@ import type { LogLine } from '../model/job-record.ts';
 import type { JobResult } from '../model/result.ts';
 import { logLineText } from './log-text.ts';
 import { ProgressBar } from './progress-bar.ts';
-import { harmlessJson } from './terminal.ts';
+import { harmlessJson, harmlessLines } from './terminal.ts';
 
 /** One run of the command line: its worker, its two output streams, and the signal that Ctrl-C aborts. */
 export class Invocation {
@@ -101,6 +101,7 @@ export class Invocation {
   }
 
   private log(line: LogLine): void {
-    if (this.debug || line.level === 'warn') this.remark(logLineText(line));
+    if (this.debug) this.remark(logLineText(line));
+    else if (line.level === 'warn') this.remark(`warning: ${harmlessLines(line.message)}`);
   }
 }

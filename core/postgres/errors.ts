@@ -31,6 +31,7 @@ const MEANINGS: [RegExp, ErrorCode, string][] = [
   [/^(23|44)/, 'constraint_violation', 'Correct the row. An import can set such rows aside with --rejects.'],
   [/^(22021|22P05)/, 'invalid_encoding', 'Use --encoding-check remove or replace, or a database in UTF8.'],
   [/^22/, 'value_does_not_fit', 'Correct the value. An import can set such rows aside with --rejects.'],
+  [/^storage/, 'invalid_option', "Correct the table's storage parameters, in --storage or the WITH list."],
   [/^55P03/, 'lock_timeout', 'Wait for the other session to finish, then run the job again.'],
   [/^53100/, 'disk_full', "Free some space on the server's disk and run the job again."],
   [/^(53300|57P03)/, 'connection_failed', 'The server takes no connections now. Try again, or lower --lanes.'],
@@ -42,11 +43,16 @@ export function serverFieldsOf(error: unknown): ServerFields | undefined {
   return error instanceof SluiceError ? (error.details?.postgres as ServerFields | undefined) : undefined;
 }
 
+/** A policy's refusal of a row shares its SQLSTATE with a missing privilege, and a bad storage parameter with bad data. */
+function stateOf({ routine = '', code = '' }: pg.DatabaseError): string {
+  if (routine === 'ExecWithCheckOptions') return '44000';
+  return /reloption/i.test(routine) ? 'storage' : code;
+}
+
 function serverError(error: pg.DatabaseError, query?: string): SluiceError {
   const present = FIELDS.filter((field) => error[field] !== undefined);
   const postgres = { ...Object.fromEntries(present.map((field) => [field, error[field]])), message: error.message };
-  // A policy's refusal of one row shares its SQLSTATE with a missing privilege.
-  const state = error.routine === 'ExecWithCheckOptions' ? '44000' : (error.code ?? '');
+  const state = stateOf(error);
   const [, code = 'database_error', hint] = MEANINGS.find(([pattern]) => pattern.test(state)) ?? [];
   return new SluiceError(
     code,

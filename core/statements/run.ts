@@ -28,7 +28,7 @@ function isHook(node: Node): boolean {
 }
 
 function jobOutcome(tag: string, job: JobResult): StatementResult {
-  return { tag: job.check ? 'CHECK' : tag, job };
+  return { tag: job.check ? 'CHECK' : tag, job: { ...job, notes: job.notes?.map(hintForStatements) } };
 }
 
 function resultOf({ tag, fields, rows }: Outcome): StatementResult {

@@ -42,14 +42,15 @@ function planNotes({ columns }: ImportPlan): string[] {
   });
 }
 
-/** A name such as `c7` says little to someone who knows the table. */
-function withTableColumn(error: unknown, { columns }: ImportPlan): unknown {
+/** A name such as `c7` says little to someone who knows the table, and a first row that fails may be a header. */
+function inTableTerms(error: unknown, { plan: { columns }, source: { description } }: Load): unknown {
   if (!(error instanceof SluiceError)) return error;
   const { code, message, hint, details } = error;
   const column = columns.find(({ source, match }) => match === 'matched' && source.name === details?.column);
   if (!column || snakeCase(column.name) === snakeCase(column.source.name)) return error;
   const named = message.replace(`column "${column.source.name}"`, (said) => `${said} ("${column.name}" in the table)`);
-  return new SluiceError(code, named, hint, details);
+  const header = !description.named && details?.line === 1 ? 'If line 1 is a header, use --header. ' : '';
+  return new SluiceError(code, named, header + hint, details);
 }
 
 async function survey(source: Source, context: TransferContext): Promise<Source> {
@@ -84,7 +85,7 @@ async function loadUntilItFits(job: Job, opened: Source): Promise<JobResult> {
       const wider = widerType(reportOf(error), load.plan);
       if (source.survey && callsForSurvey(error, load.plan)) source = await survey(source, context);
       else if (wider) widened.push(wider);
-      else throw withTableColumn(error, load.plan);
+      else throw inTableTerms(error, load);
     }
   }
 }

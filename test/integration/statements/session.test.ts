@@ -194,3 +194,16 @@ describe('a job spelled as a statement does what the job does', () => {
     await expect(run(spellStatement(specFor(name)))).rejects.toMatchObject({ code: 'target_exists' });
   });
 });
+
+test("a first row that does not fit is suspected of being a header, in a statement's own words", async () => {
+  const file = folder.write('other-names.csv', 'number\n1\n');
+  await expect(run(`COPY t (id) FROM '${file}'`)).rejects.toMatchObject({
+    hint: expect.stringMatching(/^If line 1 is a header, use header\./),
+  });
+  expect((await last(`COPY t (name) FROM '${file}'`)).job.notes.join()).toMatch(/use header\.$/);
+});
+
+test('a mistyped option of CREATE TABLE is not taken for a bad value in the file', async () => {
+  const statement = `CREATE TABLE u () WITH (copy_from = '${csv}', filfactor = 90)`;
+  await expect(run(statement)).rejects.toMatchObject({ code: 'invalid_option' });
+});
