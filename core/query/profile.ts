@@ -10,9 +10,8 @@ import { chFamily, fractionDigits, isNumber } from '../mapping/families.ts';
 import { bareType, type ChType } from '../model/ch-type.ts';
 import type { Column } from '../model/column.ts';
 import type { ColumnProfile } from '../model/inspection.ts';
-
 import { numberVector, streamedTable } from './inputs.ts';
-import { typedSource } from './typed-source.ts';
+import { withRealTypes } from './typed-source.ts';
 
 const SAMPLE_ROWS = 10_000;
 const SAMPLE_CELLS = 300_000;
@@ -33,10 +32,10 @@ const PROFILE = `
   SELECT toJSONString((
     place, toFloat64(sum(times)), toFloat64(count()),
     argMin(text, (ifNotFinite(magnitude, 0), text)), argMax(text, (ifNotFinite(magnitude, 0), text)),
-    minIf(magnitude, isFinite(magnitude)) AS low, maxIf(magnitude, isFinite(magnitude)) AS high,
+    hex(minIf(magnitude, isFinite(magnitude)) AS low), hex(maxIf(magnitude, isFinite(magnitude)) AS high),
     arrayMap(bar -> arraySum((x, n) -> if(least(floor((x / 2 - low / 2) / (high / 2 - low / 2) * ${BARS}), ${BARS - 1}) = bar, n, 0),
       groupArrayIf(magnitude, isFinite(magnitude)), groupArrayIf(times, isFinite(magnitude))), range(${BARS})),
-    groupArraySorted(${BARS})((-times, magnitude, text))))
+    groupArraySorted(${BARS})((-times, magnitude, text, hex(magnitude)))))
   FROM (SELECT place, text, any(size) AS magnitude, toFloat64(count()) AS times
     FROM (SELECT place, text, magnitude AS size FROM {cells:Table}) GROUP BY place, text)
   GROUP BY place`;
@@ -47,11 +46,14 @@ type Answer = [
   distinct: number,
   min: string,
   max: string,
-  low: number,
-  high: number,
+  lowBits: string,
+  highBits: string,
   bars: number[],
-  commonest: [negatedCount: number, magnitude: number | null, text: string][],
+  commonest: [negatedCount: number, magnitude: unknown, text: string, bits: string][],
 ];
+
+/** Floats come back as their bits, because the WebAssembly engine prints 1e300 as 1e30. */
+const floatOf = (bits: string): number => Buffer.from(bits, 'hex').readDoubleLE();
 
 const isTemporal = (type: ChType): boolean => ['date', 'timestamp', 'time'].includes(chFamily(type));
 
@@ -87,10 +89,13 @@ function cellsOf(vector: Vector, type: ChType, place: number, rows: number): Pic
 }
 
 /** Equal ranges where there are many values along a line, and otherwise the commonest values. */
-function histogramOf([, , distinct, , , low, high, bars, commonest]: Answer, type: ChType): ColumnProfile['histogram'] {
+function histogramOf(answer: Answer, type: ChType): ColumnProfile['histogram'] {
+  const [, , distinct, , , lowBits, highBits, bars, commonest] = answer;
+  const [low, high] = [floatOf(lowBits), floatOf(highBits)];
   if (distinct <= BARS || high <= low) {
-    const ordered = distinct <= BARS ? commonest.toSorted((a, b) => (a[1] ?? 0) - (b[1] ?? 0)) : commonest;
-    return ordered.map(([negated, , label]) => ({ label, count: -negated }));
+    const values = commonest.map(([negated, , label, bits]) => ({ label, count: -negated, at: floatOf(bits) || 0 }));
+    if (distinct <= BARS) values.sort((a, b) => a.at - b.at);
+    return values.map(({ label, count }) => ({ label, count }));
   }
   const edge = (bar: number): number => low * (1 - bar / BARS) + high * (bar / BARS);
   const spell = (bar: number): string =>
@@ -101,7 +106,7 @@ function histogramOf([, , distinct, , , low, high, bars, commonest]: Answer, typ
 /** Nulls, distinct values, range and histogram of each column, over the first rows. */
 export async function profile(given: Source, context: EngineContext): Promise<ColumnProfile[]> {
   const mapping = { allowLoss: true, encodingCheck: 'replace' } as const;
-  const source = await typedSource(given, given.description.columns, { glance: true, mapping });
+  const source = await withRealTypes(given, given.description.columns, { glance: true, mapping });
   const { columns } = source.description;
   const limit = Math.max(Math.min(SAMPLE_ROWS, Math.floor(SAMPLE_CELLS / columns.length)), FEWEST_ROWS);
   const cells: Pick<Block, 'vectors' | 'rows'>[] = [];

@@ -12,7 +12,7 @@ import { openWithPaths } from './json-paths.ts';
 import { nullListGuard } from './null-lists.ts';
 import { factsOf } from './parquet-facts.ts';
 import { isSymbol, isWord, mentioned, tokensOf } from './sql-text.ts';
-import { type QueryOptions, surveyed, typedSource } from './typed-source.ts';
+import { type QueryOptions, surveyed, withRealTypes } from './typed-source.ts';
 
 export type TableOpener = (spec: FileSource | DatabaseSource) => Promise<Source>;
 
@@ -54,7 +54,7 @@ export async function openTables(
     const source = await surveyed(given, options);
     const all = source.description.columns;
     const named = mentioned(sql, all);
-    const typed = await typedSource(source, named.length > 0 ? named : all.slice(0, 1), options);
+    const typed = await withRealTypes(source, named.length > 0 ? named : all.slice(0, 1), options);
     const views = await exactViews(source, typed.description.columns);
     opened.push({ name, source: typed, all, views });
   }

@@ -97,7 +97,7 @@ export async function surveyed(source: Source, { glance }: QueryOptions): Promis
 }
 
 /** Some of a surveyed source's columns, with real types for text, and every block with exactly those. */
-export async function typedSource(source: Source, wanted: Column[], options: QueryOptions): Promise<Source> {
+export async function withRealTypes(source: Source, wanted: Column[], options: QueryOptions): Promise<Source> {
   const columns = await typedColumns(source, wanted, options);
   const changes: Changes = new Map();
   return {

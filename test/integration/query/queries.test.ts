@@ -387,6 +387,13 @@ describe('a column profile', () => {
     expect(h.histogram).toHaveLength(12);
   });
 
+  test('has the whole exponent of very large numbers', async () => {
+    const select = 'SELECT (range + 1) * 1e300 AS many, [1e300, 1e50][range % 2 + 1] AS two FROM range(13)';
+    const [many, two] = await profileOf(await parquet('huge.parquet', select));
+    expect(many.histogram[0].label).toBe('1e+300 to 2e+300');
+    expect(two.histogram.map(({ label }) => Number(label))).toEqual([1e50, 1e300]);
+  });
+
   test('is made for every type, far dates and nested values too', async () => {
     const profiles = await profileOf(awkward);
     expect(profiles.map(({ nulls }) => nulls)).toEqual([0, 1, 1, 1, 1, 1, 1]);
