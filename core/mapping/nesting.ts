@@ -1,7 +1,4 @@
 import { bareType, type ChField, type ChType, type GeoName } from '../model/ch-type.ts';
-import type { PgType } from '../model/pg-type.ts';
-import { isNumber, pgFamily } from './families.ts';
-import { withoutDomains } from './pg-types.ts';
 
 const GEO_ITEMS: Record<Exclude<GeoName, 'Point'>, GeoName> = {
   Ring: 'Point',
@@ -47,60 +44,6 @@ export function partsOf(type: ChType): ChType[] {
 export function isFigure(wrapped: ChType): boolean {
   const type = bareType(wrapped);
   return type.kind === 'Geo' && ['Point', 'Ring', 'LineString'].includes(type.name);
-}
-
-type Shape = (type: ChType) => boolean;
-
-const recordOf =
-  (...shapes: Shape[]): Shape =>
-  (type) => {
-    const fields = fieldsOf(type);
-    return fields?.length === shapes.length && fields.every((field, index) => shapes[index]!(field.type));
-  };
-const point = recordOf(isNumber, isNumber);
-const points: Shape = (type) => point(itemOf(type) ?? { kind: 'Nothing' });
-
-const GEOMETRIC_SHAPES: Record<string, Shape> = {
-  point,
-  lseg: points,
-  path: points,
-  polygon: points,
-  box: recordOf(point, point),
-  circle: recordOf(point, isNumber),
-  line: recordOf(isNumber, isNumber, isNumber),
-};
-
-/** Whether the source's values are laid out as those of a geometric type are, whatever the source calls them. */
-export function hasShapeOf(source: ChType, declared: PgType): boolean {
-  const target = withoutDomains(declared);
-  return target.kind === 'base' && pgFamily(target) === 'geometric' && GEOMETRIC_SHAPES[target.name]!(source);
-}
-
-/** How a nested value lies in an array. */
-export interface Arrangement {
-  /** How many levels of lists become dimensions. */
-  levels: number;
-  /** What is found below them. */
-  leaf: ChType;
-  /** Set when the leaf is a record whose fields make one more dimension. */
-  spread?: ChField[];
-}
-
-export function arrange(source: ChType, element: PgType, dimensions: number): Arrangement {
-  const family = pgFamily(element);
-  const isElement = (type: ChType, levels: number): boolean => {
-    if (family === 'geometric') return hasShapeOf(type, element);
-    if (family === 'json' || family === 'array') return levels >= Math.max(dimensions, 1);
-    return isFigure(type) && family === 'text';
-  };
-  let levels = 0;
-  let leaf = source;
-  for (let item = itemOf(leaf); item && !isElement(leaf, levels); item = itemOf(leaf)) {
-    leaf = item;
-    levels++;
-  }
-  const whole = levels > 0 && (family === 'composite' || isElement(leaf, levels));
-  return { levels, leaf, spread: whole ? undefined : fieldsOf(leaf) };
 }
 
 /** The type with each type directly inside it replaced. */

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { isPostgresUrl } from '../model/address.ts';
 import { type Access, type PostgresConnection, postgresConnectionSchema, type Secrets } from '../model/connection.ts';
-import { partsOfUrl, unbracketed } from '../model/connection-text.ts';
+import { partsOfUrl, unbracketed } from '../model/connection-parts.ts';
 import { SluiceError } from '../model/errors.ts';
 
 /** A connection with libpq's defaults filled in. */

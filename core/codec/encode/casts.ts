@@ -1,5 +1,5 @@
+import { arrange } from '../../mapping/arrangement.ts';
 import { isNumber } from '../../mapping/families.ts';
-import { arrange } from '../../mapping/nesting.ts';
 import { arrayOf, TEXT, withoutDomains } from '../../mapping/pg-types.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import type { PgType } from '../../model/pg-type.ts';

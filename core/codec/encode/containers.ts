@@ -1,4 +1,5 @@
-import { type Arrangement, arrange, fieldsOf } from '../../mapping/nesting.ts';
+import { type Arrangement, arrange } from '../../mapping/arrangement.ts';
+import { fieldsOf } from '../../mapping/nesting.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import type { PgType } from '../../model/pg-type.ts';
 import type { ByteSink } from '../byte-sink.ts';

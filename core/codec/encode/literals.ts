@@ -1,5 +1,6 @@
+import { arrange } from '../../mapping/arrangement.ts';
 import { pgFamily } from '../../mapping/families.ts';
-import { arrange, fieldsOf, itemOf } from '../../mapping/nesting.ts';
+import { fieldsOf, itemOf } from '../../mapping/nesting.ts';
 import { MAX_ARRAY_DIMENSIONS, withoutDomains } from '../../mapping/pg-types.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
 import type { PgType } from '../../model/pg-type.ts';
