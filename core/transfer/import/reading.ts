@@ -1,12 +1,14 @@
 import type { Block } from '../../codec/block.ts';
 import type { Column } from '../../model/column.ts';
+import { absentColumnError } from './absent-columns.ts';
 import type { Load } from './load.ts';
 
 /** Thrown when a block has a column that the sample lacked, and that the table may want. */
 export class LateColumn extends Error {}
 
 /** The source's blocks, with progress reported. */
-export async function* readBlocks({ source, plan, destination, context, target, spec }: Load): AsyncGenerator<Block> {
+export async function* readBlocks(load: Load): AsyncGenerator<Block> {
+  const { source, plan, destination, context, target, spec } = load;
   const { description } = source;
   const planned = new Set(plan.columns.map((column) => column.source.name));
   const watchful = source.survey !== undefined && (!destination.existing || plan.missing.length > 0 || spec.check);
@@ -21,9 +23,13 @@ export async function* readBlocks({ source, plan, destination, context, target, 
   context.progress({ rows, bytes, totalRows: description.rows, totalBytes: description.bytes });
   for await (const block of source.blocks({ columns })) {
     context.signal.throwIfAborted();
-    if (watchful && block.columns !== known && block.columns.some(({ name }) => !planned.has(name)))
-      throw new LateColumn();
-    known = block.columns;
+    if (block.columns !== known && block.rows > 0) {
+      if (watchful && block.columns.some(({ name }) => !planned.has(name))) throw new LateColumn();
+      const absent = absentColumnError(block, load);
+      // The file may have the column after all, further on.
+      if (absent) throw source.survey ? new LateColumn() : absent;
+      known = block.columns;
+    }
     rows += block.rows;
     bytes += block.origin?.bytes ?? 0;
     context.progress({ rows, bytes });

@@ -320,3 +320,31 @@ test('finds an existing table by its exact name first, then as SQL would fold it
     'public."v1.0"',
   ]);
 });
+
+describe('files that differ in their columns', () => {
+  const both = [csv('id,v', '1,new'), csv('id', '2')];
+
+  test.each([
+    ['upsert', 'v text', both, {}],
+    ['append', "v text DEFAULT 'usual'", both, {}],
+    ['replace', 'v text', [both[0], csv('id,V', '2,new')], { ignoreExtra: true }],
+  ])('stop a job of mode %s rather than write NULL into %s', async (mode, column, files, mapping) => {
+    await db.run(
+      `CREATE TABLE uneven_${mode} (id int PRIMARY KEY, ${column}); INSERT INTO uneven_${mode} VALUES (9, 'old')`,
+    );
+    await expect(load(files, `uneven_${mode}`, { target: { mode }, mapping })).rejects.toMatchObject({
+      code: 'column_mismatch',
+      details: { file: files[1], column: 'v' },
+    });
+    expect(await all(`uneven_${mode}`)).toEqual([['9', 'old']]);
+  });
+
+  test('are appended where NULL is what the column would get anyway', async () => {
+    await db.run('CREATE TABLE uneven (id int, v text)');
+    await load(both, 'uneven', { target: { mode: 'append' } });
+    expect(await all('uneven')).toEqual([
+      ['1', 'new'],
+      ['2', null],
+    ]);
+  });
+});
