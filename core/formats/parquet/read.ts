@@ -1,24 +1,15 @@
-import { availableParallelism } from 'node:os';
 import type { Block } from '../../codec/block.ts';
 import type { EngineContext } from '../../engine/engine.ts';
-import { isNativeInstalled } from '../../engine/local.ts';
 import { BLOCK_ROWS } from '../block-size.ts';
 import { describeFile } from '../columns.ts';
 import type { FileRequest, ReadOptions, Source } from '../source.ts';
 import { declaredFields } from '../structure.ts';
 import { unpacked } from '../unpack.ts';
+import { needsEngine } from './engine-choice.ts';
 import { READ_SETTINGS, tableOf } from './engine-columns.ts';
 import { openParquet, type ParquetFile } from './parquet-file.ts';
 import { ParquetRows } from './rows.ts';
 import { summarize } from './summary.ts';
-
-/** A file this small is decoded in less time than the native engine takes to set up one query. */
-const SMALL_FILE = 1 << 18;
-/**
- * The WebAssembly engine takes 1.4 s to start, and then decodes no faster than the page reader. It repays
- * that only by working beside the encoder, on a file this large and with a core to spare.
- */
-const LARGE_FILE = 1 << 28;
 
 function rowsOf(parquet: ParquetFile, options: ReadOptions, context: EngineContext): ParquetRows {
   const wanted = options.columns && new Set(options.columns);
@@ -27,12 +18,6 @@ function rowsOf(parquet: ParquetFile, options: ReadOptions, context: EngineConte
     parquet.fields.filter(({ column }) => wanted?.has(column.name) ?? true),
     context,
   );
-}
-
-/** An engine that the user named reads even a small file. */
-export function needsEngine(size: number, { resources }: EngineContext): boolean {
-  if ((resources.engine ?? 'auto') !== 'auto') return true;
-  return size > SMALL_FILE && (isNativeInstalled() || (size > LARGE_FILE && availableParallelism() > 2));
 }
 
 export function blocksOf(parquet: ParquetFile, options: ReadOptions, context: EngineContext): AsyncIterable<Block> {

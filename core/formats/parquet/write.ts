@@ -6,14 +6,18 @@ import { codecFor } from '../codecs.ts';
 import { asCarriers, assertRows, insert } from '../engine/insert.ts';
 import type { WriteRequest } from '../writer.ts';
 import { amendFooter } from './amend.ts';
+import { prefersEngine } from './engine-choice.ts';
+import { flatElements } from './flat/elements.ts';
+import { writeFlatParquet } from './flat/write.ts';
 import { readFooter } from './footer.ts';
 
+const LEVEL = 1;
 const GROUP_ROWS = 1 << 17;
 /** Before compression. The engine holds a few row groups in memory. */
 const GROUP_BYTES = 64 << 20;
 
 function settingsOf(request: WriteRequest): EngineSettings {
-  const { rowGroupSize = GROUP_ROWS, compressionLevel = 1 } = request.target;
+  const { rowGroupSize = GROUP_ROWS, compressionLevel = LEVEL } = request.target;
   return {
     output_format_parquet_compression_method: codecFor(request, 'zstd'),
     output_format_compression_level: compressionLevel,
@@ -46,6 +50,18 @@ async function* inGroups(blocks: AsyncIterable<Block>, groupRows: number): Async
 }
 
 export async function writeParquet(request: WriteRequest, context: EngineContext): Promise<void> {
+  const elements = !prefersEngine(context) && codecFor(request, 'zstd') === 'zstd' && flatElements(request.columns);
+  if (!elements) return writeWithEngine(request, context);
+  const { rowGroupSize = GROUP_ROWS, compressionLevel = LEVEL } = request.target;
+  context.log({ level: 'debug', origin: 'job', message: 'Writing Parquet without the engine' });
+  await writeFlatParquet(request, elements, {
+    groupRows: rowGroupSize,
+    groupBytes: GROUP_BYTES,
+    level: compressionLevel,
+  });
+}
+
+async function writeWithEngine(request: WriteRequest, context: EngineContext): Promise<void> {
   const { rowGroupSize } = request.target;
   const blocks = rowGroupSize ? inGroups(request.blocks, rowGroupSize) : request.blocks;
   const sent = await insert({ ...request, blocks }, asCarriers(request, settingsOf(request)), context);

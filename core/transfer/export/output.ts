@@ -1,3 +1,4 @@
+import { prefersEngine } from '../../formats/parquet/engine-choice.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { FileTarget } from '../../model/file-target.ts';
 import {
@@ -65,5 +66,6 @@ export function outputOf(spec: JobSpec, context: TransferContext): Output {
 
 /** Lets the engine start while the job connects. A failure shows when the engine is used. */
 export function warmEngine({ format }: Output, context: TransferContext): void {
-  if (format.writer === 'engine' || format.writer === 'parquet') context.engine().catch(() => {});
+  if (format.writer === 'engine' || (format.writer === 'parquet' && prefersEngine(context)))
+    context.engine().catch(() => {});
 }

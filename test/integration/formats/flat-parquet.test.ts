@@ -1,0 +1,85 @@
+import { expect, test } from 'vitest';
+import { isNativeInstalled } from '../../../core/engine/local.ts';
+import { runJob } from '../../../core/transfer/run.ts';
+import { testContexts } from '../../support/context.ts';
+import { freshDatabase } from '../../support/database.ts';
+import { duckdb } from '../../support/duckdb.ts';
+import { freshFolder } from '../../support/folder.ts';
+
+const database = await freshDatabase();
+const folder = freshFolder();
+const newContext = testContexts();
+
+const RANDOM = {
+  flag: 'random() < 0.5',
+  small: '(random() * 65000 - 32500)::smallint',
+  whole: '(random() * 4e9 - 2e9)::int',
+  big: '(random() * 1.8e19 - 9e18)::bigint',
+  single: '(random() - 0.5)::real',
+  double: "CASE i WHEN 7 THEN 'NaN' ELSE (random() - 0.5) * 1e300 END",
+  d9: '(random() * 2e6 - 1e6)::numeric(9,2)',
+  d18: '(random() * 2e12 - 1e12)::numeric(18,4)',
+  d38: '(random()::numeric * 2e27 - 1e27)::numeric(38,10)',
+  day: "date '2000-01-01' + (random() * 1e6 - 5e5)::int",
+  clock: "time '00:00' + random() * interval '1 day'",
+  zoneless: "timestamp '2000-01-01' + (random() - 0.5) * interval '900 years'",
+  instant: "timestamptz '2000-01-01' + (random() - 0.5) * interval '900 years'",
+  words: 'repeat(chr(97 + (random() * 2000)::int), (random() * 200)::int)',
+  bytes: "decode(md5(random()::text), 'hex')",
+  doc: "jsonb_build_object('i', i)",
+  token: 'md5(random()::text)::uuid',
+  absent: 'NULL::int',
+};
+const BOUNDED = ['small', 'whole', 'big', 'single', 'double', 'd9', 'd18', 'day', 'zoneless', 'instant', 'words'];
+
+const columns = Object.entries(RANDOM).map(
+  ([name, value]) => `CASE WHEN random() < 0.9 OR i = 7 THEN ${value} END AS ${name}`,
+);
+await database.run(`SELECT setseed(0.27); CREATE TABLE t AS SELECT i, ${columns} FROM generate_series(1, 30000) i;
+  ALTER TABLE t ALTER i SET NOT NULL`);
+
+async function written(name, engine, query = 'TABLE t') {
+  const location = folder.path(`${name}.parquet`);
+  const context = newContext({ resources: { engine } });
+  const target = { kind: 'files', location, rowGroupSize: 12_000 };
+  await runJob({ version: 1, source: { kind: 'database', db: database.url, query }, target }, context);
+  return { file: `'${location}'`, byEngine: context.logged.some(({ origin }) => origin === 'chdb') };
+}
+
+test.skipIf(isNativeInstalled())(
+  'DuckDB reads the same types and values from the flat writer as from the engine',
+  async () => {
+    const [own, engines] = [await written('own', 'auto'), await written('engines', 'wasm')];
+    expect([own.byEngine, engines.byEngine]).toEqual([false, true]);
+    expect(await duckdb(`DESCRIBE FROM ${own.file}`)).toEqual(await duckdb(`DESCRIBE FROM ${engines.file}`));
+    const differing = `(FROM ${own.file} EXCEPT ALL FROM ${engines.file})`;
+    expect(await duckdb(`SELECT count(*), (SELECT count(*) FROM ${differing}) FROM ${own.file}`)).toEqual([
+      ['30000', '0'],
+    ]);
+  },
+);
+
+test('the bounds of a row group never make a reader skip its least or greatest value', async () => {
+  const { file } = await written('bounded', 'auto');
+  await duckdb(`CREATE TABLE whole AS FROM ${file}`);
+  for (const name of BOUNDED) {
+    const extremes = await duckdb(
+      `SELECT unnest([min(${name}), max(${name})])::text FROM whole GROUP BY (i - 1) // 12000`,
+    );
+    for (const [value] of extremes) {
+      const count = (from) => duckdb(`SELECT count(*) FROM ${from} WHERE ${name} = '${value}'`);
+      expect(await count(file), `${name} = ${value}`).toEqual(await count('whole'));
+    }
+  }
+  const stated = `SELECT stats_min_value, stats_max_value FROM parquet_metadata(${file}) WHERE path_in_schema = 'i'`;
+  expect(await duckdb(stated)).toEqual([
+    ['1', '12000'],
+    ['12001', '24000'],
+    ['24001', '30000'],
+  ]);
+});
+
+test('no rows give a file with columns alone', async () => {
+  const { file } = await written('empty', 'auto', 'SELECT i, words FROM t WHERE false');
+  expect(await duckdb(`SELECT count(i), count(words) FROM ${file}`)).toEqual([['0', '0']]);
+});
