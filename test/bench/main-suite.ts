@@ -1,5 +1,5 @@
-import { duckIntoPsql, exportRace, importRace, psqlCopy } from './races.ts';
-import { psql } from './workbench.ts';
+import { duckIntoPsql, psql } from './commands.ts';
+import { exportRace, importRace, psqlCopy } from './races.ts';
 
 const table = 'mixed';
 const DUCK = 'DuckDB into `psql \\copy`';

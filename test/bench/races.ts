@@ -1,16 +1,10 @@
 /** The kinds of race. A race has Sluice's command, a peer's, a reset before each, and a digest of what each made. */
 import { rmSync, statSync } from 'node:fs';
 import { duckdb } from '../support/duckdb.ts';
+import { duck, duckIntoPsql, psql, sluice } from './commands.ts';
 import { definitionOf, TABLES } from './data.ts';
-import { duck, psql, sluice } from './workbench.ts';
 
 const DUCK_TYPES = { jsonb: 'JSON', int8range: 'TEXT', tsvector: 'TEXT' };
-
-/** How DuckDB must spell a column for PostgreSQL's CSV. */
-function spelled([name, type]) {
-  if (type.endsWith('[]')) return `'{' || array_to_string(${name}, ',') || '}'`;
-  return type === 'jsonb' ? `to_json(${name})` : name;
-}
 
 /** Inference may choose a wider type than the peer is told, so values are compared as the table's types. */
 function tableDigest(bench, table) {
@@ -21,13 +15,6 @@ function tableDigest(bench, table) {
         .sql(`SELECT count(*), sum(hash_record_extended(ROW(${columns}), 0)::numeric) FROM t`)
         .catch(() => bench.sql(`SELECT count(*), sum(hashtextextended(ROW(${columns})::text, 0)::numeric) FROM t`)),
     );
-}
-
-export function duckIntoPsql(table, from, into = 't') {
-  const read = duck(
-    `COPY (SELECT ${TABLES[table].map(spelled)} FROM ${from}) TO '/dev/stdout' (FORMAT csv, HEADER false)`,
-  );
-  return (before = [], after = []) => `${read} | ${psql(...before, `\\copy ${into} FROM pstdin CSV`, ...after)}`;
 }
 
 /** An import into the table `t`, which exists beforehand if `existing` gives its constraints. */

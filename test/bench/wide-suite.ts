@@ -1,10 +1,10 @@
 /** Other shapes and other ways in. None should be slower than its peer. Each takes a share of `--rows`. */
 import { mkdirSync, rmSync } from 'node:fs';
 import { duckdb } from '../support/duckdb.ts';
+import { duckIntoPsql, psql, quoted, sluice } from './commands.ts';
 import { definitionOf, TABLES } from './data.ts';
-import { duckIntoPsql, exportRace, importRace, psqlCopy } from './races.ts';
+import { exportRace, importRace, psqlCopy } from './races.ts';
 import { bucketWith, distantPort } from './servers.ts';
-import { psql, quoted, sluice } from './workbench.ts';
 
 const table = 'mixed';
 const DUCK = 'DuckDB into `psql \\copy`';

@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { isNativeInstalled } from '../../core/engine/local.ts';
 import { launchStudio } from '../support/studio.ts';
 import { addDatabase, button, entry, field, openFile, pick, runJob, showTab, sidebar } from '../support/window.ts';
+import { sluice } from './commands.ts';
 import { median } from './measure.ts';
 import { openWorkbench } from './workbench.ts';
 
@@ -22,7 +23,7 @@ const { values: options } = parseArgs({
 const ROUNDS = 5;
 
 const engine = isNativeInstalled() ? 'native' : 'wasm';
-await using bench = await openWorkbench(engine, options.keep);
+await using bench = await openWorkbench('auto', options.keep);
 const large = await bench.file('mixed', Number(options.rows), 'parquet');
 const wide = await bench.file('wide', 200, 'parquet');
 const home = bench.output('user');
@@ -78,7 +79,8 @@ async function scrollListing(count) {
   }, name(count));
 }
 
-async function longestStall() {
+/** The time from the click to the result, and the longest frame in between. */
+async function importByWindow() {
   await openFile(page, large);
   await pick(page, 'bench');
   await page.evaluate(() => {
@@ -90,9 +92,16 @@ async function longestStall() {
       requestAnimationFrame(frame);
     });
   });
+  await bench.sql('CHECKPOINT');
+  const started = performance.now();
   const outcome = await runJob(page, () => button(page, 'Import').click());
   if (!outcome.includes(Number(options.rows).toLocaleString('en'))) throw new Error(outcome);
-  return page.evaluate(() => longestFrame);
+  return { took: performance.now() - started, stall: await page.evaluate(() => longestFrame) };
+}
+
+async function importByCommand() {
+  await bench.sql('CHECKPOINT');
+  return (await bench.shell(sluice(`import '${large}' --table by_command`))).seconds * 1000;
 }
 
 async function medianOf(rounds, measure) {
@@ -122,4 +131,8 @@ report(
 const frames = await scrollListing(Number(options.objects));
 report(`scrolling through ${options.objects} objects, median frame`, median(frames));
 report('the same, longest frame', Math.max(...frames));
-report(`longest stall during an import of ${options.rows} rows`, await longestStall(), 100);
+const byCommand = await importByCommand();
+const { took, stall } = await importByWindow();
+report(`longest stall during an import of ${options.rows} rows`, stall, 100);
+report('that import by the command line', byCommand);
+report('that import by the window, which may cost 5% more', took, Math.round(byCommand * 1.05));

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import pg from 'pg';
 import { duckdb } from '../support/duckdb.ts';
-import { postgresProgram, runOnce, startPostgres } from '../support/postgres-server.ts';
+import { runOnce, startPostgres } from '../support/postgres-server.ts';
+import { duckIntoPsql } from './commands.ts';
 import { definitionOf, MACROS, selectOf } from './data.ts';
 import { measure } from './measure.ts';
 
@@ -14,15 +14,6 @@ const FORMATS = {
   'csv.gz': 'FORMAT csv, COMPRESSION gzip',
   jsonl: 'FORMAT json',
 };
-
-export const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
-const script = (path) => `${quoted(process.execPath)} ${quoted(fileURLToPath(new URL(path, import.meta.url)))}`;
-
-/** Shell commands for the contestants. They find the server through the `PG*` variables. */
-export const sluice = (words) => `${script('../../dist/sluice.js')} ${words} --json`;
-export const psql = (...commands) =>
-  `${postgresProgram('psql')} -X -q -v ON_ERROR_STOP=1 ${commands.map((command) => `-c ${quoted(command)}`).join(' ')}`;
-export const duck = (sql) => `${script('duckdb-peer.ts')} ${quoted(`SET TimeZone = 'UTC'; ${sql}`)}`;
 
 /** One PostgreSQL with its default settings, and inputs that are made when first asked for. `keep` is a folder to keep them in. */
 export async function openWorkbench(engine, keep) {
@@ -68,14 +59,8 @@ export async function openWorkbench(engine, keep) {
     async table(table, rows) {
       const name = `${table}_${rows}`;
       if (tables.has(name)) return name;
-      const path = await bench.file(table, rows, 'csv');
-      await bench.shell(
-        psql(
-          `CREATE TABLE ${name} (${definitionOf(table)})`,
-          `\\copy ${name} FROM '${path}' CSV HEADER`,
-          `VACUUM ANALYZE ${name}`,
-        ),
-      );
+      const load = duckIntoPsql(table, `'${await bench.file(table, rows, 'parquet')}'`, name);
+      await bench.shell(load([`CREATE TABLE ${name} (${definitionOf(table)})`], [`VACUUM ANALYZE ${name}`]));
       tables.add(name);
       return name;
     },
