@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { NODE_COMPILE_CACHE } from './test/support/environment.ts';
 
 // Test processes are forked from this path. See test/emulate-native.sh.
 if (process.env.SLUICE_NODE) process.execPath = process.env.SLUICE_NODE;
@@ -6,7 +7,7 @@ if (process.env.SLUICE_NODE) process.execPath = process.env.SLUICE_NODE;
 const shared = {
   testTimeout: 120_000,
   hookTimeout: 120_000,
-  env: { AWS_EC2_METADATA_DISABLED: 'true', SLUICE_KEYCHAIN: 'none' },
+  env: { AWS_EC2_METADATA_DISABLED: 'true', SLUICE_KEYCHAIN: 'none', NODE_COMPILE_CACHE },
 };
 const POSTGRES = 'test/support/global-postgres.ts';
 

@@ -34,13 +34,19 @@ await db.run(`CREATE TABLE orders (id int PRIMARY KEY, total numeric(5,2), place
 await writeTrips(home.path('Downloads/trips.parquet'), 50_000);
 const orders = home.write('Downloads/orders.csv', 'id;total;placed;note\n3;1.239;03/04/2026;""\n4;2.5;05/06/2026;\n');
 
+/** The themes differ only in colour, so the second needs only the rules that look at it. */
+const RULES = { dark: {}, light: { runOnly: ['color-contrast', 'link-in-text-block'] } };
+/** A grid's rows are all made alike, and measuring the contrast of every cell is most of an audit. */
+const LATER_ROWS = '[role=row]:nth-child(n + 7)';
+
 async function audit(view) {
-  for (const colorScheme of ['dark', 'light']) {
+  for (const [colorScheme, rules] of Object.entries(RULES)) {
     await page.emulateMedia({ colorScheme });
     await page.waitForFunction(() => !document.getAnimations().some((animation) => animation instanceof CSSTransition));
     const { violations } = await new AxeBuilder({ page })
       .setLegacyMode()
-      .options({ resultTypes: ['violations'] })
+      .exclude(LATER_ROWS)
+      .options({ resultTypes: ['violations'], ...rules })
       .analyze();
     const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
     const found = serious.flatMap(({ id, nodes }) =>
