@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { rm, symlink } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
+import { scratchPath } from '../stores/scratch.ts';
 import type { Attaching } from './attachment.ts';
 import type { EngineSettings, EngineTable } from './engine.ts';
 import { serveOnLoopback } from './loopback.ts';
@@ -17,7 +17,7 @@ export const NATIVE_SETTINGS: EngineSettings = {
 /** The engine takes `* ? { }` in a path for wildcards and has no escape for them, so it gets a plainly named link. */
 async function plainPath(path: string, { context, cleanup }: Attaching): Promise<string> {
   if (!/[*?{}]/.test(path)) return resolve(path);
-  const link = join(await context.scratch(), randomUUID());
+  const link = await scratchPath(context);
   await symlink(resolve(path), link);
   cleanup.defer(() => rm(link, { force: true }));
   return link;

@@ -43,6 +43,7 @@ describe.skipIf(process.platform !== 'linux')('the app as electron-builder stage
         cwd: folder.root,
         env: { ...process.env, SLUICE_HOME: folder.path('home') },
         encoding: 'utf8',
+        stdio: 'pipe',
       });
     sluice('import', folder.write('in.csv', 'id,zip\n1,00123\n'), '--table', 'staged');
     expect(sluice('export', '-', '--format', 'JSONEachRow', '--table', 'staged')).toBe('{"id":1,"zip":"00123"}\n');

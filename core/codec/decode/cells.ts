@@ -1,7 +1,7 @@
 import type { FormatTraits } from '../../mapping/export/format-traits.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import type { Loss } from '../cell.ts';
-import { layoutOf } from '../layout.ts';
+import { widthOf } from '../layout.ts';
 import { Vector } from '../vector.ts';
 import type { Zone } from '../wire/zone.ts';
 
@@ -63,11 +63,6 @@ export class CellList {
 
 /** Converts the value at `view[start .. end]` and stores it at `out[at]`. */
 export type Convert = (view: DataView, start: number, end: number, out: DataView, at: number) => void;
-
-export function widthOf(type: ChType): number {
-  const layout = layoutOf(type);
-  return layout.kind === 'fixed' ? layout.width : 0;
-}
 
 function blankVector({ length, nulls }: Vector, width: number): Vector {
   return new Vector(length, { nulls, bytes: Buffer.alloc(length * width) });

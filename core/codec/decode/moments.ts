@@ -2,6 +2,7 @@ import { hasWholeCalendar } from '../../mapping/export/format-traits.ts';
 import type { WireName } from '../../mapping/export/wire.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { printChType } from '../../model/ch-type-printer.ts';
+import { widthOf } from '../layout.ts';
 import {
   daysFromCivil,
   MICROS_PER_SECOND,
@@ -9,8 +10,8 @@ import {
   PG_EPOCH_SECONDS,
   SECONDS_PER_DAY,
 } from '../wire/calendar.ts';
-import { getInt64, getTicks, setInt64, setTicks } from '../wire/integers.ts';
-import { type Convert, type Decoder, fixed, type Rules, swapped, widthOf } from './cells.ts';
+import { getInt64, getTicks, setInt64, setTicks, WORD } from '../wire/integers.ts';
+import { type Convert, type Decoder, fixed, type Rules, swapped } from './cells.ts';
 import { doesNotFit, outOfRange } from './faults.ts';
 import { setBig, setSmall } from './integers.ts';
 
@@ -18,7 +19,6 @@ import { setBig, setSmall } from './integers.ts';
 
 const INT32_MAX = 0x7fffffff;
 const FAR = 2 ** 30;
-const WORD = 2 ** 32;
 const EPOCH_HIGH = Math.floor((PG_EPOCH_SECONDS * MICROS_PER_SECOND) / WORD);
 const EPOCH_LOW = (PG_EPOCH_SECONDS * MICROS_PER_SECOND) % WORD;
 const ENGINE_CALENDAR = [daysFromCivil(1900, 1, 1) * SECONDS_PER_DAY, daysFromCivil(2300, 1, 1) * SECONDS_PER_DAY];

@@ -1,11 +1,11 @@
 import type { ByteSink } from '../byte-sink.ts';
+import { WORD } from '../wire/integers.ts';
 import { NUMERIC_SIGN } from '../wire/numeric.ts';
 import { setSmall } from './integers.ts';
 
 /** Reads `numeric`, whose layout is given in `wire/numeric.ts`. */
 
 const POWERS = Array.from({ length: 16 }, (_, exponent) => 10 ** exponent);
-const WORD = 2 ** 32;
 const ZERO = 0x30;
 const SPECIAL: Record<number, string> = {
   [NUMERIC_SIGN.nan]: 'NaN',

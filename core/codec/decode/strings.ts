@@ -1,8 +1,9 @@
 import type { WireName } from '../../mapping/export/wire.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { ByteSink } from '../byte-sink.ts';
+import { widthOf } from '../layout.ts';
 import { Vector } from '../vector.ts';
-import { type Decoder, fixed, type Rules, widthOf } from './cells.ts';
+import { type Decoder, fixed, type Rules } from './cells.ts';
 import { doesNotFit } from './faults.ts';
 import { setSmall } from './integers.ts';
 import { isFiniteNumeric, printNumeric } from './numeric.ts';
