@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import pg from 'pg';
 import { duckdb } from '../support/duckdb.ts';
 import { runOnce, startPostgres } from '../support/postgres-server.ts';
-import { duckIntoPsql } from './commands.ts';
+import { duckIntoPsql, sluice } from './commands.ts';
 import { definitionOf, MACROS, selectOf } from './data.ts';
 import { measure } from './measure.ts';
 
@@ -32,7 +32,7 @@ export async function openWorkbench(engine, keep) {
     PGPASSWORD: 'tester-password',
     PGDATABASE: 'bench',
   };
-  const env = { ...login, SLUICE_HOME: join(scratch, 'home'), SLUICE_ENGINE: engine, SLUICE_KEYCHAIN: 'none' };
+  const env = { ...login, SLUICE_HOME: join(scratch, 'home'), SLUICE_KEYCHAIN: 'none' };
   const tables = new Set();
 
   const bench = {
@@ -72,5 +72,6 @@ export async function openWorkbench(engine, keep) {
       rmSync(scratch, { recursive: true, force: true });
     },
   };
+  await bench.shell(sluice(`settings --engine ${engine}`));
   return bench;
 }
