@@ -1,6 +1,5 @@
 import { type ReactNode, useState } from 'react';
 import { distinctNames } from '../../core/mapping/sql-names.ts';
-import { PLAYGROUND } from '../../core/model/connection.ts';
 import { counted } from '../../core/model/counted.ts';
 import type { FileSource } from '../../core/model/source-spec.ts';
 import { spellTableName } from '../../core/model/table-name.ts';
@@ -12,7 +11,8 @@ import { Form, SelectField, TextField } from '../ui/form.tsx';
 import { asOptions } from '../ui/inputs.tsx';
 import { ErrorNote } from '../ui/states.tsx';
 import { useTask } from '../ui/use-task.ts';
-import { nameOfSource } from '../workspace/default-targets.ts';
+import { nameOfSource, usualDatabase } from '../workspace/default-targets.ts';
+import { parentsFirst } from './load-order.ts';
 
 const MODES = [
   ['create', 'Create each table'],
@@ -22,7 +22,7 @@ const MODES = [
 const NAMES_SHOWN = 12;
 
 export function BatchImportDialog({ locations, connection }: { locations: string[]; connection?: string }): ReactNode {
-  const [db, setDb] = useState(PLAYGROUND);
+  const [db, setDb] = useState(usualDatabase);
   const [schema, setSchema] = useState<string>();
   const [mode, setMode] = useState<(typeof MODES)[number][0]>('create');
   const [queueing, start] = useTask<void>();
@@ -30,10 +30,11 @@ export function BatchImportDialog({ locations, connection }: { locations: string
   const tables = distinctNames(sources.map(nameOfSource)).map((name) => spellTableName({ schema, name }));
 
   async function queue(): Promise<void> {
-    for (const [index, source] of sources.entries()) {
+    for (const table of mode === 'append' ? await parentsFirst(db, tables) : tables) {
+      const source = sources[tables.indexOf(table)]!;
       follow(
         await request('jobs.start', {
-          spec: { version: 1, source, target: { kind: 'table', db, table: tables[index]!, mode } },
+          spec: { version: 1, source, target: { kind: 'table', db, table, mode } },
         }),
       );
     }
@@ -51,8 +52,8 @@ export function BatchImportDialog({ locations, connection }: { locations: string
         <TextField label="Schema" placeholder="The default" value={schema} onChange={setSchema} />
         <SelectField wide label="Mode" options={MODES} value={mode} onChange={setMode} />
       </Form>
-      <p className="mono muted">
-        {tables.slice(0, NAMES_SHOWN).join(', ')}
+      <p className="muted">
+        Tables: <code>{tables.slice(0, NAMES_SHOWN).join(', ')}</code>
         {tables.length > NAMES_SHOWN && ` and ${tables.length - NAMES_SHOWN} more`}
       </p>
       {queueing.error && <ErrorNote error={queueing.error} />}

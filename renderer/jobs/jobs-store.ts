@@ -37,6 +37,8 @@ export function receiveJob(job: JobRecord): void {
         ? { ...samples, [job.id]: withSample(samples[job.id] ?? [], job.progress, Date.now()) }
         : samples,
   }));
+  // In a batch, the jobs that follow would otherwise bury a failure.
+  if (job.state === 'failed') useJobs.setState({ selected: job.id });
   if (job.state === 'done' && !job.spec.check) {
     for (const method of job.spec.target.kind === 'table'
       ? ['database.objects', 'database.table', 'database.facts']

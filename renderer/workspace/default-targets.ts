@@ -22,11 +22,14 @@ export function nameOfSource(source: SourceSpec): string {
   return source.kind === 'database' && source.table ? parseTableName(source.table).name : 'query_result';
 }
 
-/** The database is that of the latest import, or else the playground. */
-export function defaultTable(source: SourceSpec): TableTarget {
+/** That of the latest import, or else the playground. */
+export function usualDatabase(): string {
   const used = useJobs.getState().jobs.map(({ spec: { target } }) => (target.kind === 'table' ? target.db : undefined));
-  const db = used.find((name) => name === PLAYGROUND || findConnection(name)) ?? PLAYGROUND;
-  return { kind: 'table', db, table: nameOfSource(source) };
+  return used.find((name) => name === PLAYGROUND || findConnection(name)) ?? PLAYGROUND;
+}
+
+export function defaultTable(source: SourceSpec): TableTarget {
+  return { kind: 'table', db: usualDatabase(), table: nameOfSource(source) };
 }
 
 export function usualFolder(): string {
