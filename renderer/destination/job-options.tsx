@@ -5,6 +5,7 @@ import { findFormat } from '../../core/model/formats.ts';
 import type { JobSpec } from '../../core/model/job.ts';
 import { optionsFor, optionsOf } from '../../core/model/options.ts';
 import type { TableTarget } from '../../core/model/table-target.ts';
+import { isClickHouse } from '../connections/connections-store.ts';
 import { ResourceFields } from '../settings/resource-fields.tsx';
 import { Button } from '../ui/button.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
@@ -16,7 +17,8 @@ import { edit, useSpec } from '../workspace/draft-store.ts';
 import { ALL_COMPRESSIONS, DELIMITERS, QUOTES, YES_NO } from '../workspace/option-choices.ts';
 import { OptionField } from '../workspace/option-control.tsx';
 
-function TableOptions({ mode = 'create' }: Pick<TableTarget, 'mode'>): ReactNode {
+function TableOptions({ target: { db, mode = 'create' } }: { target: TableTarget }): ReactNode {
+  const inClickHouse = isClickHouse(db);
   return (
     <>
       {mode === 'upsert' && (
@@ -32,9 +34,9 @@ function TableOptions({ mode = 'create' }: Pick<TableTarget, 'mode'>): ReactNode
           />
         </>
       )}
-      <OptionField wide name="where" usual="A PostgreSQL condition" />
-      <OptionField name="rejects" usual="None: stop at a bad row" />
-      <OptionField name="max-rejects" usual="Any number" />
+      <OptionField wide name="where" unavailable={inClickHouse} usual="A PostgreSQL condition" />
+      <OptionField name="rejects" unavailable={inClickHouse} usual="None: stop at a bad row" />
+      <OptionField name="max-rejects" unavailable={inClickHouse} usual="Any number" />
       <OptionField
         name="encoding-check"
         usual="Stop"
@@ -47,17 +49,18 @@ function TableOptions({ mode = 'create' }: Pick<TableTarget, 'mode'>): ReactNode
       <OptionField name="timezone" usual="UTC, for values with none" />
       {mode === 'create' && (
         <>
-          <OptionField name="index" usual="a, b; c" />
-          <OptionField name="storage" usual="fillfactor=90" />
+          <OptionField name="index" unavailable={inClickHouse} usual="a, b; c" />
+          <OptionField name="storage" unavailable={inClickHouse} usual="fillfactor=90" />
           <OptionField
             name="nested"
+            unavailable={inClickHouse}
             usual="jsonb"
             choices={[
               ['text', 'Text arrays'],
               ['composite', 'Composite types'],
             ]}
           />
-          <OptionField name="access-method" usual="heap" />
+          <OptionField name="access-method" unavailable={inClickHouse} usual="heap" />
           <OptionField name="structure-only" detail="(no rows)" />
         </>
       )}
@@ -118,8 +121,12 @@ export function JobOptions(): ReactNode {
     <Popover label="Job options" trigger={trigger}>
       <div className="stack">
         <Form>
-          {target.kind === 'table' ? <TableOptions mode={target.mode} /> : <FileOptions target={target} />}
-          <OptionField name="verify" detail="checksums before committing" />
+          {target.kind === 'table' ? <TableOptions target={target} /> : <FileOptions target={target} />}
+          <OptionField
+            name="verify"
+            unavailable={target.kind === 'table' && isClickHouse(target.db)}
+            detail="checksums before committing"
+          />
         </Form>
         <Disclosure title="Resources" initiallyOpen={resources !== undefined}>
           <Form>

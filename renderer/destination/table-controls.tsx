@@ -2,7 +2,7 @@ import clsx from 'clsx';
 import { type ReactNode, useId } from 'react';
 import type { LoadMode, TableTarget } from '../../core/model/table-target.ts';
 import { useRequest } from '../bridge/use-request.ts';
-import { useDatabaseNames } from '../connections/connections-store.ts';
+import { isClickHouse, useDatabaseNames } from '../connections/connections-store.ts';
 import { concealed } from '../text/locations.ts';
 import { asOptions, type Option, Segments, Select, TextInput } from '../ui/inputs.tsx';
 import { editTarget } from '../workspace/draft-store.ts';
@@ -32,6 +32,7 @@ function DatabaseChoice({ db }: { db: string | undefined }): ReactNode {
 export function TableControls({ target: { db, table, mode = 'create' } }: { target: TableTarget }): ReactNode {
   const suggestions = useId();
   const objects = useRequest('database.objects', db && mode !== 'create' ? { db } : undefined);
+  const modes = MODES.filter(([each]) => each !== 'upsert' || each === mode || !isClickHouse(db));
   return (
     <>
       <DatabaseChoice db={db} />
@@ -48,7 +49,7 @@ export function TableControls({ target: { db, table, mode = 'create' } }: { targ
           <option key={object.table} value={object.table} />
         ))}
       </datalist>
-      <Select aria-label="Mode" options={MODES} value={mode} onChange={(next) => editTarget({ mode: next })} />
+      <Select aria-label="Mode" options={modes} value={mode} onChange={(next) => editTarget({ mode: next })} />
     </>
   );
 }

@@ -22,6 +22,8 @@ export interface OptionProps {
   /** Part of a job, holding what reading the source detected. */
   detected?: unknown;
   wide?: boolean;
+  /** The job would refuse or ignore it, so it shows only while it is set, to be cleared. */
+  unavailable?: boolean;
 }
 
 /** How an option that the command line repeats fits into one field. */
@@ -84,7 +86,7 @@ export function OptionInput({ id, ...props }: OptionProps & { id: string }): Rea
 export function OptionField(props: OptionProps): ReactNode {
   const spec = useSpec();
   const option = optionOf(spec, props);
-  if (!option) return null;
+  if (!option || (props.unavailable && textOf(spec, option) === undefined)) return null;
   const label = [OPTION_LABELS[props.name], props.detail].join(' ').trim();
   if (option.value.argument === undefined && !props.choices) {
     return (

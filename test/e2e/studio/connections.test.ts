@@ -51,6 +51,11 @@ test('a file goes into ClickHouse, and from there into PostgreSQL', async () => 
   });
   await openFile(page, home.write('hits.csv', 'id,path\n1,/a\n2,/b\n'));
   await pick(page, 'warehouse');
+  expect(await field(page, 'Mode').getByRole('option').allTextContents()).toEqual(['Create', 'Append', 'Replace']);
+  await button(page, /^Options/).click();
+  await field(page, 'Time zone').waitFor();
+  expect(await dialog(page).innerText()).not.toMatch(/condition|rejects|indexes|storage|access method|verify/i);
+  await page.keyboard.press('Escape');
   expect(await runImport()).toMatch(/Rows\s+2/);
 
   await button(job(page), 'Open table').click();
