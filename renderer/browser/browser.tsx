@@ -109,7 +109,8 @@ export function Browser({ place, onNavigate, onOpen, actions }: BrowserProps): R
     const count = matched.value?.count ?? 0;
     if (wildcard)
       return { label: `Open ${counted(count, 'file')}`, locations: count > 0 ? [wildcard] : [], picked: true };
-    if (urls.size > 0) return { label: `Open ${counted(urls.size, 'item')}`, locations: [...urls], picked: true };
+    if (urls.size > 0)
+      return { label: urls.size > 1 ? `Open ${urls.size} as one table` : 'Open', locations: [...urls], picked: true };
     return { label: 'Open this folder', locations: entries.length > 0 ? [folder] : [], picked: false };
   }
 

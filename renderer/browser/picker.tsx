@@ -52,6 +52,7 @@ function Picker({ start, onFiles, onFolder }: PickerProps): ReactNode {
           <Button
             key={JSON.stringify(root)}
             tone="quiet"
+            autoFocus={root.place.location === start.location}
             aria-pressed={root.place.location === place.location}
             onClick={() => setPlace(root.place)}
           >

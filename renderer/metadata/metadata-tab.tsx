@@ -107,7 +107,7 @@ export function MetadataTab({ description }: { description: SourceDescription })
         {parquet && part === 'columns' && (
           <>
             <Select aria-label="Row group" options={groupOptions(parquet)} value={group} onChange={setGroup} />
-            {group < 0 && parquet.rowGroups.length > 1 && <span className="muted small">Pick one for its bounds</span>}
+            {group < 0 && parquet.rowGroups.length > 1 && <span className="muted small">Pick one for min and max</span>}
           </>
         )}
         <span className="grow" />

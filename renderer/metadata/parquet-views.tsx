@@ -61,7 +61,7 @@ export function ChunkTable({ chunks }: { chunks: ParquetChunk[] }): ReactNode {
           'Stored / plain',
           'Codec',
           'Nulls',
-          ...bounds.map((bound) => (bound === 'min' ? 'Least' : 'Greatest')),
+          ...bounds.map((bound) => (bound === 'min' ? 'Min' : 'Max')),
         ]}
       >
         {chunks.map((chunk) => (

@@ -15,6 +15,7 @@ import {
   DECIMAL_MARKS,
   DELIMITERS,
   ENCODINGS,
+  ESCAPES,
   QUOTES,
   READ_FORMATS,
   YES_NO,
@@ -67,7 +68,7 @@ export function DialectControls({
           {reader === 'delimited' && (
             <>
               <OptionField name="quote" choices={QUOTES} detected={detected} />
-              <OptionField name="escape" detected={detected} />
+              <OptionField name="escape" choices={ESCAPES} detected={detected} />
               <OptionField name="delimiter" detail="(any text)" />
             </>
           )}

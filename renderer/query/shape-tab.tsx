@@ -36,7 +36,8 @@ export function ShapeTab({ source, contents }: { source: FileSource; contents: A
           <OptionField name="order-by" usual="day desc, id" />
           <OptionField name="limit" usual="All rows" />
         </Form>
-        <fieldset aria-label="Columns to read">
+        <fieldset>
+          <legend className={styles.legend}>Columns to read</legend>
           <div className={styles.columns}>
             {names.map((name) => (
               <Checkbox

@@ -42,6 +42,7 @@ function Files(): ReactNode {
           key={store.name}
           label={store.name}
           icon={store.kind === 'http' ? Globe : Cloud}
+          depth={1}
           aside={KINDS[store.kind].label}
           current={here?.connection === store.name}
           menu={connectionMenu(store.name)}

@@ -23,7 +23,7 @@ const THEME = [
     '.cm-content': { padding: '8px 0' },
     '.cm-gutters': { paddingLeft: '8px', border: 'none', background: 'var(--surface)', color: 'var(--muted)' },
     '.cm-cursor': { borderColor: 'var(--text)' },
-    '.cm-placeholder': { color: 'var(--muted)' },
+    '.cm-placeholder': { color: 'var(--muted)', fontStyle: 'italic' },
     '.cm-selectionBackground': { background: 'color-mix(in srgb, var(--accent) 22%, transparent) !important' },
     '.cm-tooltip, .cm-panels': { border: '1px solid var(--line)', background: 'var(--raised)', color: 'var(--text)' },
   }),

@@ -35,6 +35,12 @@ export const QUOTES: Option<string>[] = [
   ['', 'None'],
 ];
 
+export const ESCAPES: Option<string>[] = [
+  ['double', 'Doubled quote'],
+  ['backslash', 'Backslash'],
+  ['none', 'None'],
+];
+
 export const YES_NO: Option<string>[] = [
   ['true', 'Yes'],
   ['false', 'No'],
