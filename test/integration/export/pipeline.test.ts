@@ -55,7 +55,8 @@ describe('lanes', () => {
     expect(lines(file)).toEqual(Array.from({ length: ACCOUNTS }, (_, row) => `${ACCOUNTS - row},1 day`));
   });
 
-  test('see one snapshot while money moves between accounts', async () => {
+  /** Checks the file's balance, and says whether several lanes read it while money moved. */
+  async function exportWhileMoving() {
     const writer = await otherClient();
     const before = await db.value('SELECT sum(id::int8 * balance) FROM accounts');
     let moves = 0;
@@ -74,10 +75,17 @@ describe('lanes', () => {
     const file = await save('accounts', '.parquet', { given: { progress }, resources: { lanes: 3 }, verify: true });
     over = true;
     await moving;
-    expect([moves > 0, file.lanes > 1]).toEqual([true, true]);
     expect(await duckdb(`SELECT count(*), sum(id::int8 * balance) FROM '${file.path}'`)).toEqual([
       [String(ACCOUNTS), before],
     ]);
+    return moves > 0 && file.lanes > 1;
+  }
+
+  test('see one snapshot while money moves between accounts', async () => {
+    // No lane is waited for, so on a busy computer the first may finish alone.
+    let contended = false;
+    for (let attempt = 0; attempt < 10 && !contended; attempt++) contended = await exportWhileMoving();
+    expect(contended).toBe(true);
   });
 
   test('are not waited for when the server has no connection to spare', async () => {

@@ -171,11 +171,11 @@ test.skipIf(!canInterrupt).for(runs)(
     interrupted += Number(code !== 0);
 
     const [before, after] = job.states;
-    const unknown = code !== 0 && (!json || json.error.code === 'commit_unknown');
+    // The host may be killed after it has reported success.
+    const succeeded = code === 0 || (json && !json.error);
+    const unknown = !succeeded && (!json || json.error.code === 'commit_unknown');
     expect(json?.error?.code).not.toBe('internal');
-    expect(unknown ? [before, after] : [code === 0 ? after : before], JSON.stringify(json)).toContain(
-      await job.state(),
-    );
+    expect(unknown ? [before, after] : [succeeded ? after : before], JSON.stringify(json)).toContain(await job.state());
 
     const journal = () => (existsSync(join(home, 'journal')) ? readdirSync(join(home, 'journal')) : []);
     if (journal().length > 0)
