@@ -22,7 +22,7 @@ const LOST_HINT = 'Check the network and the server, then run the job again. Not
 
 /** By SQLSTATE or the class that starts it; the first match counts. */
 const MEANINGS: [RegExp, ErrorCode, string][] = [
-  [/^28/, 'authentication_failed', 'Check the user name and the password, in the URL, PGPASSWORD or ~/.pgpass.'],
+  [/^28/, 'authentication_failed', 'Check the user name and the password.'],
   [/^3D000/, 'not_found', 'Check the name of the database in --db.'],
   [/^(42P01|3F000)/, 'not_found', 'Check the name, and its letter case. Write schema.table for another schema.'],
   [/^42P07/, 'target_exists', 'Choose another name. An import can fill the table with --mode append.'],
