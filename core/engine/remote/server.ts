@@ -3,7 +3,7 @@ import { type ClickHouseClient, ClickHouseError, type ExecParams } from '@clickh
 import type { Block } from '../../codec/block.ts';
 import { readNative } from '../../codec/native/read.ts';
 import type { TaskContext } from '../../model/context.ts';
-import { codeOf, messageOf, SluiceError } from '../../model/errors.ts';
+import { codeOf, isUntrustedCertificate, messageOf, SluiceError } from '../../model/errors.ts';
 import type { EngineSettings } from '../engine.ts';
 import { engineError } from '../errors.ts';
 import type { Statement } from '../statement.ts';
@@ -113,7 +113,7 @@ export class ClickHouseServer implements AsyncDisposable {
     }
     if (error instanceof ClickHouseError) return new Error(`${message.trim()} (${error.type})`);
     if (number || error instanceof SluiceError) return error;
-    if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(codeOf(error) ?? '')) {
+    if (isUntrustedCertificate(codeOf(error) ?? '')) {
       const hint = 'Name its authority in NODE_EXTRA_CA_CERTS, or set verify=false on the connection.';
       return new SluiceError('host_not_trusted', `The certificate of ${host} could not be verified: ${message}.`, hint);
     }
