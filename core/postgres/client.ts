@@ -21,6 +21,8 @@ export async function openClient(
     keepAlive: true,
     keepAliveInitialDelayMillis: KEEPALIVE_MS,
   });
+  // The server may end the connection in the very packet that opens it, before a session is listening.
+  client.on('error', () => {});
   const giveUp = (): void => void socket.destroy();
   signal.addEventListener('abort', giveUp);
   try {

@@ -174,7 +174,7 @@ test.skipIf(!canInterrupt).for(runs)(
     // The host may be killed after it has reported success.
     const succeeded = code === 0 || (json && !json.error);
     const unknown = !succeeded && (!json || json.error.code === 'commit_unknown');
-    expect(json?.error?.code).not.toBe('internal');
+    expect(json?.error?.code, JSON.stringify(json)).not.toBe('internal');
     expect(unknown ? [before, after] : [succeeded ? after : before], JSON.stringify(json)).toContain(await job.state());
 
     const journal = () => (existsSync(join(home, 'journal')) ? readdirSync(join(home, 'journal')) : []);
