@@ -9,7 +9,7 @@ import type { DatabaseSource, FileSource, QuerySource } from '../model/source-sp
 import { QUERY_SETTINGS } from './engine-types.ts';
 import { exposedColumns, spooledTable, streamedTable } from './inputs.ts';
 import { openWithPaths } from './json-paths.ts';
-import { nullListGuard } from './null-lists.ts';
+import { mayMeetNullList, nullListGuard } from './null-lists.ts';
 import { factsOf } from './parquet-facts.ts';
 import { isSymbol, isWord, mentioned, tokensOf } from './sql-text.ts';
 import { type QueryOptions, surveyed, withRealTypes } from './typed-source.ts';
@@ -87,8 +87,9 @@ async function engineTables(
   if (views) return views.map((view) => ({ ...view.table, structure: printStructure(exposedColumns(columns)) }));
   if (!withRows) return [streamedTable(columns)];
   const blocks = blocksOf(source, sql);
+  // The engine may answer `list IS NULL` without reading a row, and the guard must see them all.
   return [
-    isReadOnce(name, sql) && !source.usesEngine
+    isReadOnce(name, sql) && !source.usesEngine && !mayMeetNullList(sql, columns)
       ? streamedTable(columns, blocks)
       : await spooledTable(columns, blocks, context),
   ];

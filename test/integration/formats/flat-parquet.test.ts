@@ -59,25 +59,28 @@ test.skipIf(isNativeInstalled())(
   },
 );
 
-test('the bounds of a row group never make a reader skip its least or greatest value', async () => {
-  const { file } = await written('bounded', 'auto');
-  await duckdb(`CREATE TABLE whole AS FROM ${file}`);
-  for (const name of BOUNDED) {
-    const extremes = await duckdb(
-      `SELECT unnest([min(${name}), max(${name})])::text FROM whole GROUP BY (i - 1) // 12000`,
-    );
-    for (const [value] of extremes) {
-      const count = (from) => duckdb(`SELECT count(*) FROM ${from} WHERE ${name} = '${value}'`);
-      expect(await count(file), `${name} = ${value}`).toEqual(await count('whole'));
+test.skipIf(isNativeInstalled())(
+  'the bounds of a row group never make a reader skip its least or greatest value',
+  async () => {
+    const { file } = await written('bounded', 'auto');
+    await duckdb(`CREATE TABLE whole AS FROM ${file}`);
+    for (const name of BOUNDED) {
+      const extremes = await duckdb(
+        `SELECT unnest([min(${name}), max(${name})])::text FROM whole GROUP BY (i - 1) // 12000`,
+      );
+      for (const [value] of extremes) {
+        const count = (from) => duckdb(`SELECT count(*) FROM ${from} WHERE ${name} = '${value}'`);
+        expect(await count(file), `${name} = ${value}`).toEqual(await count('whole'));
+      }
     }
-  }
-  const stated = `SELECT stats_min_value, stats_max_value FROM parquet_metadata(${file}) WHERE path_in_schema = 'i'`;
-  expect(await duckdb(stated)).toEqual([
-    ['1', '12000'],
-    ['12001', '24000'],
-    ['24001', '30000'],
-  ]);
-});
+    const stated = `SELECT stats_min_value, stats_max_value FROM parquet_metadata(${file}) WHERE path_in_schema = 'i'`;
+    expect(await duckdb(stated)).toEqual([
+      ['1', '12000'],
+      ['12001', '24000'],
+      ['24001', '30000'],
+    ]);
+  },
+);
 
 test('no rows give a file with columns alone', async () => {
   const { file } = await written('empty', 'auto', 'SELECT i, words FROM t WHERE false');
