@@ -12,6 +12,10 @@ export const NATIVE_SETTINGS: EngineSettings = {
   // `url()` only ever reads from Sluice itself, which retries and keeps time on its own.
   http_max_tries: 1,
   http_receive_timeout: WEEK_SECONDS,
+  // By default, what has run three times is compiled, which takes longer than these queries do.
+  compile_expressions: 0,
+  compile_aggregate_expressions: 0,
+  compile_sort_description: 0,
 };
 
 /** The engine takes `* ? { }` in a path for wildcards and has no escape for them, so it gets a plainly named link. */
