@@ -13,7 +13,7 @@ import { openWorkbench } from './workbench.ts';
 const { values: options } = parseArgs({
   options: {
     /** The default makes a Parquet file of about 1 GB. */
-    rows: { type: 'string', default: '13000000' },
+    rows: { type: 'string', default: '14500000' },
     objects: { type: 'string', default: '100000' },
     keep: { type: 'string' },
     /** Runs the sources, for a trial without a full build. */
@@ -79,29 +79,44 @@ async function scrollListing(count) {
   }, name(count));
 }
 
-/** The time from the click to the result, and the longest frame in between. */
-async function importByWindow() {
-  await openFile(page, large);
-  await pick(page, 'bench');
-  await page.evaluate(() => {
-    let before = performance.now();
-    globalThis.longestFrame = 0;
-    requestAnimationFrame(function frame() {
-      longestFrame = Math.max(longestFrame, performance.now() - before);
-      before = performance.now();
-      requestAnimationFrame(frame);
-    });
-  });
+/** Leaves the server as it was, so that no import runs beside the vacuum or the checkpoint of another. */
+async function timeImport(run) {
   await bench.sql('CHECKPOINT');
   const started = performance.now();
-  const outcome = await runJob(page, () => button(page, 'Import').click());
-  if (!outcome.includes(Number(options.rows).toLocaleString('en'))) throw new Error(outcome);
-  return { took: performance.now() - started, stall: await page.evaluate(() => longestFrame) };
+  await run();
+  const took = performance.now() - started;
+  await bench.sql('DROP TABLE t');
+  return took;
 }
 
-async function importByCommand() {
-  await bench.sql('CHECKPOINT');
-  return (await bench.shell(sluice(`import '${large}' --table by_command`))).seconds * 1000;
+const importByCommand = () => timeImport(() => bench.shell(sluice(`import '${large}' --table t`)));
+
+async function importByWindow(beforeClick = async () => {}) {
+  await page.reload();
+  await openFile(page, large);
+  await pick(page, 'bench');
+  await field(page, 'Table').fill('t');
+  await beforeClick();
+  return timeImport(async () => {
+    const outcome = await runJob(page, () => button(page, 'Import').click());
+    if (!outcome.includes(Number(options.rows).toLocaleString('en'))) throw new Error(outcome);
+  });
+}
+
+/** Watching every frame costs the import time, so it has a run of its own. */
+async function longestStall() {
+  await importByWindow(() =>
+    page.evaluate(() => {
+      let before = performance.now();
+      globalThis.longestFrame = 0;
+      requestAnimationFrame(function frame() {
+        longestFrame = Math.max(longestFrame, performance.now() - before);
+        before = performance.now();
+        requestAnimationFrame(frame);
+      });
+    }),
+  );
+  return page.evaluate(() => longestFrame);
 }
 
 async function medianOf(rounds, measure) {
@@ -131,8 +146,7 @@ report(
 const frames = await scrollListing(Number(options.objects));
 report(`scrolling through ${options.objects} objects, median frame`, median(frames));
 report('the same, longest frame', Math.max(...frames));
+report(`longest stall during an import of ${options.rows} rows`, await longestStall(), 100);
 const byCommand = await importByCommand();
-const { took, stall } = await importByWindow();
-report(`longest stall during an import of ${options.rows} rows`, stall, 100);
 report('that import by the command line', byCommand);
-report('that import by the window, which may cost 5% more', took, Math.round(byCommand * 1.05));
+report('that import by the window, which may cost 5% more', await importByWindow(), Math.round(byCommand * 1.05));
