@@ -89,6 +89,8 @@ export class WasmFiles {
     for (let asked = 0; asked < READ_AHEAD; asked++) this.ask({ path });
     return (window) => {
       while (chunk?.length === 0) {
+        // Beside the engine's large heap, the collector would let hundreds of spent chunks pile up.
+        (chunk.buffer as ArrayBuffer).transfer(0);
         chunk = this.answer(path);
         if (chunk) this.ask({ path });
       }
