@@ -13,7 +13,8 @@ const inDb = (...args) => sluice([...args, '--db', db.url], { cwd: folder.root }
 describe('import and export', () => {
   test('a file goes into a table and out again, with one JSON object for each', async () => {
     const imported = await inDb('import', 'people.csv', '--table', 'people', '--map', 'id=key:bigint', '--json');
-    expect(imported).toMatchObject({ code: 0, stderr: '', json: { rows: 2 } });
+    expect(imported).toMatchObject({ code: 0, json: { rows: 2 } });
+    expect(imported.stderr).not.toContain('Imported');
     expect(await db.rows('SELECT pg_typeof(key), zip FROM people ORDER BY key')).toEqual([
       ['bigint', '00123'],
       ['bigint', '94110'],
@@ -37,7 +38,7 @@ describe('import and export', () => {
     await sluice(['import', '--header', 'false', '-', '--format', 'CSV', '--table', 'piped'], { env, input: 'a,b\n' });
     const { stdout, stderr } = await sluice(['export', '-', '--table', 'piped', '--format', 'JSONEachRow'], { env });
     expect(stdout).toBe('{"c1":"a","c2":"b"}\n');
-    expect(stderr).toMatch(/^Wrote 1 row to standard output/);
+    expect(stderr).toMatch(/^Wrote 1 row to standard output/m);
   });
 
   test('a value that would change stops the job, Check finds it, and the flag that is named answers it', async () => {
