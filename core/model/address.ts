@@ -97,6 +97,11 @@ export function hasSecret(address: string): boolean {
   return secretsIn(address).length > 0;
 }
 
+/** Whether a name is in truth a connection string with a password, given in the wrong place. */
+export function isMisplacedLogin(name: string): boolean {
+  return /:\/\/[^/:]*:.+@|\b(password|pwd)\s*=/is.test(name) || hasSecret(name);
+}
+
 /** The last segment of a path or URL, without a URL's query. */
 export function baseName(location: string): string {
   const path = /^https?:/i.test(location) ? location.replace(/\?.*/s, '') : location;

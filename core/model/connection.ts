@@ -128,6 +128,8 @@ export interface Access {
   connections: { connection: Connection; secrets: Secrets; lease?: SecretsLease }[];
   /** Store credentials given for this task alone, as a statement's options are. */
   storeSecrets?: Secrets;
+  /** Set where a catalog names the locations, and not whoever gave `storeSecrets`. */
+  isLedByCatalog?: boolean;
   /** When set, every other host is refused. */
   allowedEndpoints?: string[];
   /** Why the stored secrets are missing, if the keychain is locked. */

@@ -1,4 +1,12 @@
-import { type AddressSecret, hasSecret, isDatabaseUrl, isPostgresUrl, replaceSecrets, variableIn } from './address.ts';
+import {
+  type AddressSecret,
+  hasSecret,
+  isDatabaseUrl,
+  isMisplacedLogin,
+  isPostgresUrl,
+  replaceSecrets,
+  variableIn,
+} from './address.ts';
 import type { Secrets } from './connection.ts';
 import { SluiceError } from './errors.ts';
 import type { JobSpec, SourceSpec, TargetAddresses } from './job-spec.ts';
@@ -17,6 +25,19 @@ const KEYS_IN_SQL =
 /** libpq's `host=… password=…`, a JDBC URL and their like are refused too, and are recorded all the same. */
 const FOREIGN_LOGIN = /(password|pwd)\s*=|:.*@/is;
 const WHOLE_URL = 'SLUICE_DATABASE_URL';
+
+/** The fields that name something, where a slip of the hand may put a connection string. */
+const NAME_FIELDS = /^(table|schema|connection|format|key|cursor|tables|excludeTables)$/;
+
+/** The job with something else in place of each such string. */
+function withoutMisplacedLogins(spec: JobSpec): JobSpec {
+  const hidden = (value: unknown): unknown =>
+    typeof value === 'string' && isMisplacedLogin(value) ? `\${${WHOLE_URL}}` : value;
+  return JSON.parse(JSON.stringify(spec), (field, value: unknown) => {
+    if (!NAME_FIELDS.test(field)) return value;
+    return Array.isArray(value) ? value.map(hidden) : hidden(value);
+  });
+}
 
 function rewriteSource<S extends SourceSpec>(source: S, rewrite: Rewrite): S {
   switch (source.kind) {
@@ -61,7 +82,7 @@ export function withoutSecrets(spec: JobSpec): JobSpec {
   const { source } = spec;
   const keyless = source.kind === 'query' ? { ...source, sql: source.sql.replace(KEYS_IN_SQL, '$1…') } : source;
   const secretVariables = new Set<string>();
-  const stored = rewriteAddresses({ ...spec, source: keyless }, (address, kind) => {
+  const stored = rewriteAddresses(withoutMisplacedLogins({ ...spec, source: keyless }), (address, kind) => {
     if (kind === 'database' && !isDatabaseUrl(address) && FOREIGN_LOGIN.test(address)) return `\${${WHOLE_URL}}`;
     return replaceSecrets(address, (secret) => {
       if (variableIn(secret.text)) return secret.text;

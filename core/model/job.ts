@@ -1,5 +1,6 @@
 /** A job as the pipeline sees it: the stored form, parsed once, so that no part has to ask what is set. */
 
+import { isMisplacedLogin } from './address.ts';
 import { type Advice, advice, option } from './advice.ts';
 import { SluiceError } from './errors.ts';
 import { checkOptions, FOR_POSTGRES, fieldAt, optionGroup, optionsFor } from './job-options.ts';
@@ -13,6 +14,7 @@ import {
   type SchemaTarget,
   type SourceSpec,
   type TableTarget,
+  type TargetAddresses,
 } from './job-spec.ts';
 import type { NestedSource } from './nesting.ts';
 import { type LoadMode, TABLE_OPTIONS, type ValueOf } from './options.ts';
@@ -192,9 +194,19 @@ function assertScopeIsStated({ deleteMissing, where, replaceWhere }: LoadOptions
   );
 }
 
+/** A table of such a name would show the password to everyone who can list tables. */
+function assertNamesNoLogin({ source, target }: JobSpec): void {
+  const ends: TargetAddresses[] = source.kind === 'database' ? [source, target] : [target];
+  const field = (['table', 'schema'] as const).find((each) => ends.some((end) => isMisplacedLogin(end[each] ?? '')));
+  if (!field) return;
+  const message = `A connection string with a password was given as the name of a ${field}.`;
+  throw new SluiceError('invalid_option', message, `Give it as the database, and the ${field} by its name.`);
+}
+
 /** Refuses an option that the job has no use for. Only the saved connections can say whether a `db` is in ClickHouse. */
 export function parseJob(spec: JobSpec, isClickHouse: (db: string | undefined) => boolean, typed?: string[]): AnyJob {
   const { source, target, mapping = {}, check = false, verify = false } = spec;
+  assertNamesNoLogin(spec);
   const inClickHouse = target.kind !== 'files' && isClickHouse(target.db);
   const ignored = checkOptions(spec, optionsFor(source.kind, target.kind), { inClickHouse }, typed);
   const rest = { ...spec, mapping, check, verify, ignored };

@@ -8,7 +8,7 @@ import { isLoopback } from '../../stores/bucket/address.ts';
 import { withSavedSecrets } from '../../stores/credentials.ts';
 import { httpClient } from '../../stores/http/client.ts';
 import { type Grant, Lease } from '../../stores/lease.ts';
-import { shownLocation } from '../../stores/location.ts';
+import { BUCKET_SCHEMES, shownLocation } from '../../stores/location.ts';
 import { storeKindOf } from '../../stores/registry.ts';
 import { failedReply, requestError, unlessNotFound, withRetries } from '../../stores/request.ts';
 import type { StoreOptions } from '../../stores/store.ts';
@@ -156,7 +156,8 @@ export async function openCatalog(location: string, options: StoreOptions, conte
     post: (route, schema, json) => request(urlOf(route), schema, json),
     storage(table) {
       const { bearerToken: _, ...own } = context.access.storeSecrets ?? {};
-      const storeSecrets = Object.keys(own).length > 0 ? own : undefined;
+      const isInBucket = storeKindOf(table.metadata.location) in BUCKET_SCHEMES;
+      const storeSecrets = isInBucket && Object.keys(own).length > 0 ? own : undefined;
       const vended = storeSecrets ? undefined : vendedBy(table);
       const connections = [...context.access.connections];
       if (vended) {
@@ -174,7 +175,7 @@ export async function openCatalog(location: string, options: StoreOptions, conte
       }
       return {
         options: { timeout: options.timeout, connection: vended?.connection.name },
-        context: { ...context, access: { ...context.access, storeSecrets, connections } },
+        context: { ...context, access: { ...context.access, storeSecrets, isLedByCatalog: true, connections } },
       };
     },
   };

@@ -2,7 +2,7 @@ import type { S3ClientConfig } from '@aws-sdk/client-s3';
 import { doesIdentityRequireRefresh, isIdentityExpired, memoizeIdentityProvider } from '@smithy/core';
 import { parseKnownFiles } from '@smithy/core/config';
 import type { Advice } from '../../model/advice.ts';
-import type { Secrets } from '../../model/connection.ts';
+import type { Secrets, StoreConnection } from '../../model/connection.ts';
 import type { TaskContext } from '../../model/context.ts';
 import { messageOf, SluiceError } from '../../model/errors.ts';
 import type { Credentials } from '../credentials.ts';
@@ -206,6 +206,39 @@ export async function signingSettings(
   return { region: region || 'us-east-1', credentials };
 }
 
+/** The address, or that of its connection if it names no server itself. */
+function withServer(address: BucketAddress, connection: StoreConnection | undefined): BucketAddress {
+  return address.host === undefined && connection?.url ? parseBucketAddress(connection.url) : address;
+}
+
+function endpointFor(
+  host: string | undefined,
+  connection: StoreConnection | undefined,
+  profiles: Profiles,
+): string | undefined {
+  const profile = connection?.profile || process.env.AWS_PROFILE || 'default';
+  const envEndpoint = environmentEndpoint(profile, profiles);
+  const saved = connection?.endpoint || (connection?.profile && endpointOfProfile(profile, profiles));
+  // A saved connection without an endpoint is AWS: no variable may lead its secrets elsewhere.
+  return (
+    saved ||
+    (host && envEndpoint && serverOf(envEndpoint) === host ? envEndpoint : host) ||
+    (connection ? undefined : envEndpoint)
+  );
+}
+
+/** The server that an address leads to, and the environment's own. */
+export async function s3Servers(
+  address: BucketAddress,
+  connection: StoreConnection | undefined,
+): Promise<{ reached: string; own: string }> {
+  const profiles = await parseKnownFiles({ ignoreCache: true });
+  return {
+    reached: serverOf(endpointFor(withServer(address, connection).host, connection, profiles)),
+    own: serverOf(endpointFor(undefined, undefined, profiles)),
+  };
+}
+
 /** Where requests for an address go, and what signs them. */
 export async function s3Settings(
   address: BucketAddress,
@@ -213,7 +246,7 @@ export async function s3Settings(
   agents: Agents,
   context: TaskContext,
 ): Promise<S3Settings> {
-  const server = address.host === undefined && connection?.url ? parseBucketAddress(connection.url) : address;
+  const server = withServer(address, connection);
   const { host } = server;
   if (address.kind === 'gcs') {
     const credentials = keysOf({ ...secrets, sessionToken: undefined }, context);
@@ -225,12 +258,7 @@ export async function s3Settings(
   const profiles = await parseKnownFiles({ ignoreCache: true });
   const profile = connection?.profile || env.AWS_PROFILE || 'default';
   const envEndpoint = environmentEndpoint(profile, profiles);
-  const saved = connection?.endpoint || (connection?.profile && endpointOfProfile(profile, profiles));
-  // A saved connection without an endpoint is AWS: no variable may lead its secrets elsewhere.
-  const written =
-    saved ||
-    (host && envEndpoint && serverOf(envEndpoint) === host ? envEndpoint : host) ||
-    (connection ? undefined : envEndpoint);
+  const written = endpointFor(host, connection, profiles);
   const url = written && written !== AWS_HOST ? serverUrl(written) : undefined;
   // Accelerated and FIPS hosts want the bucket in their name, which the SDK sees to when it is given no endpoint.
   const aws = url?.protocol === 'https:' && url.pathname === '/' ? awsServer(url.host) : undefined;

@@ -11,6 +11,7 @@ import { aboutConnection, DEFAULT_TIMEOUT, openAgents, unlessNotFound } from '..
 import { notFound, type Store, type StoredFile, type StoreOptions, targetIsFolder } from '../store.ts';
 import { type BucketAddress, bucketFit, parseBucketAddress } from './address.ts';
 import { type Bucket, type BucketKey, headOf, type ObjectPage, retrying, type StoredObject } from './api.ts';
+import { assertKeysMayGo } from './catalog-keys.ts';
 import { renewingBucket } from './renewing.ts';
 import { abortUpload, assertKeyFree, honoursCondition, uploadFile } from './upload.ts';
 
@@ -112,6 +113,7 @@ async function openBucket(
   options: StoreOptions,
   context: TaskContext,
 ): Promise<Bucket> {
+  if (context.access.storeSecrets && context.access.isLedByCatalog) await assertKeysMayGo(address, credentials);
   const caBundle = credentials.connection?.caBundle || (address.kind === 's3' ? process.env.AWS_CA_BUNDLE : undefined);
   const open = address.kind === 'azure' ? (await import('./azure.ts')).openAzure : (await import('./s3.ts')).openS3;
   const agents = await openAgents({ caBundle }, options, context);

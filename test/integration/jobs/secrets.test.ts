@@ -25,6 +25,7 @@ test('planted secrets reach their server, and no output or file', async () => {
     [0, ['import', signed('good.csv'), '--db', db.url, '--table', 't']],
     [0, ['import', signed('good.csv'), '--db', db.url, '--table', 't', '--save-job', written.path('job.json')]],
     [1, ['import', signed('bad.csv'), '--db', db.url, '--table', 'u']],
+    [2, ['import', signed('good.csv'), '--db', db.url, '--table', wrongPassword]],
     [1, ['export', signed('out.csv'), '--db', wrongPassword, '--table', 't']],
     [
       1,

@@ -3,7 +3,7 @@ import { globSync, readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { openCatalog } from '../../../core/formats/iceberg/catalog.ts';
+import { loadedTableSchema, openCatalog, tableInCatalog } from '../../../core/formats/iceberg/catalog.ts';
 import { parseConnectionText } from '../../../core/model/connection-text.ts';
 import { openFiles } from '../../../core/sources/files/source.ts';
 import { awsCatalogOf } from '../../../core/stores/bucket/address.ts';
@@ -23,7 +23,15 @@ for (const path of globSync('*/*', { cwd: table.root }))
 
 const state = {};
 beforeEach(() => {
-  Object.assign(state, { tokens: 0, loads: 0, forms: [], overrides: {}, vended: {}, allows: () => true });
+  Object.assign(state, {
+    location: table.metadata.location,
+    tokens: 0,
+    loads: 0,
+    forms: [],
+    overrides: {},
+    vended: {},
+    allows: () => true,
+  });
   for (const server of [catalog, other, s3]) Object.assign(server, { intercept: undefined }).requests.length = 0;
 });
 afterEach(() => void vi.unstubAllEnvs().useRealTimers());
@@ -41,7 +49,7 @@ async function answer(request, response) {
   if (path.endsWith('/config')) return send(200, { overrides: state.overrides });
   const keys = { 's3.access-key-id': 'S3RVER', 's3.secret-access-key': 'vended', ...state.vended };
   const config = { 's3.endpoint': s3.endpoint, 's3.session-token': `session-${++state.loads}`, ...keys };
-  send(200, { metadata: table.metadata, config });
+  send(200, { metadata: { ...table.metadata, location: state.location }, config });
 }
 const [catalog, other] = await Promise.all([startHttp(answer), startHttp(answer)]);
 
@@ -173,6 +181,44 @@ describe('the address that a configuration gives', () => {
       await expect(open(context)).rejects.toMatchObject({ hint: `Save an HTTP connection for ${other.endpoint}.` });
     expect(await rowsWith(TOKEN, `${other.endpoint}?token=second`)).toEqual([['7']]);
     expect(other.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined, 'Bearer second']);
+  });
+});
+
+describe("a statement's keys", () => {
+  const storeSecrets = { ...s3.secrets, sessionToken: 'typed', sas: 'sig=typed' };
+  const withKeys = (...connections) => newContext({ access: { connections, storeSecrets } });
+  async function statIn(location, context) {
+    const opened = await openCatalog(LOCATION, {}, context);
+    state.location = location;
+    return tableInCatalog(opened, await opened.get(opened.tableRoute, loadedTableSchema)).open(`${location}/a.avro`);
+  }
+  beforeEach(() => void vi.stubEnv('AWS_ENDPOINT_URL', s3.endpoint));
+
+  test("go to the environment's server, not to the endpoint that the catalog gives", async () => {
+    state.vended = { 's3.endpoint': other.endpoint };
+    expect(await sourceRows(await open(withKeys()))).toEqual([['7']]);
+    expect(s3.requests.at(-1).headers['x-amz-security-token']).toBe('typed');
+    expect(other.requests).toEqual([]);
+  });
+
+  test.each(['s3://HOST/b/t', 'gs://HOST/b/t', 'az://HOST/account/c/t', 'abfs://c@HOST/t'])(
+    'do not follow the catalog to %s',
+    async (location) => {
+      await expect(statIn(location.replace('HOST', other.host), withKeys())).rejects.toMatchObject({
+        code: 'access_denied',
+        message: expect.stringContaining(`files on ${other.host}`),
+      });
+      expect(other.requests).toEqual([]);
+    },
+  );
+
+  test('do not follow it to the server of a saved connection, or to a web server', async () => {
+    const connection = { kind: 's3', name: 'partner', url: 's3://theirs/', endpoint: other.endpoint };
+    await expect(statIn('s3://theirs/t', withKeys({ connection, secrets: {} }))).rejects.toThrow('not entered for');
+    expect(other.requests).toEqual([]);
+    other.intercept = (_, response) => response.writeHead(404).end();
+    await expect(statIn(`${other.endpoint}/t`, withKeys())).rejects.toMatchObject({ code: 'not_found' });
+    expect(JSON.stringify(other.requests)).not.toMatch(/typed|authorization/);
   });
 });
 

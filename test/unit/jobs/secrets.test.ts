@@ -47,6 +47,22 @@ test.each([
   expect(withVariables(spec, { SLUICE_URL_QUERY: query, SLUICE_URL_PASSWORD: 'hunter2' })).toEqual(jobWith(location));
 });
 
+test.each([
+  'postgres://me:hunter2@db.example.com/shop',
+  'public."clickhouse://me:hunter2@ch/default"',
+  'postgres://db/shop?password=hunter2',
+  'host=db password=hunter2',
+])('%s is not stored in place of a name', (login) => {
+  const source = { kind: 'database', table: login };
+  const spec = { version: 1, source, target: { kind: 'schema', schema: login, key: [login] }, tables: [login] };
+  expect(JSON.stringify(withoutSecrets(spec))).not.toContain('hunter2');
+});
+
+test('an odd name is stored as it is', () => {
+  const spec = { ...jobWith('a.csv'), target: { kind: 'table', table: 'a:b@c', key: ['password'] } };
+  expect(withoutSecrets(spec)).toEqual(spec);
+});
+
 test("a URL in a query's SQL loses its secrets too, and gets them back", () => {
   const spec = {
     ...jobWith(''),

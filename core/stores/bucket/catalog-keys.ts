@@ -1,0 +1,38 @@
+import type { Secrets, StoreConnection } from '../../model/connection.ts';
+import { SluiceError } from '../../model/errors.ts';
+import type { Credentials } from '../credentials.ts';
+import { azureHost, type BucketAddress, GCS_HOST, parseBucketAddress, serverUrl } from './address.ts';
+
+/** How every HMAC key of Google's begins. */
+const GOOGLE_KEY = 'GOOG';
+
+const REMEDIES = {
+  s3: 'If the keys are for that server, name it in AWS_ENDPOINT_URL.',
+  gcs: 'If the keys are for that server, save them in a connection for it.',
+  azure: 'If they are for that account, name it as access_key, or save them in a connection for it.',
+};
+
+/** The server that an address leads to, and the one that the keys tell by themselves or by the environment. */
+async function serversOf(
+  address: BucketAddress,
+  connection: StoreConnection | undefined,
+  { accessKey = '' }: Secrets,
+): Promise<{ reached: string; own?: string }> {
+  if (address.kind === 's3') return (await import('./s3-settings.ts')).s3Servers(address, connection);
+  const { url, endpoint, account } = connection ?? {};
+  const named = endpoint ? serverUrl(endpoint).host : address.host || (url && parseBucketAddress(url, account).host);
+  if (address.kind === 'gcs')
+    return { reached: named || GCS_HOST, own: accessKey.startsWith(GOOGLE_KEY) ? GCS_HOST : undefined };
+  return { reached: named || azureHost(account || accessKey), own: azureHost(accessKey) };
+}
+
+/** A catalog may name any server for its table, and the keys that were given beside its URL were not given for all. */
+export async function assertKeysMayGo(address: BucketAddress, { connection, secrets }: Credentials): Promise<void> {
+  const { reached, own } = await serversOf(address, connection, secrets);
+  if (reached === own) return;
+  throw new SluiceError(
+    'access_denied',
+    `The catalog keeps the table's files on ${reached}, and the keys that the job was given were not entered for that server.`,
+    `Leave them out, to use those that the catalog hands out or a saved connection. ${REMEDIES[address.kind]}`,
+  );
+}
