@@ -16,6 +16,7 @@ extraMetadata:
 # One list for every platform: a platform's own list of exclusions would stand for "all other files of the checkout".
 files:
   - dist/*.{js,cjs}
+  - dist/engine.snapshot
   - dist/renderer/**
   - assets/{icon.png,sample.csv}
   # The binary is in node/bin; this folder holds a second copy of it.
@@ -27,6 +28,7 @@ files:
 asarUnpack:
   - package.json
   - dist/*.js
+  - dist/engine.snapshot
   - assets/**
   - node_modules/**
 

@@ -1,7 +1,9 @@
-/** Builds everything into dist/: the programs, Electron's main and preload, and the window. */
-import { chmod, glob, rm } from 'node:fs/promises';
+/** Builds everything into dist/: the programs, Electron's main and preload, the window, and the engine's snapshot. */
+import { chmod, glob, rm, writeFile } from 'node:fs/promises';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { build as buildRenderer } from 'vite';
+import { loadChdbModule } from '../core/engine/thread/wasm-module.ts';
+import { SNAPSHOT_FILE, takeSnapshot } from '../core/engine/thread/wasm-snapshot.ts';
 import { PROGRAMS } from '../core/model/programs.ts';
 import manifest from '../package.json' with { type: 'json' };
 
@@ -64,3 +66,4 @@ await Promise.all([
   buildRenderer({ logLevel: 'warn' }),
 ]);
 await chmod('dist/sluice.js', 0o755);
+await writeFile(SNAPSHOT_FILE, takeSnapshot(await loadChdbModule()));

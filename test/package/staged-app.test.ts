@@ -12,7 +12,8 @@ import { FUSE_MARKER, placeholderElectron } from './electron-placeholders.ts';
 const database = await freshDatabase();
 const folder = freshFolder();
 const STRAYS = ['.env.stray', 'stray.csv', 'assets/stray.csv', 'dist/stray.csv'];
-const APP = /^\/(package\.json|assets(\/icon\.png|\/sample\.csv)?|dist(\/[\w-]+\.c?js|\/renderer.*)?|node_modules.*)$/;
+const APP =
+  /^\/(package\.json|assets(\/icon\.png|\/sample\.csv)?|dist(\/[\w-]+\.c?js|\/engine\.snapshot|\/renderer.*)?|node_modules.*)$/;
 
 /** What cannot be done to a placeholder, or for another system's app. */
 const ELSEWHERE = {
@@ -54,7 +55,12 @@ describe.runIf(process.platform === 'linux')('the app as electron-builder stages
       expect(packed.filter((path) => !APP.test(path))).toEqual([]);
       expect(packed).not.toContain('/node_modules/vitest');
       expect(packed).toContain('/dist/renderer/index.html');
-      for (const path of ['dist/worker.js', 'node_modules/node/bin/node', 'node_modules/chdb-wasm/dist/st/chdb.wasm'])
+      for (const path of [
+        'dist/worker.js',
+        'dist/engine.snapshot',
+        'node_modules/node/bin/node',
+        'node_modules/chdb-wasm/dist/st/chdb.wasm',
+      ])
         expect(existsSync(join(resources, 'app.asar.unpacked', path)), path).toBe(true);
       expect(globSync('bin/*', { cwd: resources }).sort()).toEqual(['bin/sluice', 'bin/sluice.cmd']);
     },

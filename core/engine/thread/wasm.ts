@@ -1,62 +1,9 @@
-import { closeSync, openSync, readFileSync, readSync, writeSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
+import { closeSync, openSync, readSync, writeSync } from 'node:fs';
 import { receiveMessageOnPort } from 'node:worker_threads';
 import { messageOf } from '../../model/errors.ts';
 import type { Channels, ChdbConnection, Mount, Pull, PullAnswer } from './protocol.ts';
-
-type Transfer = (stream: unknown, heap: Int8Array, offset: number, length: number, position: number) => number;
-
-interface StreamOperations {
-  read?: Transfer;
-  write?: Transfer;
-  llseek?(stream: { position: number }, offset: number, whence: number): number;
-}
-
-/** The part of Emscripten's file system that Sluice uses. */
-interface EmscriptenFs {
-  ErrnoError: new (errno: number) => object;
-  create(path: string, mode: number): { usedBytes: number; stream_ops: StreamOperations };
-  registerDevice(device: number, operations: StreamOperations): void;
-  mkdev(path: string, mode: number, device: number): void;
-  unlink(path: string): void;
-}
-
-/** Pointers are 64 bits wide, so they cross as BigInt. */
-interface ChdbModule {
-  FS: EmscriptenFs;
-  HEAPU8: Uint8Array;
-  UTF8ToString(pointer: number): string;
-  _malloc(size: number): number;
-  _free(pointer: number): void;
-  _chdb_wasm_connect(path: bigint): bigint;
-  _chdb_wasm_close_conn(connection: bigint): void;
-  _chdb_wasm_query_conn(connection: bigint, sql: bigint, format: bigint): bigint;
-  _chdb_wasm_stream_start(connection: bigint, sql: bigint, format: bigint): bigint;
-  _chdb_wasm_stream_fetch(connection: bigint, stream: bigint): bigint;
-  _chdb_wasm_stream_cancel(connection: bigint, stream: bigint): void;
-  _chdb_wasm_result_error(result: bigint): bigint;
-  _chdb_wasm_result_buffer(result: bigint): bigint;
-  _chdb_wasm_result_length(result: bigint): bigint;
-  _chdb_wasm_free_result(result: bigint): void;
-}
-
-/** Loads the single-threaded build itself, because the package's wrapper cannot reach the disk. */
-async function loadChdbModule(): Promise<ChdbModule> {
-  const folder = new URL('st/', import.meta.resolve('chdb-wasm'));
-  // A job calls a small part of 158 MB of code. Functions are then checked as they are first called.
-  setFlagsFromString('--wasm-lazy-validation');
-  // At the default budget, code that runs only while the engine starts is optimised too, for 0.7 s and 160 MB.
-  setFlagsFromString('--wasm-tiering-budget=40000000');
-  const module = new WebAssembly.Module(readFileSync(new URL('chdb.wasm', folder)));
-  const { default: create } = await import(new URL('chdb.mjs', folder).href);
-  const silent = (): void => {};
-  return create({
-    print: silent,
-    printErr: silent,
-    instantiateWasm: (imports: WebAssembly.Imports, done: (instance: WebAssembly.Instance) => void) =>
-      done(new WebAssembly.Instance(module, imports)),
-  });
-}
+import { type EmscriptenFs, loadChdbModule, type StreamOperations } from './wasm-module.ts';
+import { restoreSnapshot, SNAPSHOT_FILE } from './wasm-snapshot.ts';
 
 const EIO = 29;
 const READ_WRITE = 0o666;
@@ -176,8 +123,9 @@ class WasmFiles {
   }
 }
 
-export async function connectWasm(channels: Channels): Promise<ChdbConnection> {
+export async function connectWasm(channels: Channels, snapshot: URL | string = SNAPSHOT_FILE): Promise<ChdbConnection> {
   const chdb = await loadChdbModule();
+  restoreSnapshot(chdb, snapshot);
   const files = new WasmFiles(chdb.FS, channels);
 
   function allocate(text: string): Disposable & { pointer: bigint } {

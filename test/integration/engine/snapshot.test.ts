@@ -1,0 +1,46 @@
+import { describe, expect, test } from 'vitest';
+import { connectWasm } from '../../../core/engine/thread/wasm.ts';
+import { loadChdbModule } from '../../../core/engine/thread/wasm-module.ts';
+import { restoreSnapshot, takeSnapshot } from '../../../core/engine/thread/wasm-snapshot.ts';
+import { freshFolder } from '../../support/folder.ts';
+
+const RANDOM = [
+  'rand64()',
+  'randNormal(0, 1)',
+  'randUniform(0, 1)',
+  'generateUUIDv4()',
+  'queryID()',
+  'randomString(16)',
+  'arrayShuffle(range(30))',
+  'arrayRandomSample(range(999), 9)',
+  '(SELECT groupArraySample(9)(number) FROM numbers(999))',
+  "(SELECT * FROM generateRandom('n UInt64') LIMIT 1)",
+];
+
+describe.skipIf(process.env.SLUICE_ENGINE === 'native')("the WebAssembly engine's snapshot", () => {
+  const folder = freshFolder();
+  let taken: Buffer;
+  const snapshot = async () => (taken ??= takeSnapshot(await loadChdbModule()));
+
+  test('engines that start from it agree on everything but their random values', async () => {
+    const path = folder.write('whole', await snapshot());
+    const engines = [await connectWasm({}, path), await connectWasm({}, path)];
+    const agree = (sql) =>
+      Buffer.compare(...engines.map((engine) => engine.query(`SELECT ${sql} AS v`, 'Native'))) === 0;
+    expect(RANDOM.filter(agree)).toEqual([]);
+    expect(agree('sipHash64(range(30))')).toBe(true);
+  });
+
+  test('one of another build is passed over, and one that is cut or altered is refused', async () => {
+    const [whole, chdb] = [await snapshot(), await loadChdbModule()];
+    const flipped = (at) => whole.map((byte, index) => (index === at ? byte ^ 1 : byte));
+    const restore = (bytes) => restoreSnapshot(chdb, folder.write('other', bytes));
+    const before = Buffer.from(chdb.HEAPU8);
+    restore(flipped(0));
+    expect(() => restore(whole.subarray(0, -100))).toThrow();
+    expect(() => restore(flipped(whole.length >> 1))).toThrow();
+    expect(before.equals(chdb.HEAPU8)).toBe(true);
+    restore(whole);
+    expect(before.equals(chdb.HEAPU8)).toBe(false);
+  });
+});
