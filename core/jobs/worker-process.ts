@@ -83,8 +83,13 @@ interface Pending {
 
 const KEPT_OUTPUT = 4000;
 
-/** Blocks are buffers outside the heap, and by default every 64 MB of them starts a full collection. */
-const V8_FLAGS = ['--external-memory-accounted-in-global-limit', '--heap-growing-percent=40'];
+const V8_FLAGS = [
+  // Blocks are buffers outside the heap, and by default every 64 MB of them starts a full collection.
+  '--external-memory-accounted-in-global-limit',
+  '--heap-growing-percent=40',
+  // Maglev's code takes some reads and writes of a DataView for out of bounds, and V8 then never inlines them again.
+  '--no-maglev',
+];
 
 /** Another release of Node.js may refuse V8's flags, so only the one that ships with Sluice gets them. */
 function nodeCommand(): [binary: string, ...flags: string[]] {
