@@ -8,6 +8,7 @@ const LAYERS = [
     'model',
     'mapping',
     'codec',
+    'threads',
     'stores',
     'engine',
     'formats',

@@ -1,6 +1,11 @@
 import { cached } from '../model/cached.ts';
 import type { Reading } from '../model/result.ts';
 
+export interface CountedReadings {
+  currency: string | undefined;
+  counts: [how: string, values: number][];
+}
+
 /** Counts the values of one column that were read in another way than the plain one. */
 export class ReadingCounter {
   /** What one value adds. The row loop changes it while it goes through a faulty row again. */
@@ -12,6 +17,14 @@ export class ReadingCounter {
   /** `how` is worded as in a `Reading`. */
   add(how: string, values = 1): void {
     this.counts.set(how, (this.counts.get(how) ?? 0) + values * this.weight);
+  }
+
+  /** Gives what was counted, and starts again. */
+  take(): CountedReadings {
+    const taken = { currency: this.currency, counts: [...this.counts] };
+    this.currency = undefined;
+    this.counts.clear();
+    return taken;
   }
 
   list(column: string): Reading[] {

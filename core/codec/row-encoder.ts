@@ -18,6 +18,7 @@ import {
   reportFault,
   type SharedContext,
 } from './column-encoder.ts';
+import type { CountedReadings } from './readings.ts';
 import { ValueFault } from './rules.ts';
 import { characterTestOf } from './text/encoding.ts';
 import { Zone } from './time/zone.ts';
@@ -104,6 +105,19 @@ interface EncoderOptions {
   fewRows?: boolean;
 }
 
+/** All that it takes to open another encoder that writes the same. */
+export interface EncoderSetup {
+  plan: Pick<ImportPlan, 'columns'>;
+  options: EncoderOptions;
+}
+
+/** What an encoder has noted of one column's values. */
+export interface ColumnCounts extends CountedReadings {
+  /** Among the fields. */
+  place: number;
+  losses: number;
+}
+
 /** Hears of a row that was left out, with a report for each cell at fault. `row` is its place in the block. */
 export type FaultListener = (faults: ErrorReport[], row: number) => void;
 
@@ -136,6 +150,7 @@ const throwFirst: FaultListener = ([first]) => {
 export class RowEncoder {
   /** The plan's included columns, in the order of the fields. */
   readonly columns: ColumnEncoder[];
+  readonly setup: EncoderSetup;
   private readonly planned: Set<string>;
   private readonly options: EncoderOptions;
   private readonly bound = new WeakMap<Column[], BoundProgram>();
@@ -153,6 +168,7 @@ export class RowEncoder {
   }
 
   private constructor({ columns }: Pick<ImportPlan, 'columns'>, options: EncoderOptions, context: SharedContext) {
+    this.setup = { plan: { columns }, options };
     this.options = options;
     this.planned = new Set(columns.map((column) => column.source.name));
     this.columns = columns.flatMap((column) =>
@@ -203,6 +219,29 @@ export class RowEncoder {
   /** The readings other than the plain one by which cells were turned into the target's types. */
   readings(): JobResult['readings'] {
     return sumReadings(...this.columns.map(({ name, readings }) => readings.list(name)));
+  }
+
+  /** Hands over what was counted, for `addCounts`, and starts again. */
+  takeCounts(): ColumnCounts[] {
+    return this.columns.flatMap(({ loss, readings }, place) => {
+      const counts = { place, losses: loss.count, ...readings.take() };
+      loss.count = 0;
+      return counts.losses > 0 || counts.counts.length > 0 ? [counts] : [];
+    });
+  }
+
+  /** Adds another encoder's counts of the next rows. Adds nothing, and gives false, if those have another currency. */
+  addCounts(all: ColumnCounts[]): boolean {
+    const agrees = ({ place, currency }: ColumnCounts): boolean =>
+      !currency || currency === (this.columns[place]!.readings.currency ?? currency);
+    if (!all.every(agrees)) return false;
+    for (const { place, losses, currency, counts } of all) {
+      const { loss, readings } = this.columns[place]!;
+      loss.count += losses;
+      readings.currency ??= currency;
+      for (const [how, values] of counts) readings.add(how, values);
+    }
+    return true;
   }
 
   /** Goes through a faulty row again, cell by cell, and takes back the changes counted for it. */

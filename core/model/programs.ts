@@ -2,6 +2,7 @@
 export const PROGRAMS = {
   sluice: 'core/cli/main.ts',
   worker: 'core/jobs/worker/main.ts',
+  'pool-thread': 'core/jobs/worker/thread.ts',
   'engine-thread': 'core/engine/thread/main.ts',
   playground: 'core/postgres/playground/main.ts',
 } as const;

@@ -1,5 +1,6 @@
+import type { Block } from '../../codec/block.ts';
 import { ByteSink } from '../../codec/byte-sink.ts';
-import type { Source } from '../../formats/source.ts';
+import type { ReadOptions, Source } from '../../formats/source.ts';
 import { createTypeStatements } from '../../mapping/import/ddl.ts';
 import { listNames } from '../../mapping/names.ts';
 import { advice, option } from '../../model/advice.ts';
@@ -9,6 +10,7 @@ import { rowsAllowed } from '../../model/option-values.ts';
 import { type JobResult, sumChanges } from '../../model/result.ts';
 import type { Session } from '../../postgres/session.ts';
 import { Transaction } from '../../postgres/transaction.ts';
+import { encodedOnThreads } from '../../threads/encode-rows.ts';
 import { assertMayEmpty } from '../empty-source.ts';
 import { EXAMPLES, Findings } from '../findings.ts';
 import { NO_ROWS } from './commit.ts';
@@ -17,9 +19,9 @@ import { assertWithinGuards } from './guards.ts';
 import { untestedJobSql } from './job-sql.ts';
 import type { LoadContext, LoadPlan } from './plan.ts';
 import { notNullLabel } from './preview/constraint-tests.ts';
-import { notPreviewed, type Preview, previewChange } from './preview/preview.ts';
+import { type FirstPass, LEAVE_OUT, notPreviewed, type Preview, previewChange } from './preview/preview.ts';
 import { throwIfPlanTooNarrow } from './replanning.ts';
-import { EncodedRows, openEncoder } from './rows.ts';
+import { EncodedRows, openEncoder, SERVER_CORES } from './rows.ts';
 import { findCastFaults } from './staged/casts.ts';
 import { StagedKeys } from './staged/keys.ts';
 import { mayStage, StagingTable } from './staged/table.ts';
@@ -63,7 +65,7 @@ function whyNotPreviewed({ table, loaded, columns }: LoadPlan): string | undefin
 }
 
 /** Rows that are without fault go into a new table as they are, unless a condition or a key sorts them out. */
-async function preview(plan: LoadPlan, rows: EncodedRows, findings: Findings, context: LoadContext): Promise<Preview> {
+async function preview(plan: LoadPlan, rows: FirstPass, findings: Findings, context: LoadContext): Promise<Preview> {
   const { table, target } = plan;
   if (
     !table.existing &&
@@ -76,7 +78,7 @@ async function preview(plan: LoadPlan, rows: EncodedRows, findings: Findings, co
   if (target.structureOnly || (plan.problems.length > 0 && !table.existing)) return { untested: [] };
   const obstacle = whyNotPreviewed(plan);
   if (obstacle) return notPreviewed(obstacle);
-  return previewChange(plan, rows.source, findings, context).catch((error) => {
+  return previewChange(plan, rows, findings, context).catch((error) => {
     if (codeOf(error) !== 'invalid_option') throw error;
     findings.addProblem(reportOf(error));
     return notPreviewed('the condition is not valid');
@@ -124,6 +126,20 @@ export async function checkNothing(plan: LoadPlan, { session }: LoadContext): Pr
   return { ...findings.result(0, untestedJobSql(target)), ...counts };
 }
 
+/** The source, and the blocks that hold its first few rows once it has been read. */
+function keepingHead(source: Source): { source: Source; kept: Block[] } {
+  const kept: Block[] = [];
+  async function* blocks(options?: ReadOptions): AsyncGenerator<Block> {
+    let rows = 0;
+    for await (const block of source.blocks(options)) {
+      if (rows < EXAMPLES && block.rows > 0) kept.push(block);
+      rows += block.rows;
+      yield block;
+    }
+  }
+  return { source: { ...source, blocks }, kept };
+}
+
 /** A dry run over the whole source. Every value is encoded, and those that only the server can judge are sent to it. */
 export async function checkLoad(plan: LoadPlan, source: Source, context: LoadContext): Promise<JobResult> {
   const { table, target, key } = plan;
@@ -138,25 +154,34 @@ export async function checkLoad(plan: LoadPlan, source: Source, context: LoadCon
   const forServer = [...cast, ...(testsKey ? key : [])];
   const sent = table.limits.readOnly ? [] : forServer;
   const encoder = await openEncoder(plan, { numbered: sent.length > 0, only: ({ name }) => sent.includes(name) });
-  const discarded = new ByteSink();
-  const rows = new EncodedRows(plan, source, encoder, context, {
-    addMalformed: ({ error, text }) =>
-      findings.add({ ...error, details: { ...error.details, value: text.slice(0, 200) } }),
-    addBlock(block) {
+  async function* judged(blocks: AsyncIterable<Block>): AsyncGenerator<Block> {
+    const discarded = new ByteSink();
+    const sharing = { discards: true, busyCores: sent.length > 0 ? SERVER_CORES : 0 };
+    for await (const [block, encoded] of encodedOnThreads(blocks, everything, sharing, context)) {
+      for (const { error, text } of block.malformed ?? [])
+        findings.add({ ...error, details: { ...error.details, value: text.slice(0, 200) } });
       discarded.offset = 0;
-      everything.encode(block, discarded, (faults) => {
-        throwIfPlanTooNarrow(faults, plan, source);
-        for (const fault of faults) findings.add(fault);
-      });
-    },
-    // Such a row was found when its whole block was encoded.
-    addUnfit() {},
-  });
+      if (!encoded && block.rows > 0) {
+        everything.encode(block, discarded, (faults) => {
+          throwIfPlanTooNarrow(faults, plan, source);
+          for (const fault of faults) findings.add(fault);
+        });
+      }
+      yield block;
+    }
+  }
+  const head = keepingHead(source);
+  const rows = new EncodedRows(plan, head.source, encoder, context, { ...LEAVE_OUT, judged });
   let changed: JobResult['changed'];
   if (sent.length > 0) changed = await checkOnServer(context.session, plan, rows, findings, testsKey);
   else await rows.drain();
 
-  const { counts, examples, tested = new Set(), ...previewed } = await preview(plan, rows, findings, context);
+  const {
+    counts,
+    examples,
+    tested = new Set(),
+    ...previewed
+  } = await preview(plan, { source, head: head.kept, read: rows.read }, findings, context);
   const foreseen = testGuards(plan, rows.read, counts, findings);
   const sparse = plan.columns.filter(
     ({ name, nullable }) => !nullable && rows.absent?.names.includes(name) && !tested.has(notNullLabel(name)),

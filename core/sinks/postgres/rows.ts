@@ -13,6 +13,7 @@ import type { RowLimit } from '../../model/option-values.ts';
 import type { ImportColumn } from '../../model/plan.ts';
 import { serverFieldsOf } from '../../postgres/errors.ts';
 import type { Session } from '../../postgres/session.ts';
+import { encodedOnThreads } from '../../threads/encode-rows.ts';
 import { AbsentValues, misspelledColumnError } from './absent-values.ts';
 import type { LoadPlan } from './plan.ts';
 import { AbsentValue, LateColumn, throwIfPlanTooNarrow } from './replanning.ts';
@@ -23,6 +24,9 @@ import { CopyChecksums } from './verify.ts';
 /** The signature, 32 bits of flags and the 32-bit length of an extension that is not there. */
 const HEADER = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
 const TRAILER = Buffer.from([0xff, 0xff]);
+
+/** The server may be on this computer, and a thread that took its core would slow the job. */
+export const SERVER_CORES = 1;
 
 /** A block as binary COPY rows. */
 export interface CopyBatch {
@@ -38,6 +42,8 @@ export interface CopyBatch {
 
 /** Takes the rows that cannot be loaded, which otherwise stop the job. */
 export interface BadRowHandler {
+  /** Passes on the source's blocks, where they are to be judged by more than the columns that are sent. */
+  judged?(blocks: AsyncIterable<Block>): AsyncIterable<Block>;
   /** Sees every block before it is encoded. */
   addBlock(block: Block): Promise<void> | void;
   addMalformed(row: MalformedRow): void;
@@ -171,7 +177,14 @@ export class EncodedRows {
     const { plan, source } = this;
     if (plan.target.structureOnly && !plan.check) return;
     const out = new ByteSink();
-    for await (const block of readBlocks(plan, source, this.context)) {
+    const blocks = readBlocks(plan, source, this.context);
+    const read = badRows?.judged?.(blocks) ?? blocks;
+    for await (const [block, encoded] of encodedOnThreads(
+      read,
+      this.encoder,
+      { busyCores: SERVER_CORES },
+      this.context,
+    )) {
       for (const malformed of block.malformed ?? []) {
         if (!badRows) throw SluiceError.from(malformed.error);
         badRows.addMalformed(malformed);
@@ -186,7 +199,7 @@ export class EncodedRows {
         badRows?.addUnfit(faults, block, row);
       };
       const firstNumber = this.origins.add(block);
-      const whole = this.encoder.alreadyEncoded(block);
+      const whole = encoded ?? this.encoder.alreadyEncoded(block);
       const rows = whole ? block.rows : this.encoder.encode(block, out, badRows && omit, firstNumber);
       const bytes = whole ?? out.take();
       this.sent += rows;

@@ -3,12 +3,13 @@
  * table, so no trigger fires, no sequence moves and nobody waits for a lock.
  */
 
-import type { Source } from '../../../formats/source.ts';
+import type { Block } from '../../../codec/block.ts';
+import type { ReadOptions, Source } from '../../../formats/source.ts';
 import { createTypeStatements } from '../../../mapping/import/ddl.ts';
 import { type Advice, advice, option } from '../../../model/advice.ts';
 import type { RowChange } from '../../../model/result.ts';
 import { lookUpOne } from '../../../postgres/catalog.ts';
-import { constraintsLookup, type ForeignKey } from '../../../postgres/constraints.ts';
+import { constraintsLookup, type ForeignKey, type TableConstraints } from '../../../postgres/constraints.ts';
 import { Transaction } from '../../../postgres/transaction.ts';
 import { EXAMPLES, type Findings } from '../../findings.ts';
 import { NO_ROWS, type RowCounts } from '../commit.ts';
@@ -32,7 +33,15 @@ const MOST_FAULTY_ROWS = 100_000;
 const MOST_ROWS_TO_LOOK_UP = 200;
 
 /** The first pass has reported such rows. */
-const LEAVE_OUT: BadRowHandler = { addBlock() {}, addMalformed() {}, addUnfit() {} };
+export const LEAVE_OUT: BadRowHandler = { addBlock() {}, addMalformed() {}, addUnfit() {} };
+
+/** What the first pass has read. */
+export interface FirstPass {
+  source: Source;
+  /** The blocks with the first few rows. */
+  head: Block[];
+  read: number;
+}
 
 export interface Preview {
   /** Absent where the change cannot be told. */
@@ -54,9 +63,16 @@ function whyUnreadable({ target, table: { existing } }: LoadPlan): string | unde
     : undefined;
 }
 
+/** Whether rows without fault would all be inserted, whatever their values, so that the server need see only examples. */
+function takesEveryRow({ target, key, marksAbsent }: LoadPlan, constraints: TableConstraints): boolean {
+  const { checks, bounds, uniques, references } = constraints;
+  const isTested = bounds !== null || [checks, uniques, references, key].some((list) => list.length > 0);
+  return !isTested && !marksAbsent && target.where === undefined && !target.replaceWhere;
+}
+
 export async function previewChange(
   plan: LoadPlan,
-  source: Source,
+  firstPass: FirstPass,
   findings: Findings,
   context: LoadContext,
 ): Promise<Preview> {
@@ -64,7 +80,13 @@ export async function previewChange(
   const { session } = context;
   const unreadable = whyUnreadable(plan);
   if (unreadable) return notPreviewed(unreadable);
-  const rows = new EncodedRows(plan, source, await openEncoder(plan, { numbered: true }), context, LEAVE_OUT);
+  let isHeadEnough = false;
+  async function* blocks(options?: ReadOptions): AsyncGenerator<Block> {
+    yield* isHeadEnough ? firstPass.head : firstPass.source.blocks(options);
+  }
+  const progress: LoadContext['progress'] = (update) => (isHeadEnough ? undefined : context.progress(update));
+  const encoder = await openEncoder(plan, { numbered: true });
+  const rows = new EncodedRows(plan, { ...firstPass.source, blocks }, encoder, { ...context, progress }, LEAVE_OUT);
   const stage = new StagingTable(plan, rows);
   await using _transaction = await Transaction.begin(session, {
     opening: ['BEGIN ISOLATION LEVEL REPEATABLE READ'],
@@ -72,6 +94,9 @@ export async function previewChange(
     first: [...createTypeStatements(plan), ...stage.create()],
   });
   const conditions = await StagedConditions.of(session, plan, stage);
+  const { existing } = plan.table;
+  const constraints = existing && (await lookUpOne(session, constraintsLookup(existing.oid)));
+  if (constraints && findings.isEmpty) isHeadEnough = takesEveryRow(plan, constraints);
   await rows.copyInto(session, stage);
 
   const counts = { ...NO_ROWS, rejected: rows.read - rows.sent };
@@ -106,13 +131,13 @@ export async function previewChange(
   if (target.deleteMissing && plan.table.existing && counts.rejected > 0)
     return notPreviewed('a faulty row would pass for one that the source lacks');
   counts.skipped = await keys.removeRepeats(target.keepDuplicate ?? 'first');
-  counts.inserted = rows.read - counts.rejected - counts.filtered - counts.skipped;
+  counts.inserted = (isHeadEnough ? firstPass : rows).read - counts.rejected - counts.filtered - counts.skipped;
 
   const slice = advice`${option('replace-where')}, which reads values that the table fills in`;
   const untested = conditions.needsStoredRows ? [slice] : [];
-  if (!plan.table.existing) return { counts, untested };
+  if (!constraints) return { counts, untested };
   const matches = target.mode === 'upsert' ? await keys.matchCondition(false) : undefined;
-  const compared = await compareWithTable(plan, stage, { matches, counts }, findings, context);
+  const compared = await compareWithTable(plan, stage, { all: constraints, matches, counts }, findings, context);
   return { ...compared, untested: [...untested, ...compared.untested] };
 }
 
@@ -120,15 +145,14 @@ export async function previewChange(
 async function compareWithTable(
   plan: LoadPlan,
   stage: StagingTable,
-  { matches, counts }: { matches: string | undefined; counts: RowCounts },
+  { all, matches, counts }: { all: TableConstraints; matches: string | undefined; counts: RowCounts },
   findings: Findings,
   context: LoadContext,
 ): Promise<Preview> {
   const { session } = context;
-  const { target, table } = plan;
+  const { target } = plan;
   const count = async (rows: string): Promise<number> =>
     Number((await session.run(`SELECT count(*) FROM ${rows}`)).rows[0]![0]);
-  const all = await lookUpOne(session, constraintsLookup(table.existing!.oid));
   // The other end of such a key is not as the job would leave it.
   const isTestable = ({ isSelf, other }: ForeignKey): boolean => isSelf || !plan.shared?.together.has(other);
   const constraints = {

@@ -1,0 +1,73 @@
+/** Vectors on their way to another thread. They are copied once, into a buffer that moves, since their own may be shared. */
+
+import { Vector } from '../codec/vector.ts';
+import type { Parcel } from './work.ts';
+
+const ALIGNMENT = 8;
+const ARRAYS = ['nulls', 'absent', 'bytes', 'starts', 'ends'] as const;
+
+type Values = Uint8Array | Uint32Array;
+
+/** For each of `ARRAYS`, its offset in the buffer and its length, or nothing. */
+interface PackedVector {
+  length: number;
+  places: number[];
+  children: PackedVector[];
+  written?: PackedVector;
+}
+
+export interface PackedVectors extends Parcel {
+  vectors: PackedVector[];
+}
+
+function arraysOf(vectors: Vector[], found = new Set<Values>()): Set<Values> {
+  for (const vector of vectors) {
+    for (const name of ARRAYS) if (vector[name]) found.add(vector[name]);
+    arraysOf(vector.written ? [...vector.children, vector.written] : vector.children, found);
+  }
+  return found;
+}
+
+const roomFor = ({ byteLength }: Values): number => Math.ceil(byteLength / ALIGNMENT) * ALIGNMENT;
+
+export function packedBytes(vectors: Vector[]): number {
+  return arraysOf(vectors)
+    .values()
+    .reduce((sum, values) => sum + roomFor(values), 0);
+}
+
+export function packVectors(vectors: Vector[]): PackedVectors {
+  const bytes = Buffer.allocUnsafeSlow(packedBytes(vectors));
+  const offsets = new Map<Values, number>();
+  let offset = 0;
+  for (const values of arraysOf(vectors)) {
+    offsets.set(values, offset);
+    bytes.set(new Uint8Array(values.buffer, values.byteOffset, values.byteLength), offset);
+    offset += roomFor(values);
+  }
+  const pack = (vector: Vector): PackedVector => ({
+    length: vector.length,
+    places: ARRAYS.flatMap((name) => (vector[name] ? [offsets.get(vector[name])!, vector[name].length] : [-1, 0])),
+    children: vector.children.map(pack),
+    ...(vector.written && { written: pack(vector.written) }),
+  });
+  return { vectors: vectors.map(pack), moved: [bytes.buffer] };
+}
+
+export function unpackVectors({ vectors, moved }: PackedVectors): Vector[] {
+  const buffer = moved[0]!;
+  const unpack = ({ length, places, children, written }: PackedVector): Vector => {
+    const marks = (at: number): Uint8Array | null =>
+      places[at]! < 0 ? null : new Uint8Array(buffer, places[at], places[at + 1]);
+    return new Vector(length, {
+      nulls: marks(0),
+      absent: marks(2),
+      bytes: Buffer.from(buffer, places[4], places[5]),
+      starts: new Uint32Array(buffer, places[6], places[7]),
+      ends: new Uint32Array(buffer, places[8], places[9]),
+      children: children.map(unpack),
+      written: written && unpack(written),
+    });
+  };
+  return vectors.map(unpack);
+}
