@@ -167,7 +167,9 @@ const MEASURABLE = `m.relkind IN ('r', 'm')
   AND NOT m.oid = ANY (ARRAY(SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation > 0))`;
 /** The share of its rows or pages by which a table may have changed before its statistics count for nothing. */
 const STALE_SHARE = 0.2;
-const FEW_CHANGES = `m.reltuples >= 0 AND pg_stat_get_mod_since_analyze(m.oid) <= m.reltuples * ${STALE_SHARE}`;
+/** An ANALYZE of listed columns counts the rows, and leaves those that were added before it among the changes. */
+const FEW_CHANGES = `m.reltuples >= 0 AND m.reltuples * ${STALE_SHARE} >= least(pg_stat_get_mod_since_analyze(m.oid),
+  abs(pg_stat_get_live_tuples(m.oid) - m.reltuples) + pg_stat_get_tuples_updated(m.oid) + pg_stat_get_tuples_deleted(m.oid))`;
 
 /**
  * Tables with their sizes, partitions and children included. A row count is given only while the statistics are fresh.

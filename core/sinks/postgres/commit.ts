@@ -6,10 +6,11 @@ import {
 } from '../../mapping/import/ddl.ts';
 import { type Advice, advice, option } from '../../model/advice.ts';
 import { counted } from '../../model/counted.ts';
-import { messageOf, SluiceError } from '../../model/errors.ts';
+import { SluiceError } from '../../model/errors.ts';
 import { type JobResult, sumChanges } from '../../model/result.ts';
 import type { Session } from '../../postgres/session.ts';
 import { Transaction } from '../../postgres/transaction.ts';
+import { analyze } from './analyze.ts';
 import type { Deletion } from './deletion.ts';
 import { advanceSequences, assertNotEmptied } from './existing-table.ts';
 import { assertWithinGuards } from './guards.ts';
@@ -20,9 +21,6 @@ import type { EncodedRows } from './rows.ts';
 import type { TargetTable } from './target-table.ts';
 
 /** The transaction that every route ends with: it makes the rows the table's, or leaves the table as it was. */
-
-/** A load of a smaller share of a table hardly changes its statistics. */
-const SHARE_WORTH_ANALYZING = 0.01;
 
 /** What became of the rows that were read. */
 export type RowCounts = typeof NO_ROWS;
@@ -138,19 +136,4 @@ function divertedRows(table: TargetTable, read: number, counts: RowCounts, notes
     `A trigger or rule of the table dropped ${counted(missing, 'row')}, or sent ${missing === 1 ? 'it' : 'them'} elsewhere. Such rows count as skipped.`,
   );
   return missing;
-}
-
-/** The rows are committed by now, so nothing here may fail the job. */
-export async function analyze(
-  { existing, sql }: TargetTable,
-  written: number,
-  context: Pick<LoadContext, 'session' | 'notes' | 'progress'>,
-): Promise<void> {
-  if (written === 0 || written < (existing?.estimatedRows ?? 0) * SHARE_WORTH_ANALYZING) return;
-  if (existing?.kind === 'view' || existing?.kind === 'foreign') return;
-  context.progress({ stage: 'analyzing' });
-  const settings = ['SET LOCAL statement_timeout = 0', 'SET LOCAL client_min_messages = error'];
-  await context.session
-    .script([...settings, `ANALYZE (SKIP_LOCKED) ${sql}`])
-    .catch((error) => context.notes.push(`The rows are committed, but ANALYZE did not finish: ${messageOf(error)}`));
 }

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { messageOf } from '../../../model/errors.ts';
 import type { Session } from '../../../postgres/session.ts';
-import { analyze } from '../commit.ts';
+import { analyze } from '../analyze.ts';
 import { MOST_LANES } from '../hidden.ts';
 import type { TargetTable } from '../target-table.ts';
 
