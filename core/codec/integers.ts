@@ -97,6 +97,21 @@ export function countReader(wrapped: ChType): IntegerReader {
   };
 }
 
+/** A float, or a count of a type's least unit. It is a bigint only where a number would round it, so `===` serves. */
+export type Ordinal = number | bigint;
+
+export function ordinal(count: bigint): Ordinal {
+  return Number.isSafeInteger(Number(count)) ? Number(count) : count;
+}
+
+export function ordinalReader(type: ChType): (view: DataView, row: number) => Ordinal {
+  const { small, big } = countReader(type);
+  return (view, row) => {
+    const value = small(view, row);
+    return Number.isSafeInteger(value) ? value : big(view, row);
+  };
+}
+
 /** Stores a safe integer in `width` little-endian bytes, which are zero beforehand. */
 export function setSmall(out: DataView, at: number, width: number, value: number): void {
   if (width === 4) out.setInt32(at, value, true);

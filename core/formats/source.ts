@@ -1,4 +1,5 @@
 import type { Block } from '../codec/block.ts';
+import type { Condition } from '../codec/conditions.ts';
 import type { Vector } from '../codec/vector.ts';
 import type { EngineContext, EngineSettings, EngineTable } from '../engine/engine.ts';
 import type { TargetLayout } from '../mapping/conversion.ts';
@@ -85,8 +86,11 @@ export interface EngineView {
   isShared?: boolean;
   /** Of a view that only a server can read: the views of its files. */
   members?: EngineView[];
-  /** The rows that meet a ClickHouse condition, exactly as `blocks` gives them and with their own row numbers. */
-  where(condition: string, options?: ReadOptions): AsyncIterable<Block>;
+  /**
+   * The rows that meet a condition, exactly as `blocks` gives them and with their own row numbers. One in ClickHouse's
+   * SQL is the engine's to test, and any other is not.
+   */
+  where(condition: string | Condition, options?: ReadOptions): AsyncIterable<Block>;
 }
 
 /** One data file of a lake's table. */

@@ -1,9 +1,10 @@
 /** Cuts a scale into ranges whose edges are round: 0.5, 20, a quarter of an hour, a month. */
 
+import { type Ordinal, ordinal } from '../codec/integers.ts';
 import { civilFromDays, daysFromCivil } from '../codec/time/calendar.ts';
 import { isTimeType, SECONDS_PER_DAY } from '../codec/time/rules.ts';
 import { counted } from '../model/counted.ts';
-import { floorDivide, NANOS_PER_SECOND, nanosPerUnit, type Ordinal, ordinal, type Scale } from './scale.ts';
+import { floorDivide, NANOS_PER_SECOND, nanosPerUnit, type Scale } from './scale.ts';
 
 export interface Buckets {
   /** Where each begins, and then where the last one ends. They rise, and the first is no greater than any value. */

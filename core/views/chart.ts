@@ -1,5 +1,7 @@
 /** Charts of all the rows. Sluice puts each row in its bucket, by the comparisons that filters use, and the engine aggregates. */
 
+import { rowsWhere } from '../codec/conditions.ts';
+import type { Ordinal } from '../codec/integers.ts';
 import type { Vector } from '../codec/vector.ts';
 import { fractionDigits } from '../model/ch-family.ts';
 import type { ChType } from '../model/ch-type.ts';
@@ -23,8 +25,8 @@ import { lastWhere } from './bisect.ts';
 import { type Buckets, bucketsOf } from './buckets.ts';
 import type { ComparedColumn } from './compared-column.ts';
 import { scaleFor } from './filters.ts';
-import { isFiniteOrdinal, type Ordinal } from './scale.ts';
-import { type Batch, keepRows, rowsWhere, type Scan } from './scan.ts';
+import { isFiniteOrdinal } from './scale.ts';
+import { type Batch, keepRows, type Scan } from './scan.ts';
 
 const HISTOGRAM_BARS = 50;
 const LINE_POINTS = 500;

@@ -2,6 +2,7 @@
 
 import type { Block } from '../codec/block.ts';
 import { blockConverter } from '../codec/convert-blocks.ts';
+import type { Ordinal } from '../codec/integers.ts';
 import type { Vector } from '../codec/vector.ts';
 import { typedColumns } from '../formats/column-types.ts';
 import type { Source } from '../formats/source.ts';
@@ -12,7 +13,7 @@ import type { Column } from '../model/column.ts';
 import { traitsOf } from '../model/formats.ts';
 import { isMeasure, type ValueKind, type ViewColumn } from '../model/view.ts';
 import { extendedScale, finiteOnly } from './numerals.ts';
-import { type Ordinal, type Scale, scaleOf } from './scale.ts';
+import { type Scale, scaleOf } from './scale.ts';
 import { mapText, textOf } from './stored-rows.ts';
 
 const KINDS_OF_TEXT: [RegExp, ValueKind][] = [

@@ -1,14 +1,14 @@
 /** A view's filters as tests of a block's rows. What the user typed never becomes part of a query. */
 
-import type { Block } from '../codec/block.ts';
+import { type Comparable, type Condition, nullCondition, type RowTest, rowTest } from '../codec/conditions.ts';
+import type { Ordinal } from '../codec/integers.ts';
 import type { Vector } from '../codec/vector.ts';
 import { SluiceError } from '../model/errors.ts';
 import { isMeasure, type ViewFilter } from '../model/view.ts';
 import { type ComparedColumn, kindOf } from './compared-column.ts';
-import type { Ordinal, Scale } from './scale.ts';
+import type { Scale } from './scale.ts';
 import { cellsOf, columnIn, isPlainText } from './stored-rows.ts';
 
-export type RowTest = (block: Block) => (row: number) => boolean;
 export type FilterOf<Kind extends ViewFilter['kind']> = Extract<ViewFilter, { kind: Kind }>;
 
 export function scaleFor({ name, scale, kind }: ComparedColumn, use: string): Scale {
@@ -67,45 +67,23 @@ export function containing(text: string, name: string): RowTest {
   };
 }
 
-function inRange(filter: FilterOf<'range'>, column: ComparedColumn): RowTest {
-  const { min = Number.NEGATIVE_INFINITY, max = Number.POSITIVE_INFINITY, below } = boundsOf(filter, column);
-  const { at } = column.scale!;
-  return (block) => {
-    const vector = column.vectorOf(block);
-    return (row) => {
-      if (vector.isNull(row)) return false;
-      const value = at(vector, row);
-      return value >= min && value <= max && (below === undefined || value < below);
-    };
-  };
-}
-
-function among(filter: FilterOf<'values'>, column: ComparedColumn): RowTest {
-  const { scale } = column;
+function conditionOf(filter: FilterOf<'range' | 'values' | 'null'>, compared: ComparedColumn): Condition {
+  const { name, scale, vectorOf, spell, normal } = compared;
+  const column = { name, vectorOf, at: scale?.at ?? spell };
+  if (filter.kind === 'range') {
+    const { min = Number.NEGATIVE_INFINITY, max, below } = boundsOf(filter, compared);
+    return { kind: 'range', column, ends: { min, max, below } };
+  }
   const { not = false } = filter;
-  const hasNull = filter.values.includes(null);
-  const values = new Set<unknown>(
-    scale ? ordinalsOf(filter, scale) : filter.values.map((value) => value && column.normal(value)),
-  );
-  const read = scale?.at ?? column.spell;
-  return (block) => {
-    const vector = column.vectorOf(block);
-    return (row) => (vector.isNull(row) ? hasNull : values.has(read(vector, row))) !== not;
-  };
+  if (filter.kind === 'null') return nullCondition({ name, vectorOf: (block) => columnIn(block, name).vector }, not);
+  const values = scale
+    ? [...ordinalsOf(filter, scale), ...filter.values.filter((value) => value === null)]
+    : filter.values.map((value) => value && normal(value));
+  return { kind: 'values', column, values: new Set<Comparable | null>(values), not };
 }
 
 export function testOf(filter: ViewFilter, column: ComparedColumn): RowTest {
-  switch (filter.kind) {
-    case 'range':
-      return inRange(filter, column);
-    case 'values':
-      return among(filter, column);
-    case 'contains':
-      return containing(filter.text, column.name);
-    case 'null':
-      return (block) => {
-        const { vector } = columnIn(block, column.name);
-        return (row) => vector.isNull(row) !== Boolean(filter.not);
-      };
-  }
+  if (filter.kind === 'contains') return containing(filter.text, column.name);
+  const condition = conditionOf(filter, column);
+  return (block) => rowTest(condition, block);
 }

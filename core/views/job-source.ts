@@ -2,6 +2,7 @@
 
 import { quoteChTable } from '../clickhouse/catalog.ts';
 import { findClickHouse } from '../clickhouse/login.ts';
+import type { Ordinal } from '../codec/integers.ts';
 import { qualifiedName, quoteLiteral, quoteName } from '../mapping/names.ts';
 import { chFamily, fractionDigits } from '../model/ch-family.ts';
 import { quoteChName, quoteChString } from '../model/ch-type-text.ts';
@@ -16,7 +17,7 @@ import { bracketed } from '../sources/query/sql-text.ts';
 import type { ComparedColumn } from './compared-column.ts';
 import { boundsOf, type FilterOf, folded, ordinalsOf } from './filters.ts';
 import { rankOf } from './ranks.ts';
-import { isFiniteOrdinal, type Ordinal } from './scale.ts';
+import { isFiniteOrdinal } from './scale.ts';
 import type { Scan } from './scan.ts';
 
 /** How one kind of SQL says what a view means. */

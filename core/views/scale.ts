@@ -2,7 +2,7 @@
 
 import { vectorConverter } from '../codec/convert.ts';
 import { conversionContext } from '../codec/convert-blocks.ts';
-import { countReader, setBig } from '../codec/integers.ts';
+import { countReader, type Ordinal, ordinal, ordinalReader, setBig } from '../codec/integers.ts';
 import { floatReader, spellDecimal, spellSingle } from '../codec/number/print.ts';
 import { valueSpeller } from '../codec/preview.ts';
 import { ValueFault } from '../codec/rules.ts';
@@ -15,13 +15,6 @@ import { bareType, type ChType, NULLABLE_STRING, nullable } from '../model/ch-ty
 import type { Column } from '../model/column.ts';
 import { SluiceError } from '../model/errors.ts';
 import type { PgBaseType } from '../model/pg-type.ts';
-
-/** A float, or a count of a type's least unit. It is a bigint only where a number would round it, so `===` serves. */
-export type Ordinal = number | bigint;
-
-export function ordinal(count: bigint): Ordinal {
-  return Number.isSafeInteger(Number(count)) ? Number(count) : count;
-}
 
 export function isFiniteOrdinal(value: Ordinal): boolean {
   return typeof value === 'bigint' || Number.isFinite(value);
@@ -118,17 +111,14 @@ function floatScale(column: Column, type: ChType): Scale {
 
 /** The engine never learns that a count is a decimal or a time, so none is past its calendar. */
 function counts(type: ChType): Pick<Scale, 'type' | 'carried' | 'isFloat' | 'carry' | 'at'> {
-  const { small, big } = countReader(type);
+  const read = ordinalReader(type);
   const signed = type.kind === 'Int' ? type.signed : !['Bool', 'Date', 'DateTime'].includes(type.kind);
   return {
     type,
     carried: { kind: 'Int', bits: (widthOf(type) * 8) as 8, signed },
     isFloat: false,
     carry: (vector) => vector,
-    at({ view }, row) {
-      const value = small(view, row);
-      return Number.isSafeInteger(value) ? value : big(view, row);
-    },
+    at: ({ view }, row) => read(view, row),
   };
 }
 

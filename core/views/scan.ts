@@ -1,11 +1,12 @@
 import { type Block, selectValues } from '../codec/block.ts';
+import { type RowTest, rowsWhere } from '../codec/conditions.ts';
 import { type EngineContext, queryBlocks } from '../engine/engine.ts';
 import type { ChType } from '../model/ch-type.ts';
 import type { Coverage, ViewFilter } from '../model/view.ts';
 import { type InputBlock, streamedTable } from '../sources/query/engine-tables.ts';
 import { columnsNamed } from '../sources/query/shape-steps.ts';
 import { type ComparedColumn, compared } from './compared-column.ts';
-import { type RowTest, testOf } from './filters.ts';
+import { testOf } from './filters.ts';
 import type { SourceRows } from './source-rows.ts';
 import type { PlacedBlock } from './stored-rows.ts';
 
@@ -13,14 +14,6 @@ import type { PlacedBlock } from './stored-rows.ts';
 export interface Batch extends InputBlock {
   /** Each row's position in the source. */
   positions(): Float64Array;
-}
-
-/** The rows, of so many, that pass the test. */
-export function rowsWhere(rows: number, test: (row: number) => boolean): Uint32Array {
-  const kept = new Uint32Array(rows);
-  let count = 0;
-  for (let row = 0; row < rows; row++) if (test(row)) kept[count++] = row;
-  return kept.subarray(0, count);
 }
 
 export function keepRows(batch: Batch, columns: ComparedColumn[], kept: Uint32Array): Batch {

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ordinal } from '../../core/codec/integers.ts';
 import { parseChType } from '../../core/model/ch-type-text.ts';
 import { bucketsOf } from '../../core/views/buckets.ts';
-import { ordinal, scaleOf } from '../../core/views/scale.ts';
+import { scaleOf } from '../../core/views/scale.ts';
 
 const FINITE = { noNaN: true, noDefaultInfinity: true };
 const counts = (min, max) => fc.bigInt({ min, max }).map(ordinal);

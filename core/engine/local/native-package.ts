@@ -16,12 +16,16 @@ export function loadNativePackage(): void {
   loader(NATIVE_PACKAGE);
 }
 
+export function namesEngine({ resources }: TaskContext): boolean {
+  return (resources.engine ?? 'auto') !== 'auto';
+}
+
 /**
  * Whether the engine reads and writes flat columns: the native one does, and any that the user named.
  * The WebAssembly engine takes 1.4 s and 500 MB to start, and is then no faster than Sluice's own pages.
  */
-export function prefersEngine({ resources }: TaskContext): boolean {
-  return (resources.engine ?? 'auto') !== 'auto' || isNativeInstalled();
+export function prefersEngine(context: TaskContext): boolean {
+  return namesEngine(context) || isNativeInstalled();
 }
 
 /** Whether reading a whole file needs the engine, as its reader or as the second one under Verify. */

@@ -1,4 +1,5 @@
 import { type Block, selectRows } from '../../codec/block.ts';
+import { rowsWhere } from '../../codec/conditions.ts';
 import { valueSpeller } from '../../codec/preview.ts';
 import type { EngineContext } from '../../engine/engine.ts';
 import { readsWithEngine } from '../../engine/local/native-package.ts';
@@ -36,14 +37,11 @@ async function* opened(files: DataFile[], ahead: number): AsyncGenerator<[DataFi
 }
 
 function withoutDeleted(block: Block, deletes: Deletes): Block {
-  const kept = new Uint32Array(block.rows);
-  let count = 0;
   const first = block.origin!.firstRow - 1;
-  for (let row = 0; row < block.rows; row++)
-    if (!deletes.positions[first + row] && !deletes.hasDeletedKey?.(block, row)) kept[count++] = row;
+  const kept = rowsWhere(block.rows, (row) => !deletes.positions[first + row] && !deletes.hasDeletedKey?.(block, row));
   const { length } = deletes.fields;
   const wanted = { ...block, columns: block.columns.slice(length), vectors: block.vectors.slice(length) };
-  return count === block.rows ? wanted : selectRows(wanted, kept.subarray(0, count));
+  return kept.length === block.rows ? wanted : selectRows(wanted, kept);
 }
 
 async function* blocksOf(

@@ -58,7 +58,12 @@ function viewOf(parquet: ParquetFile, context: EngineContext): EngineView {
     table: tableOf(parquet, fields),
     settings: PARQUET_SETTINGS,
     reads: (name) => names.has(name),
-    where: (condition, options = {}) => new ParquetRows(parquet, options, context).where(condition, options.limit),
+    where: (condition, options = {}) => {
+      const rows = new ParquetRows(parquet, options, context);
+      return typeof condition === 'string'
+        ? rows.where(condition, options.limit)
+        : rows.meeting(condition, options.limit);
+    },
   };
 }
 

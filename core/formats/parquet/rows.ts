@@ -1,4 +1,5 @@
-import { type Block, selectValues } from '../../codec/block.ts';
+import { type Block, selectRows, selectValues } from '../../codec/block.ts';
+import { type Condition, rowsWhere, rowTest, termsIn } from '../../codec/conditions.ts';
 import { valueSpeller } from '../../codec/preview.ts';
 import type { Vector } from '../../codec/vector.ts';
 import { type EngineContext, type EngineSettings, queryBlocks } from '../../engine/engine.ts';
@@ -12,6 +13,7 @@ import { valueEquality } from '../vectors.ts';
 import { PARQUET_SETTINGS, suitsEngine, suitsSql, tableOf } from './engine-columns.ts';
 import type { ParquetField, ParquetFile } from './footer.ts';
 import { PageReader } from './page-reader.ts';
+import { groupsMeeting } from './statistics.ts';
 
 const LONGEST_SHOWN = 100;
 
@@ -53,8 +55,8 @@ async function* confirmedByPages(
 /** A version 2 page of nothing but NULLs may have no bytes to decompress, which the engine takes for damage. */
 const EMPTY_PAGE = /Malformed snappy|Cannot decompress|Unexpected end of (compressed )?data/i;
 
-/** The columns that the engine reads, and the reader of the others. */
-type Readers = { ofEngine: ParquetField[]; pages: PageReader };
+/** The columns that are read first, by the engine or for a condition, and the reader of the others if there are any. */
+type Readers = { leading: ParquetField[]; pages: PageReader | undefined };
 
 /** One pass over some of a file's columns. */
 export class ParquetRows {
@@ -88,7 +90,7 @@ export class ParquetRows {
   async *fromEngine(): AsyncGenerator<Block> {
     const { parquet } = this;
     const readers = this.readers();
-    const { ofEngine } = readers;
+    const ofEngine = readers.leading;
     if (ofEngine.length === 0 || parquet.rows === 0) return yield* this.fromPages(0, parquet.rows);
     const blocks = (await this.sharedRows()) ?? this.query('SELECT * FROM {source:Table}', ofEngine);
     let row = 0;
@@ -111,7 +113,7 @@ export class ParquetRows {
   async *where(condition: string, limit: number | undefined): AsyncGenerator<Block> {
     if (this.parquet.rows === 0) return;
     const readers = this.readers();
-    const { ofEngine } = readers;
+    const ofEngine = readers.leading;
     const selected = [...ofEngine.map(({ column }) => quoteChName(column.name)), ROW_NUMBER];
     const rest = limit === undefined ? '' : ` LIMIT ${limit}`;
     const sql = `SELECT ${selected.join(', ')} FROM (SELECT *, _row_number FROM {source:Table}) WHERE (${condition}\n)${rest}`;
@@ -120,6 +122,29 @@ export class ParquetRows {
       const { view } = block.vectors.at(-1)!;
       const numbers = Float64Array.from({ length: block.rows }, (_, at) => view.getFloat64(at * 8, true));
       yield* this.complete(block, numbers, readers);
+    }
+  }
+
+  /** The same without the engine. The other columns are decoded only from the first row of a block that stays to the last. */
+  async *meeting(condition: Condition, limit = Number.POSITIVE_INFINITY): AsyncGenerator<Block> {
+    const names = new Set(termsIn(condition).map(({ column }) => column.name));
+    const tested = this.parquet.fields.filter(({ column }) => names.has(column.name));
+    const columns = tested.map(({ column }) => column);
+    const pages = new PageReader(this.parquet, tested);
+    const readers = this.readers(tested);
+    let missing = limit;
+    for await (const { start, end } of groupsMeeting(this.parquet, condition)) {
+      for (let row = start; row < end; ) {
+        this.context.signal.throwIfAborted();
+        const block = { columns, ...(await pages.read(row, end - row)) };
+        const kept = rowsWhere(block.rows, rowTest(condition, block)).subarray(0, missing);
+        const numbers = new Float64Array(kept);
+        for (let at = 0; at < numbers.length; at++) numbers[at]! += row;
+        yield* this.complete(kept.length < block.rows ? selectRows(block, kept) : block, numbers, readers);
+        row += block.rows;
+        missing -= kept.length;
+        if (missing === 0) return;
+      }
     }
   }
 
@@ -146,10 +171,9 @@ export class ParquetRows {
     return this.fields.filter((field) => suitsEngine(field, this.parquet));
   }
 
-  private readers(): Readers {
-    const ofEngine = this.ofEngine();
-    const others = this.fields.filter((field) => !ofEngine.includes(field));
-    return { ofEngine, pages: new PageReader(this.parquet, others) };
+  private readers(leading = this.ofEngine()): Readers {
+    const others = this.fields.filter((field) => !leading.includes(field));
+    return { leading, pages: others.length > 0 ? new PageReader(this.parquet, others) : undefined };
   }
 
   private query(sql: string, fields: ParquetField[], settings?: EngineSettings): AsyncIterable<Block> {
@@ -157,24 +181,27 @@ export class ParquetRows {
     return queryBlocks({ sql, tables, settings: { ...PARQUET_SETTINGS, ...settings } }, this.context);
   }
 
-  /** Adds the columns that the engine left out to one of its blocks, whose rows are at `numbers` in the file. */
-  private async *complete(block: Block, numbers: Float64Array, { ofEngine, pages }: Readers): AsyncGenerator<Block> {
-    const places = new Map(ofEngine.map((field, at) => [field, at]));
+  /** Adds the other columns to a block of the leading ones, whose rows are at `numbers` in the file. */
+  private async *complete(block: Block, numbers: Float64Array, { leading, pages }: Readers): AsyncGenerator<Block> {
+    const places = new Map(leading.map((field, at) => [field, at]));
     for (let done = 0; done < block.rows; ) {
       const first = numbers[done]!;
       const span = numbers.at(-1)! + 1 - first;
-      const rest = ofEngine.length === this.fields.length ? { rows: span, vectors: [] } : await pages.read(first, span);
+      const rest = (await pages?.read(first, span)) ?? { rows: span, vectors: [] };
       let end = done;
       while (end < block.rows && numbers[end]! < first + rest.rows) end++;
       const taken = numbers.subarray(done, end);
-      const start = done;
+      const [inRest, inBlock] = [new Uint32Array(taken.length), new Uint32Array(taken.length)];
+      for (let at = 0; at < taken.length; at++) {
+        inRest[at] = taken[at]! - first;
+        inBlock[at] = done + at;
+      }
       const restVectors = rest.vectors.values();
       const vectors = this.fields.map((field) => {
         const place = places.get(field);
         const vector = place === undefined ? restVectors.next().value! : block.vectors[place]!;
         if (vector.length === taken.length) return vector;
-        const rows = taken.map((number, at) => (place === undefined ? number - first : start + at));
-        return selectValues(vector, field.column.type, rows);
+        return selectValues(vector, field.column.type, place === undefined ? inRest : inBlock);
       });
       const rowNumbers = taken.length < rest.rows ? taken.map((row) => row + 1) : undefined;
       yield this.block(vectors, first, taken.length, rowNumbers);

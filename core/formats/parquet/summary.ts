@@ -2,8 +2,8 @@ import { type ColumnMetaData, parquetSchema, type SchemaElement, type SchemaTree
 import { valueSpeller } from '../../codec/preview.ts';
 import type { ParquetChunk, ParquetNode, ParquetSummary } from '../../model/inspection.ts';
 import { type ParquetFile, type Thrift, thriftChunks, thriftOf } from './footer.ts';
-import { decodeValues } from './pages.ts';
 import { type Leaf, leavesOf } from './schema.ts';
+import { decodeBound } from './statistics.ts';
 
 const LONGEST_BOUND = 120;
 
@@ -33,18 +33,15 @@ function nodeOf({ element, children }: SchemaTree): ParquetNode {
   };
 }
 
-/** Spells a bound from its stored bytes, as hyparquet would round a decimal. One that makes no sense is left out. */
 function boundSpeller(leaf: Leaf): (bound: unknown) => string | undefined {
-  const { type } = leaf.element;
   let spell: ReturnType<typeof valueSpeller> | undefined;
   return (bound) => {
-    if (!(bound instanceof Uint8Array) || type === 'INT96') return undefined;
+    const value = decodeBound(bound, leaf);
     try {
-      spell ??= valueSpeller(leaf.type, LONGEST_BOUND);
-      // A bound is a plain value, except that a string has no length before it.
-      const length = type === 'BYTE_ARRAY' ? Uint32Array.of(bound.length).buffer : new ArrayBuffer(0);
-      return spell(decodeValues(Buffer.concat([Buffer.from(length), bound]), 1, 'PLAIN', leaf), 0) ?? undefined;
+      spell ??= value && valueSpeller(leaf.type, LONGEST_BOUND);
+      return (value && spell!(value, 0)) ?? undefined;
     } catch {
+      // A bound need not be a value that its type can spell.
       return undefined;
     }
   };

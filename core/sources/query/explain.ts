@@ -1,5 +1,6 @@
 import { type EngineContext, type EngineQuery, queryText } from '../../engine/engine.ts';
 import { openParquet } from '../../formats/parquet/footer.ts';
+import { groupsMeeting } from '../../formats/parquet/statistics.ts';
 import type { EngineView } from '../../formats/source.ts';
 import { quoteChName } from '../../model/ch-type-text.ts';
 import type { Column } from '../../model/column.ts';
@@ -29,10 +30,13 @@ function splitColumns(all: Column[], read: Column[], prefix = ''): Explanation['
 }
 
 /** `indexHint` makes the reader skip what it would for the filter, and then count every row that is left, undecoded. */
-async function rowGroupsOf(view: EngineView, filter: string | undefined, context: EngineContext): Promise<Share> {
-  const groups = view.table.kind === 'file' ? (await openParquet(view.table.file, undefined)).groups : [];
+async function rowGroupsOf(view: EngineView, filter: ShapePlan['pushed'], context: EngineContext): Promise<Share> {
+  const parquet = view.table.kind === 'file' ? await openParquet(view.table.file, undefined) : undefined;
+  const groups = parquet?.groups ?? [];
   const total = groups.length;
-  if (!filter) return { read: total, total };
+  if (!filter || !parquet) return { read: total, total };
+  if (typeof filter !== 'string')
+    return { read: (await Array.fromAsync(groupsMeeting(parquet, filter))).length, total };
   const starts = [0];
   for (const group of groups) starts.push(starts.at(-1)! + Number(group.num_rows));
   const sql = `SELECT toString(uniqExact(roundDown(_row_number, [${starts}]))) FROM {source:Table} WHERE indexHint${filter}`;
@@ -42,7 +46,7 @@ async function rowGroupsOf(view: EngineView, filter: string | undefined, context
 
 async function sharesRead(
   given: EngineView[],
-  filter: string | undefined,
+  filter: ShapePlan['pushed'],
   context: EngineContext,
 ): Promise<Pick<Explanation, 'files' | 'rowGroups'>> {
   const views = given.flatMap((view) => view.members ?? view);
@@ -60,14 +64,16 @@ async function shapePlanText(
 ): Promise<string> {
   const view = source.views?.[0];
   const stages: string[] = [];
-  if (pushed && view) {
+  if (typeof pushed === 'string' && view) {
     // The engine does not read every column itself: not lists, for one.
     const selected = kept.filter((column) => viewsOf(source, [column]));
     const sql = `SELECT ${selected.map(({ name }) => quoteChName(name)).join(', ') || 1} FROM {source:Table} WHERE ${pushed}`;
     const plan = await planOf({ sql, tables: { source: view.table }, settings: view.settings }, context);
     stages.push(`Filter each file as it is read:\n${plan}`);
-  } else stages.push(`Read the rows of ${source.description.format}.`);
-  if (steps) {
+  } else if (pushed) stages.push(`Filter each file as it is read, without the engine:\n${shape.filter}`);
+  else stages.push(`Read the rows of ${source.description.format}.`);
+  if (steps?.condition) stages.push(`Then filter them, without the engine:\n${shape.filter}`);
+  else if (steps) {
     const plan = await planOf(stepsQuery(steps), context);
     stages.push(`Then, over ${steps.needsAllRows ? 'all rows at once' : 'each batch of rows'}:\n${plan}`);
   }
@@ -84,7 +90,11 @@ async function explainShape(spec: FileSource, context: EngineContext): Promise<E
       plan: await shapePlanText(plan, context),
       files: { read: (parts ?? files).length, total: files.length },
       ...(source.views && (await sharesRead(source.views, pushed, context))),
-      columns: splitColumns(columns, [...kept, ...(steps?.inputs.columns ?? []), ...mentioned(pushed ?? '', columns)]),
+      columns: splitColumns(columns, [
+        ...kept,
+        ...(steps?.inputs.columns ?? []),
+        ...mentioned(pushed ? spec.shape!.filter! : '', columns),
+      ]),
     };
   } finally {
     await source.close?.();

@@ -1,9 +1,11 @@
+import { type Condition, mayHold } from '../../codec/conditions.ts';
 import { type VectorConverter, vectorConverter } from '../../codec/convert.ts';
 import { conversionContext } from '../../codec/convert-blocks.ts';
 import { ValueFault } from '../../codec/rules.ts';
 import { stringVector, type Vector } from '../../codec/vector.ts';
 import type { EngineContext, EngineQuery } from '../../engine/engine.ts';
 import type { SourcePart } from '../../formats/source.ts';
+import { memoized } from '../../model/cached.ts';
 import { chFamily } from '../../model/ch-family.ts';
 import { NULLABLE_STRING, nullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
@@ -45,7 +47,7 @@ function rangeTest(
   const [first] = tokensOf(term);
   const column = columns.find(({ name }) => first?.kind === 'name' && name === first.text);
   const match = first && COMPARISON.exec(term.slice(first.end));
-  if (!column || !match || !ORDERED.includes(chFamily(column.type)) || column.type.meaning) return undefined;
+  if (!column || !match) return undefined;
   const value = `${term.slice(first.end + match[0].length)}\n`;
   if (mentioned(value, columns).length > 0 || outermost(value).some(({ text }) => LOOSER_THAN_COMPARISON.test(text)))
     return undefined;
@@ -62,6 +64,12 @@ function rangeTest(
   };
 }
 
+/** Reads a column's bounds as its type, if they order its values. */
+function boundsConverter(column: Column): VectorConverter | undefined {
+  if (!ORDERED.includes(chFamily(column.type)) || column.type.meaning) return undefined;
+  return vectorConverter(NULLABLE_STRING, nullable(column.type), { ...conversionContext(column), spelled: true });
+}
+
 /** Bounds that have no exact value of the type, as nanoseconds have none in PostgreSQL, rule out nothing. */
 function typedBounds(spelled: (string | null)[], convert: VectorConverter): Vector {
   try {
@@ -72,20 +80,31 @@ function typedBounds(spelled: (string | null)[], convert: VectorConverter): Vect
   }
 }
 
+function partsMeeting(parts: SourcePart[], condition: Condition, columns: Column[]): SourcePart[] {
+  const converterOf = memoized(boundsConverter);
+  return parts.filter((part) => {
+    const known = part.bounds();
+    return mayHold(condition, (name) => {
+      const [ends, convert] = [known.get(name), converterOf(columns.find((column) => column.name === name)!)];
+      return { bounds: ends && convert && [typedBounds([ends.min], convert), typedBounds([ends.max], convert)] };
+    });
+  });
+}
+
 /** The data files of a lake's table that may have a row which meets the filter, going by the bounds in its manifests. */
 export async function pruneParts(
   parts: SourcePart[],
-  filter: string,
+  filter: string | Condition,
   columns: Column[],
   context: EngineContext,
 ): Promise<SourcePart[]> {
+  if (typeof filter !== 'string') return partsMeeting(parts, filter, columns);
   const bounds = parts.map((part) => part.bounds());
   const tests = termsOf(filter).flatMap((term, at) => {
     const test = rangeTest(term, columns, `_min${at}`, `_max${at}`);
-    const type = test && nullable(test.column.type);
-    const convert =
-      type && vectorConverter(NULLABLE_STRING, type, { ...conversionContext(test.column), spelled: true });
-    if (!test || !type || !convert) return [];
+    const convert = test && boundsConverter(test.column);
+    if (!test || !convert) return [];
+    const type = nullable(test.column.type);
     const ends = (['min', 'max'] as const).map((end) => ({
       column: { name: `_${end}${at}`, type },
       vector: typedBounds(

@@ -1,4 +1,4 @@
-/** What the engine does to a file's rows once they are read: computed columns, a filter and a sort. */
+/** What is done to a file's rows once they are read: computed columns, a filter and a sort. */
 
 import {
   type Block,
@@ -9,9 +9,11 @@ import {
   selectValues,
   sliceRows,
 } from '../../codec/block.ts';
+import { type Condition, rowsWhere, rowTest } from '../../codec/conditions.ts';
 import { blockConverter, ConversionCounts, withAbsent } from '../../codec/convert-blocks.ts';
 import { Vector } from '../../codec/vector.ts';
 import type { EngineContext, EngineQuery } from '../../engine/engine.ts';
+import { namesEngine } from '../../engine/local/native-package.ts';
 import type { Source } from '../../formats/source.ts';
 import { listNames } from '../../mapping/names.ts';
 import { memoized } from '../../model/cached.ts';
@@ -34,6 +36,7 @@ import { exactOrder } from './exact/comparisons.ts';
 import { comparedAsText, exactSql } from './exact/rewrite.ts';
 import { type FailingRow, failingRows, mayBeRowFault } from './failing-rows.ts';
 import { fromPassThrough, passThroughType, toPassThrough } from './pass-through.ts';
+import { simpleFilter } from './simple-filter.ts';
 import { type QueryOptions, type SqlInputs, sqlInputs } from './sql-inputs.ts';
 import { bracketed, isWord, mentioned, tokensOf } from './sql-text.ts';
 
@@ -46,6 +49,8 @@ export interface Steps {
   expressions: string[];
   /** Empty, or the WHERE clause. */
   where: string;
+  /** Set in its place where a simple filter is the only step, so that the engine is not needed. */
+  condition?: Condition;
   orderBy: string[];
   /** True when a row's values depend on other rows. */
   acrossRows: boolean;
@@ -109,6 +114,18 @@ function originsOf(wanted: NonNullable<Shape['computed']>, inputs: Column[]): nu
   });
 }
 
+export const onlyFilters = ({ computed, orderBy }: Shape): boolean => !computed?.length && !orderBy?.length;
+
+const NO_SQL = {
+  computed: [],
+  origins: [],
+  expressions: [],
+  where: '',
+  orderBy: [],
+  acrossRows: false,
+  needsAllRows: false,
+};
+
 export async function planSteps(
   shape: Shape,
   source: Source,
@@ -119,6 +136,10 @@ export async function planSteps(
   const sql = shapeSql(shape);
   const aliases = wanted.map(({ name }) => name);
   const inputs = await sqlInputs(source, mentioned(sql, source.description.columns), sql, options, aliases);
+  const common = { inputs, mapping: options.mapping, counts: new ConversionCounts() };
+  const comparable = inputs.columns.filter((column) => !inputs.asText.includes(column));
+  const condition = filter && onlyFilters(shape) && !namesEngine(context) && simpleFilter(filter, comparable);
+  if (condition) return { ...common, ...NO_SQL, condition };
   const clausesOf = (parts: string[]): [expressions: string[], where: string] => [
     wanted.map(({ name }, at) => `${parts[at]} AS ${quoteChName(name)}`),
     filter ? `WHERE ${parts.at(-1)}` : '',
@@ -143,7 +164,7 @@ export async function planSteps(
   if (unordered) throw comparedAsText(unordered);
   const acrossRows = isAcrossRows(sql);
   return {
-    inputs,
+    ...common,
     computed,
     origins: originsOf(wanted, inputs.columns),
     expressions,
@@ -151,8 +172,6 @@ export async function planSteps(
     orderBy: keys.map((key, at) => sortKey(key, orderBy[at]!.descending)),
     acrossRows,
     needsAllRows: orderBy.length > 0 || acrossRows,
-    mapping: options.mapping,
-    counts: new ConversionCounts(),
   };
 }
 
@@ -314,6 +333,18 @@ async function* applyRowByRow(
   }
 }
 
+async function* applyCondition(
+  blocks: AsyncIterable<Block>,
+  condition: Condition,
+  steps: Steps,
+): AsyncGenerator<Block> {
+  const readInputs = steps.inputs.reader(steps.counts);
+  for await (const block of blocks) {
+    const kept = rowsWhere(block.rows, rowTest(condition, readInputs(block)));
+    yield kept.length < block.rows ? selectRows(block, kept) : block;
+  }
+}
+
 const ROW: Column = { name: '_sluice_row', type: POSITION.type };
 const LINE: Column = { name: '_sluice_line', type: POSITION.type };
 
@@ -388,6 +419,7 @@ export async function* applySteps(
   limit: number | undefined,
   context: EngineContext,
 ): AsyncGenerator<Block> {
+  if (steps.condition) return yield* applyCondition(read(), steps.condition, steps);
   if (!steps.needsAllRows) return yield* applyRowByRow(read(), steps, context);
   try {
     yield* applyToAllRows(read(), source, kept, steps, limit, context);

@@ -1,7 +1,9 @@
 /** Files with a shape: chosen and computed columns, a filter, a sort and a limit. */
 
 import { type Block, sliceRows } from '../../codec/block.ts';
+import type { Condition } from '../../codec/conditions.ts';
 import type { EngineContext, EngineQuery } from '../../engine/engine.ts';
+import { prefersEngine } from '../../engine/local/native-package.ts';
 import { surveyed } from '../../formats/column-types.ts';
 import type { ReadOptions, Source, SourcePart } from '../../formats/source.ts';
 import { spelledAsIn } from '../../mapping/names.ts';
@@ -15,7 +17,8 @@ import type { StoredFile } from '../../stores/store.ts';
 import { openFiles } from '../files/source.ts';
 import { exactSql } from './exact/rewrite.ts';
 import { pruneParts } from './prune-parts.ts';
-import { applySteps, columnsNamed, emptyQuery, planSteps, type Steps, shapeSql } from './shape-steps.ts';
+import { applySteps, columnsNamed, emptyQuery, onlyFilters, planSteps, type Steps, shapeSql } from './shape-steps.ts';
+import { simpleFilter } from './simple-filter.ts';
 import { openWithPaths, type QueryOptions, reportsOf, viewsOf } from './sql-inputs.ts';
 import { bracketed, mentioned } from './sql-text.ts';
 
@@ -25,8 +28,8 @@ type ShapeOptions = QueryOptions & { files?: StoredFile[] };
 export interface ShapePlan {
   shape: Shape;
   source: Source;
-  /** The filter, where the Parquet reader applies it and so can skip row groups. */
-  pushed?: string;
+  /** The filter, where the Parquet reader applies it and so can skip row groups. SQL is for the engine's reader. */
+  pushed?: string | Condition;
   /** The data files of a lake's table that the filter does not rule out. */
   parts?: SourcePart[];
   steps?: Steps;
@@ -38,9 +41,16 @@ export interface ShapePlan {
 }
 
 /** The filter as the Parquet reader may apply it. One that can stop the job is left to the steps, which name the row. */
-async function filterToPush(filter: string, source: Source, context: EngineContext): Promise<string | undefined> {
+async function filterToPush(
+  filter: string,
+  shape: Shape,
+  source: Source,
+  context: EngineContext,
+): Promise<ShapePlan['pushed']> {
   const columns = mentioned(filter, source.description.columns);
   if (!viewsOf(source, columns)) return undefined;
+  const condition = onlyFilters(shape) && !prefersEngine(context) && simpleFilter(filter, columns);
+  if (condition) return condition;
   const queryOf = ([condition]: string[]): EngineQuery => emptyQuery([], `WHERE ${condition}`, columns);
   const { parts, mayStop } = await exactSql([bracketed(filter)], queryOf, context);
   return mayStop ? undefined : parts[0];
@@ -53,17 +63,19 @@ async function planOver(
   options: QueryOptions,
   context: EngineContext,
 ): Promise<ShapePlan> {
-  const { computed = [], orderBy = [] } = shape;
+  const { computed = [] } = shape;
   const filter = shape.filter?.trim() || undefined;
   const onFiles = filter !== undefined && mentioned(filter, computed).length === 0;
-  const pushed = onFiles ? await filterToPush(filter, opened, context) : undefined;
+  const pushed = onFiles ? await filterToPush(filter, shape, opened, context) : undefined;
   const rest = { ...shape, filter: pushed ? undefined : filter };
-  const hasSteps = computed.length > 0 || orderBy.length > 0 || rest.filter !== undefined;
+  const hasSteps = !onlyFilters(shape) || rest.filter !== undefined;
   const source = hasSteps ? await surveyed(opened, options) : opened;
   const steps = hasSteps ? await planSteps(rest, source, options, context) : undefined;
 
   const parts =
-    onFiles && source.parts ? await pruneParts(source.parts, filter, source.description.columns, context) : undefined;
+    onFiles && source.parts
+      ? await pruneParts(source.parts, steps?.condition ?? filter, source.description.columns, context)
+      : undefined;
 
   // A computed column takes the place of one with its name, and otherwise comes last.
   const all = new Map(
@@ -124,6 +136,8 @@ async function* withColumns(blocks: AsyncIterable<Block>, wanted: Column[]): Asy
   }
 }
 
+const filtersRows = (steps: Steps | undefined): boolean => Boolean(steps?.where || steps?.condition);
+
 function shapedBlocks(whole: ShapePlan, options: ReadOptions, context: EngineContext): AsyncIterable<Block> {
   const isWanted = ({ name }: Column): boolean => options.columns?.includes(name) ?? true;
   const plan = { ...whole, kept: whole.kept.filter(isWanted) };
@@ -134,7 +148,7 @@ function shapedBlocks(whole: ShapePlan, options: ReadOptions, context: EngineCon
   // A column that the sample lacked must still reach the job, unless the user has chosen the columns.
   if (!steps && !shape.select) return firstRows(readSource(plan, { ...options, limit }), limit);
   const read = (): AsyncIterable<Block> =>
-    readSource(plan, { columns, limit: steps?.where || steps?.needsAllRows ? undefined : limit });
+    readSource(plan, { columns, limit: filtersRows(steps) || steps?.needsAllRows ? undefined : limit });
   const shaped = steps ? applySteps(read, plan, { ...steps, maxRejects: options.maxRejects }, limit, context) : read();
   return withColumns(firstRows(shaped, limit), plan.columns.filter(isWanted));
 }
@@ -162,7 +176,7 @@ function sourceOf(plan: ShapePlan, context: EngineContext): Source {
   const { shape, source, steps, pushed, columns } = plan;
   const { survey, forTarget, description } = source;
   const rows =
-    pushed || steps?.where || description.rows === undefined
+    pushed || filtersRows(steps) || description.rows === undefined
       ? undefined
       : Math.min(description.rows, shape.limit ?? description.rows);
   /** The same shape over the source as it is once more is known of it. */
@@ -196,7 +210,7 @@ function sourceOf(plan: ShapePlan, context: EngineContext): Source {
   };
   return {
     description: { ...description, columns, rows },
-    usesEngine: Boolean(source.usesEngine || steps || pushed),
+    usesEngine: Boolean(source.usesEngine || (steps && !steps.condition) || typeof pushed === 'string'),
     blocks: (options = {}) => shapedBlocks(plan, options, context),
     // A kept column leaves as the file had it, so whoever converts it next counts its changes.
     ...reportsOf(source, steps?.counts, plan.kept),

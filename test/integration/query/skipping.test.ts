@@ -6,6 +6,7 @@ import { tableOpener } from '../../../core/sources/open.ts';
 import { explain } from '../../../core/sources/query/explain.ts';
 import { pruneParts } from '../../../core/sources/query/prune-parts.ts';
 import { localFile } from '../../../core/stores/local.ts';
+import { onNative } from '../../support/context.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { field, icebergTable } from '../../support/iceberg-table.ts';
 import { files, query, queryBench } from '../../support/query.ts';
@@ -23,9 +24,12 @@ describe('a filter on a sorted Parquet file', () => {
     );
   });
 
-  test('is explained with the row groups and columns that it skips', async () => {
-    expect(await explained(files(sorted, { filter: 'n >= 92000', select: ['r'] }))).toEqual({
-      plan: expect.stringMatching(/ReadFromFile/),
+  test.each([
+    ['n >= 92000', onNative ? /ReadFromFile/ : /without the engine/],
+    ['n >= 91000 + 1000', /ReadFromFile/],
+  ])('%s is explained with the row groups and columns that it skips', async (filter, plan) => {
+    expect(await explained(files(sorted, { filter, select: ['r'] }))).toEqual({
+      plan: expect.stringMatching(plan),
       files: { read: 1, total: 1 },
       rowGroups: { read: 2, total: 10 },
       columns: { read: ['n', 'r'], skipped: ['h'] },

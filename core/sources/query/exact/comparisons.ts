@@ -21,10 +21,19 @@ import type { Comparator, Operand } from './expressions.ts';
 /** One side of a comparison. A literal has no type. */
 export type Side = Pick<Operand, 'sql' | 'literal' | 'column'> & { type?: ChType; items?: Side[] };
 
-const MIRRORED: Record<Comparator, Comparator> = { '=': '=', '!=': '!=', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
+export const MIRRORED: Record<Comparator, Comparator> = {
+  '=': '=',
+  '!=': '!=',
+  '<': '>',
+  '<=': '>=',
+  '>': '<',
+  '>=': '<=',
+};
 const TICK_NAMES = ['Second', 'Milli', 'Micro', 'Nano'];
 export const NOT_FINITE = /^[+-]?(nan|inf(inity)?)$/i;
 const NANO = 10n ** 9n;
+/** The engine's times end at 999:59:59. */
+const LONGEST_TIME = 3_599_999n * NANO;
 const DATED = Trait.date | Trait.timestamp | Trait.zoned;
 
 /** A type whose values are whole numbers of some unit. */
@@ -83,7 +92,8 @@ function momentScale(type: ChType): Scale {
   const step = 10n ** BigInt(digits - fractionDigits(type));
   const unit = family === 'date' ? BigInt(SECONDS_PER_DAY) * NANO : 10n ** BigInt(9 - fractionDigits(type));
   const bits = { Date: 16n, DateTime: 32n }[type.kind as string];
-  const greatest = family === 'date' ? (1n << 31n) - 1n : ((1n << 63n) - 1n) / step;
+  const greatest =
+    family === 'time' ? LONGEST_TIME / unit : family === 'date' ? (1n << 31n) - 1n : ((1n << 63n) - 1n) / step;
   return {
     floor(text) {
       const nanos = nanosOf(text, type);
@@ -95,6 +105,7 @@ function momentScale(type: ChType): Scale {
     limits: bits ? [0n, (1n << bits) - 1n] : [-greatest, greatest],
     spell(value) {
       if (family === 'date') return `toDate32(0) + ${value}`;
+      if (type.kind === 'DateTime') return `toDateTime(${value})`;
       if (family === 'time')
         return castTo(`toDecimal64(${decimalText(value, digits)}, ${digits})`, { kind: 'Time64', precision: digits });
       return `fromUnixTimestamp64${TICK_NAMES[digits / 3]}(toInt64(${value * step}))`;
@@ -102,7 +113,7 @@ function momentScale(type: ChType): Scale {
   };
 }
 
-function scaleOf(type: ChType, { kind }: NonNullable<Side['literal']>): Scale | undefined {
+export function scaleOf(type: ChType, { kind }: NonNullable<Side['literal']>): Scale | undefined {
   if (type.kind === 'Int' || type.kind === 'Decimal') return kind === 'null' ? undefined : numberScale(type);
   return kind === 'string' && isTimeType(type) ? momentScale(type) : undefined;
 }
@@ -198,12 +209,17 @@ export function exactOrder({ sql, type }: Side, direction: string): string | und
   return family === 'float' && isNextToLeast ? `isNaN(${sql}) ${direction}, ${sql}` : undefined;
 }
 
-/** A list of constants, which unlike a chain of comparisons is quick at any length. Adding zero makes -0 into 0. */
+/** Adding zero makes -0 into 0. */
+export function floatOf(text: string, type: ChType): number {
+  const value = Number(text.replace(/inf(inity)?/i, 'Infinity'));
+  return (type.kind === 'Float32' ? Math.fround(value) : value) + 0;
+}
+
+/** A list of constants, which unlike a chain of comparisons is quick at any length. */
 function amongFloats(left: Side, type: ChType, texts: string[]): string {
   const values = texts.map((text) => {
     assertFloat(left, text);
-    const value = Number(text.replace(/inf(inity)?/i, 'Infinity')) + 0;
-    return type.kind === 'Float32' ? Math.fround(value) + 0 : value;
+    return floatOf(text, type);
   });
   const listed = values.map((value) => value.toExponential().replace('Infinity', 'inf'));
   return `if(isNaN(${left.sql}), ${Number(values.some(Number.isNaN))}, toFloat64(${left.sql}) + 0 IN (${listed.join(', ')}))`;

@@ -39,7 +39,7 @@ export interface Visitor {
   sort(key: Operand, direction: string): string | undefined;
 }
 
-const COMPARATORS: Record<string, Comparator> = {
+export const COMPARATORS: Record<string, Comparator> = {
   '=': '=',
   '==': '=',
   '!=': '!=',
