@@ -5,7 +5,7 @@ import { openShapedSource } from '../../../core/sources/query/shaped-source.ts';
 import { testContexts } from '../../support/context.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { affordable } from '../../support/emulation.ts';
-import { sourceRows } from '../../support/file-rows.ts';
+import { BY_ENGINE, sourceRows } from '../../support/file-rows.ts';
 import { freshFolder } from '../../support/folder.ts';
 import { field, icebergTable } from '../../support/iceberg-table.ts';
 
@@ -67,7 +67,8 @@ async function tableOf(type, values) {
 }
 
 const idsOf = async (opening) => [...new Set((await sourceRows(await opening)).flat())].sort();
-const shaped = (location, shape) => openShapedSource({ kind: 'files', locations: [location], shape }, newContext());
+const shaped = (location, shape, overrides?) =>
+  openShapedSource({ kind: 'files', locations: [location], shape }, newContext(overrides));
 const queried = (sql) => openQuerySource({ kind: 'query', sql }, tableOpener(newContext()), newContext());
 
 test.each(TYPES)('conditions on a %s column of %s hold where they do in DuckDB', async (type, values, others) => {
@@ -95,7 +96,10 @@ test.each(TYPES)('conditions on a %s column of %s hold where they do in DuckDB',
   const pushed = [...all.filter((each) => /^v IN /.test(each)), ...all.filter((_, at) => at % 7 === 0)];
   for (const condition of affordable(pushed, Number.POSITIVE_INFINITY)) {
     const filter = `n = 0 AND ${condition}`;
-    expect(await idsOf(shaped(grouped, { select: ['id'], filter })), filter).toEqual(await expected(condition));
+    for (const overrides of [{}, BY_ENGINE])
+      expect(await idsOf(shaped(grouped, { select: ['id'], filter }, overrides)), filter).toEqual(
+        await expected(condition),
+      );
   }
   for (const condition of affordable(
     all.filter((_, at) => at % 19 === 0),
