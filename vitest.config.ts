@@ -9,17 +9,25 @@ const shared = {
   setupFiles: 'test/support/setup.ts',
 };
 const POSTGRES = 'test/support/global-postgres.ts';
+const PROGRAMS = 'test/support/global-programs.ts';
 
 export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
       { test: { ...shared, name: 'unit', include: ['test/unit/**/*.test.ts'] } },
-      { test: { ...shared, globalSetup: POSTGRES, name: 'integration', include: ['test/integration/**/*.test.ts'] } },
       {
         test: {
           ...shared,
-          globalSetup: [POSTGRES, 'test/support/global-renderer.ts'],
+          globalSetup: [POSTGRES, PROGRAMS],
+          name: 'integration',
+          include: ['test/integration/**/*.test.ts'],
+        },
+      },
+      {
+        test: {
+          ...shared,
+          globalSetup: [POSTGRES, PROGRAMS, 'test/support/global-renderer.ts'],
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
         },

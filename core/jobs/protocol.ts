@@ -2,7 +2,7 @@ import type { TaskSetup } from '../model/context.ts';
 import type { ErrorReport } from '../model/errors.ts';
 import type { LogLine } from '../model/job-record.ts';
 import type { Progress } from '../model/result.ts';
-import type { Preload, TASKS } from './worker/tasks.ts';
+import type { TASKS } from './worker/tasks.ts';
 
 type Tasks = typeof TASKS;
 type Implementation<N extends TaskName> = Awaited<ReturnType<Tasks[N]>>;
@@ -18,7 +18,6 @@ export type TaskResult<N extends TaskName> =
 export type HostMessage =
   | { kind: 'run'; id: number; task: TaskName; params: unknown; setup: TaskSetup }
   | { kind: 'abort'; id: number }
-  | { kind: 'preload'; name: Preload }
   | { kind: 'exit' };
 
 export type TaskEvent =

@@ -13,7 +13,8 @@ import { SluiceError } from '../model/errors.ts';
 import type { LogLine } from '../model/job-record.ts';
 import { packageFile, programFile } from '../model/programs.ts';
 import type { Progress, Stage } from '../model/result.ts';
-import { sluiceHome } from '../profiles/home.ts';
+import { compileCacheFolder } from '../profiles/home.ts';
+import type { JobCommand } from './job-commands.ts';
 import {
   GRACE_MILLISECONDS,
   type HostMessage,
@@ -24,7 +25,6 @@ import {
   type WorkerMessage,
 } from './protocol.ts';
 import { Redactor } from './redactor.ts';
-import type { Preload } from './worker/tasks.ts';
 
 /** How a worker's process ended, or why it never began. */
 type ProcessExit = { code: number | null; signal: string | null; output: string } | { failure: string };
@@ -103,7 +103,7 @@ function nodeCommand(): [binary: string, ...flags: string[]] {
 
 /** Loading modules is most of a small job. Node.js would make the home folder readable for everyone. */
 function compileCache(): string | undefined {
-  const folder = join(sluiceHome(), 'compile-cache');
+  const folder = compileCacheFolder();
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     return folder;
@@ -126,8 +126,11 @@ export class WorkerProcess {
   /** False once the process has ended or has been told to. */
   usable = true;
 
-  /** The worker shares the host's file descriptors `shared`, so that `-` and `/dev/fd/63` mean the same to both. */
-  constructor(shared: number[] = []) {
+  /**
+   * The worker shares the host's file descriptors `shared`, so that `-` and `/dev/fd/63` mean the same to both. It loads
+   * the code of the command `preload` without waiting for a task.
+   */
+  constructor(shared: number[] = [], preload?: JobCommand) {
     const scratch = join(tmpdir(), `sluice-${randomBytes(8).toString('hex')}`);
     const temporary = { TMPDIR: scratch, TMP: scratch, TEMP: scratch };
     const descriptors = Array.from({ length: Math.max(2, ...shared) + 1 }, (_, fd) =>
@@ -135,7 +138,7 @@ export class WorkerProcess {
     );
     const [binary, ...flags] = nodeCommand();
     const defaults = { UV_THREADPOOL_SIZE: '8', NODE_COMPILE_CACHE: compileCache() };
-    this.child = spawn(binary, [...flags, fileURLToPath(programFile('worker')), scratch], {
+    this.child = spawn(binary, [...flags, fileURLToPath(programFile('worker')), scratch, preload ?? ''], {
       env: { ...defaults, ...process.env, ...temporary, TZ: 'UTC', AWS_EC2_METADATA_DISABLED: 'true' },
       stdio: [...descriptors, 'ipc'],
       windowsHide: true,
@@ -163,11 +166,6 @@ export class WorkerProcess {
 
   get idle(): boolean {
     return this.pending.size === 0;
-  }
-
-  preload(name: Preload): this {
-    this.send({ kind: 'preload', name });
-    return this;
   }
 
   async run<N extends TaskName>(task: N, params: TaskParams<N>, options: RunOptions<N>): Promise<TaskResult<N>> {

@@ -2,17 +2,17 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { programFile } from '../../core/model/programs.ts';
+import { packageFile } from '../../core/model/programs.ts';
 import { environment } from './environment.ts';
 import { freshFolder } from './folder.ts';
 
 const home = freshFolder();
-const MAIN = fileURLToPath(programFile('sluice'));
+const MAIN = fileURLToPath(packageFile('dist/sluice.js'));
 
 const withHome = (own) => environment({ SLUICE_HOME: home.path('home'), ...own });
 
 /**
- * Starts the command line from its sources. Each test file has a `SLUICE_HOME` of its own, unless `env` names another.
+ * Starts the command line as it is built. Each test file has a `SLUICE_HOME` of its own, unless `env` names another.
  * `finished` gives the exit `code`, `stdout`, `stderr`, the `bytes` of standard output, and `json` if it was asked for.
  */
 export function startSluice(args, { env = {}, input = '', cwd = home.root } = {}) {

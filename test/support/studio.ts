@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { chromium } from 'playwright';
-import { programFile } from '../../core/model/programs.ts';
+import { packageFile } from '../../core/model/programs.ts';
 import { environment } from './environment.ts';
 import { findProgram } from './postgres-server.ts';
 
@@ -30,7 +30,7 @@ export function findChromium() {
 }
 
 /** Serves the studio for a user whose home is `home`, and starts a browser for it. The window must be built. */
-export async function launchStudio(home, { program = fileURLToPath(programFile('sluice')) } = {}) {
+export async function launchStudio(home, { program = fileURLToPath(packageFile('dist/sluice.js')) } = {}) {
   const executablePath = findChromium();
   if (!executablePath) throw new Error('Install Chromium, or set SLUICE_CHROMIUM to its path.');
   mkdirSync(join(home, 'Downloads'), { recursive: true });

@@ -1,11 +1,13 @@
 import { flushCompileCache } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { closeEngines } from '../../transfer/engines.ts';
+import { isJobCommand } from '../job-commands.ts';
 import { GRACE_MILLISECONDS, type HostMessage, type WorkerMessage } from '../protocol.ts';
 import { RunningTask, Scratch } from './running-task.ts';
 import { PRELOADS } from './tasks.ts';
 
-const scratch = new Scratch(process.argv[2]!);
+const [scratchFolder = '', command = ''] = process.argv.slice(2);
+const scratch = new Scratch(scratchFolder);
 const running = new Map<number, RunningTask>();
 
 function send(message: WorkerMessage): Promise<void> {
@@ -19,7 +21,9 @@ async function exit(): Promise<void> {
   await Promise.race([Promise.all(tasks.map((task) => task.finished)).then(closeEngines), sleep(GRACE_MILLISECONDS)]);
   try {
     await scratch.remove();
+    // Both write what has been compiled, which would otherwise take an orderly exit.
     flushCompileCache();
+    process.emit('beforeExit', 0);
   } finally {
     // An orderly exit would wait for a thread that is still inside the engine.
     process.kill(process.pid, 'SIGKILL');
@@ -36,10 +40,6 @@ function receive(message: HostMessage): void {
     }
     case 'abort':
       running.get(message.id)?.abort();
-      break;
-    case 'preload':
-      // If the code does not load, the task itself will say so.
-      void Promise.allSettled(PRELOADS[message.name]());
       break;
     case 'exit':
       void exit();
@@ -59,3 +59,5 @@ for (const event of ['disconnect', 'SIGTERM', 'SIGHUP']) process.on(event, exit)
 // Ctrl-C reaches the whole process group. The host decides what it means.
 process.on('SIGINT', () => {});
 if (!process.connected) void exit();
+// If the code does not load, the task itself will say so.
+if (isJobCommand(command)) void Promise.allSettled(PRELOADS[command]());

@@ -1,3 +1,5 @@
+import type { JobCommand } from '../job-commands.ts';
+
 /**
  * Everything that a worker can be asked to do. Each entry loads its code and gives a function of the task's parameters
  * and its context. One that is a generator hands the host its items as they come.
@@ -41,7 +43,7 @@ export const TASKS = {
 };
 
 /** The code that each command is going to need. A worker loads it while the host is still reading its arguments. */
-export const PRELOADS = {
+export const PRELOADS: Record<JobCommand, () => Promise<unknown>[]> = {
   import: () => [TASKS.job(), import('../../sources/files/source.ts'), import('../../sinks/postgres/sink.ts')],
   export: () => [TASKS.job(), import('../../sinks/files/sink.ts'), import('../../sources/postgres/source.ts')],
   convert: () => [TASKS.job(), import('../../sources/files/source.ts'), import('../../sinks/files/sink.ts')],
@@ -51,10 +53,4 @@ export const PRELOADS = {
   inspect: () => [TASKS.inspect(), import('../../sources/files/source.ts')],
   ls: () => [TASKS.listAll()],
   sql: () => [TASKS.statements()],
-} satisfies Record<string, () => Promise<unknown>[]>;
-
-export type Preload = keyof typeof PRELOADS;
-
-export function isPreload(command: string): command is Preload {
-  return Object.hasOwn(PRELOADS, command);
-}
+};

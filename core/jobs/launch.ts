@@ -1,0 +1,80 @@
+/**
+ * Starts a program that was built as one script, from V8's cached bytecode. Node's own compile cache is written before
+ * a module runs, so it lacks every function's body, and each job would compile again those that it calls.
+ */
+
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { cachedDataVersionTag } from 'node:v8';
+import { Script } from 'node:vm';
+import { compileCacheFolder } from '../profiles/home.ts';
+
+/** The share of runs that add what they compiled, so that the cache comes to hold what its user's jobs call. */
+const REFRESH_CHANCE = 1 / 32;
+
+/** Stored as a line of JSON, and then the bytecode. */
+interface Cache {
+  /** V8 tells one source from another only by its length. */
+  build: string;
+  /** Those that have added their functions. */
+  commands: string[];
+  bytecode: Buffer;
+}
+
+function readCache(path: string, build: string): Cache | undefined {
+  try {
+    const bytes = readFileSync(path);
+    const end = bytes.indexOf('\n');
+    const cache: Cache = { ...JSON.parse(bytes.toString('utf8', 0, end)), bytecode: bytes.subarray(end + 1) };
+    return cache.build === build ? cache : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** V8 trusts the bytes, so they are on the disk before they get their name. Without a cache a program only starts slower. */
+function writeCache(path: string, { bytecode, ...header }: Cache): void {
+  const draft = `${path}.${crypto.randomUUID()}`;
+  try {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    try {
+      const bytes = Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), bytecode]);
+      writeFileSync(draft, bytes, { mode: 0o600, flush: true });
+      renameSync(draft, path);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  } catch {}
+}
+
+/** `file` holds a function of the `import.meta`, `require` and `import` that it is to use. `build` identifies its text. */
+export function launch(file: URL, build: string, meta: ImportMeta): Promise<void> {
+  const filename = fileURLToPath(file);
+  const tag = cachedDataVersionTag();
+  const path = join(compileCacheFolder(), `${basename(filename, '.js')}-${tag}-${process.getuid?.() ?? 0}`);
+  const stored = readCache(path, build);
+  // This decodes several times faster than `readFileSync` does.
+  const source = new TextDecoder().decode(readFileSync(filename));
+  const script = new Script(source, { filename, cachedData: stored?.bytecode });
+  const cache =
+    stored && !script.cachedDataRejected ? stored : { build, commands: [], bytecode: script.createCachedData() };
+  if (cache !== stored) writeCache(path, cache);
+
+  const command = process.argv.slice(2).find((arg) => /^[a-z]+$/.test(arg)) ?? '';
+  process.once('beforeExit', (status) => {
+    const isDue = !cache.commands.includes(command) || Math.random() < REFRESH_CHANCE;
+    // The engine changes V8's flags, and the next process would refuse what is written under those.
+    if (!isDue || status !== 0 || cachedDataVersionTag() !== tag) return;
+    const commands = [...new Set([...cache.commands, command])];
+    const bytecode = script.createCachedData();
+    // In a long run V8 drops the functions that are no longer called.
+    writeCache(path, {
+      build,
+      commands,
+      bytecode: bytecode.length > cache.bytecode.length ? bytecode : cache.bytecode,
+    });
+  });
+  return script.runInThisContext()(meta, createRequire(file), (name: string) => import(name));
+}
