@@ -51,7 +51,8 @@ async function checkOnServer(
   const keys = testsKey ? new StagedKeys(session, plan, stage) : undefined;
   if (keys) faults.push(await keys.findMissing(EXAMPLES));
   for (const found of faults) findings.addFaults(found);
-  const repeated = plan.target.keepDuplicate ? undefined : await keys?.findRepeated();
+  const mayRepeat = keys && !plan.target.keepDuplicate && !(await keys.indexAsUnique());
+  const repeated = mayRepeat ? await keys.findRepeated() : undefined;
   if (repeated) findings.add(repeated.error, repeated.count);
   return changed;
 }

@@ -19,7 +19,8 @@ import type { SinkJob } from '../sink.ts';
 import type { SharedLoad } from './shared-load.ts';
 import { type ExistingTable, indexOfKey, maySeeRows, offerModes, type TargetTable, truncates } from './target-table.ts';
 
-const ONE_SPELLING = /^(int[248]|text|varchar|uuid|date|time|timestamp|timestamptz|bool|bytea)$/;
+/** Types whose equal values have equal bytes, unless a collation says otherwise. */
+export const ONE_SPELLING = /^(int[248]|text|varchar|uuid|date|time|timestamp|timestamptz|bool|bytea)$/;
 const SMALL = { rows: 20_000, bytes: 2 << 20 };
 
 /** What earlier attempts at a load found out about its source. */

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { saying } from '../../support/advice.ts';
 import { testContexts } from '../../support/context.ts';
@@ -250,4 +251,30 @@ test('sets unchanged rows aside among converted values, repeated keys and a row 
   expect(await db.value("SELECT string_agg(concat(id, staged, source), ' ' ORDER BY id) FROM sifted")).toBe(
     '1[1,3)old 2[1,9)old 3[1,3)new 4[1,3)new 5new',
   );
+});
+
+test('updates every row whose stored bytes differ, even where the values are equal, and no other', async () => {
+  await db.run(`CREATE TABLE spelled (id int PRIMARY KEY, name varchar(9) ${hasIcu ? 'COLLATE caseless' : ''}, n int, amount numeric, f float8);
+    INSERT INTO spelled SELECT id, 'ann', NULLIF(id, 6) * 0, 1.0, 0 FROM generate_series(1, 7) id; UPDATE spelled SET name = NULL WHERE id = 7`);
+  const lines = [
+    '1,ann,0,1.0,0',
+    '2,ANN,0,1.0,0',
+    '3,ann,,1.0,0',
+    '4,ann,0,1.00,0',
+    '5,ann,0,1.0,-0',
+    '6,ann,0,1.0,0',
+    '7,,0,1.0,0',
+  ];
+  expect(await load(csv('id,name,n,amount,f', ...lines), 'spelled', upsert())).toMatchObject({
+    unchanged: 2,
+    updated: 5,
+  });
+  expect((await all('spelled')).map((row) => row.join())).toEqual(lines);
+});
+
+test('a key that is repeated only in a row that the filter drops, or is too long for an index, is no duplicate', async () => {
+  await db.run('CREATE TABLE worded (word text, part int, n int, PRIMARY KEY (word, part))');
+  const file = csv('word,part,n', 'a,1,1', 'a,1,0', 'a,2,3', `${randomBytes(9000).toString('hex')},1,4`);
+  const result = await load(file, 'worded', upsert({ where: 'n > 0', rejects: folder.path('worded.csv') }));
+  expect(result).toMatchObject({ inserted: 2, filtered: 1, rejected: 1 });
 });

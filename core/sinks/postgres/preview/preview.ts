@@ -172,7 +172,9 @@ async function compareWithTable(
     deletion = { deleted: await count(`${proposal.deleted()} target`).catch(refuseCondition('replace-where')) };
   }
 
-  const unchanged = matches ? await removeUnchanged(plan, stage, { stored, matches }, context) : 0;
+  const unchanged = matches
+    ? await removeUnchanged(plan, stage, { count: counts.inserted, stored, matches }, context)
+    : 0;
   const found = `${stage.rows()} source WHERE EXISTS (SELECT FROM ${stored} target WHERE ${matches})`;
   const skipped =
     target.onConflict === 'skip' ? (await session.run(stage.remove(`SELECT ${ROW_NUMBER} FROM ${found}`))).count : 0;

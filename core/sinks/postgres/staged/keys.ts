@@ -1,7 +1,7 @@
-import { pgFamily } from '../../../mapping/families.ts';
 import { quoteName } from '../../../mapping/names.ts';
 import { withoutDomains } from '../../../mapping/pg-types.ts';
 import { SluiceError } from '../../../model/errors.ts';
+import { serverFieldsOf } from '../../../postgres/errors.ts';
 import type { Session } from '../../../postgres/session.ts';
 import type { LoadPlan } from '../plan.ts';
 import { GIVE_A_KEY, KEEP_ONE } from '../row-errors.ts';
@@ -17,10 +17,14 @@ interface KeyColumn {
   nullsEqual: boolean;
   /** SQL that holds where a staged row has no value here that could equal another. */
   isMissing: string;
+  /** What an index of the staging table takes for it, if such an index would compare it in the same way. */
+  entry?: string;
 }
 
 /** Each row costs one look into the index for each pattern of NULLs. */
 const MOST_INDEX_PROBES = 64;
+/** A key is repeated, or is more than an index can hold. */
+const INDEX_REFUSALS = /^(23505|54)/;
 
 /** The keys of the staged rows: which are missing, which are repeated, and how they are matched with the table's. */
 export class StagedKeys {
@@ -44,7 +48,11 @@ export class StagedKeys {
       const value = `source.${quoteName(name)}`;
       const staged = indexed?.collation ? `${value} COLLATE ${indexed.collation}` : value;
       const isMissing = nullsEqual ? (stage.lacks(name) ?? 'false') : `num_nulls(${value}) = 1`;
-      return { name, staged, nullsEqual, isMissing };
+      const field = stage.fields.find((each) => each.name === name);
+      const collation = indexed?.collation ?? stage.collations.get(name);
+      const mayIndex = field && !field.cast && !nullsEqual;
+      const entry = mayIndex ? `(${field.raw})${collation ? ` COLLATE ${collation}` : ''}` : undefined;
+      return { name, staged, nullsEqual, isMissing, entry };
     });
     this.values = this.columns.map(({ staged }) => staged).join(', ');
     this.keyedRows = `${stage.rows()} source WHERE NOT (${this.columns.map(({ isMissing }) => isMissing).join(' OR ')})`;
@@ -74,7 +82,6 @@ export class StagedKeys {
 
   /** How many keys the source repeats, and the error that tells of the first. */
   async findRepeated(): Promise<{ count: number; error: SluiceError } | undefined> {
-    if (await this.areDistinctNumbers()) return undefined;
     const { values, keyedRows } = this;
     const { rows } = await this.session.run(
       `SELECT min(${ROW_NUMBER}), max(${ROW_NUMBER}), concat_ws(', ', ${values}), count(*) OVER () FROM ${keyedRows} GROUP BY ${values} HAVING count(*) > 1 ORDER BY 1 LIMIT 1`,
@@ -88,12 +95,23 @@ export class StagedKeys {
     return { count: Number(count), error: new SluiceError('duplicate_key', message, KEEP_ONE.hint, details) };
   }
 
-  /** The server sorts bare integers several times as fast as it groups rows. */
-  private async areDistinctNumbers(): Promise<boolean> {
-    const [only, other] = this.stage.fields.filter(({ name }) => this.plan.key.includes(name));
-    if (!only || other || pgFamily(withoutDomains(only.type)) !== 'integer') return false;
-    const { rows } = await this.session.run(`SELECT count(*) = count(DISTINCT ${this.values}) FROM ${this.keyedRows}`);
-    return rows[0]![0] === 't';
+  /**
+   * Tries to build a unique index on the keys, which is the server's quickest proof that none is repeated. Rows that came
+   * in the order of their keys can then be joined with the table's without a sort or a hash. False proves nothing.
+   */
+  async indexAsUnique(): Promise<boolean> {
+    const { session, stage } = this;
+    const entries = this.columns.map(({ entry }) => entry);
+    if (entries.includes(undefined)) return false;
+    const create = `CREATE UNIQUE INDEX ON ${stage.sql} (${entries.join(', ')})`;
+    try {
+      await session.script(['SAVEPOINT sluice_keys', create, 'RELEASE sluice_keys']);
+      return true;
+    } catch (error) {
+      if (!INDEX_REFUSALS.test(serverFieldsOf(error)?.code ?? '')) throw error;
+      await session.script(['ROLLBACK TO sluice_keys', 'RELEASE sluice_keys']);
+      return false;
+    }
   }
 
   /**
@@ -105,7 +123,7 @@ export class StagedKeys {
     const { keepDuplicate } = this.plan.target;
     if (this.columns.length === 0) return 0;
     if (!keepDuplicate) {
-      const repeated = await this.findRepeated();
+      const repeated = (await this.indexAsUnique()) ? undefined : await this.findRepeated();
       if (repeated) throw repeated.error;
       return 0;
     }

@@ -32,7 +32,7 @@ export async function loadStaged(plan: LoadPlan, source: Source, context: LoadCo
   const stage = new StagingTable(plan, rows);
   await session.script(stage.create());
   const conditions = await StagedConditions.of(session, plan, stage);
-  await rows.copyInto(session, stage);
+  const count = await rows.copyInto(session, stage);
   rejects?.endOfSource(rows.read);
   await rows.verifyArrival(session, stage);
 
@@ -40,7 +40,7 @@ export async function loadStaged(plan: LoadPlan, source: Source, context: LoadCo
   context.progress({ stage: 'merging', rows: 0, totalRows: rows.sent });
   await session.script([...stage.analyze(plan.key), 'SAVEPOINT sluice_merge']);
   const attempt = {
-    count: rows.sent,
+    count,
     checks: checkDeferred(plan, transaction, context),
     conditions,
     rejects,
@@ -113,7 +113,9 @@ async function moveRows(
   if (missing && remaining === 0) assertMayEmpty(plan.target, count > 0 ? 'No row meets the condition' : undefined);
   await missing?.find(stage, whole);
   await missing?.deleteUnreferenced();
-  const comparing = { stored: plan.table.sql, matches: whole, sparesDuplicates: byRange };
+  // Taken by range, the repeats are only listed.
+  const staged = byRange ? remaining + repeated : remaining;
+  const comparing = { count: staged, stored: plan.table.sql, matches: whole, sparesDuplicates: byRange };
   const unchanged = await removeUnchanged(plan, stage, comparing, context);
 
   const matches = byRange ? await keys.matchCondition(true) : whole;

@@ -5,6 +5,7 @@ import { withoutDomains } from '../../../mapping/pg-types.ts';
 import { SluiceError } from '../../../model/errors.ts';
 import { hiddenName } from '../../../postgres/hidden-tables.ts';
 import type { Session } from '../../../postgres/session.ts';
+import { withSetting } from '../../../postgres/transaction.ts';
 import type { AbsentValues } from '../absent-values.ts';
 import type { LoadPlan } from '../plan.ts';
 import type { RowFault, RowOrigins } from '../row-origins.ts';
@@ -19,6 +20,8 @@ const ABSENT = '_sluice_absent';
 /** A table holds 1,600 columns. Those past this many share one, of a record type, to leave room for the two above. */
 const MOST_PLAIN = 1597;
 const PACKED = '_sluice_rest';
+/** A sample of 3,000 rows shows how many there are and how their keys are ordered, which is what chooses a join. */
+const STATISTICS_TARGET = '10';
 /** Types whose input depends on the session: a time without an offset on its zone, an array in a record on `array_nulls`. */
 const SENSITIVE = /"name":"(timestamptz|timetz|tstzrange|tstzmultirange)"|"kind":"composite"/;
 
@@ -77,7 +80,8 @@ export class StagingTable implements CopyTarget {
   readonly missing: string;
   readonly absent: AbsentValues | undefined;
   private readonly zone: string;
-  private readonly collations: Map<string, string>;
+  /** As SQL, by column, where it is not the database's. */
+  readonly collations: Map<string, string>;
   private readonly packed: StagedColumn[];
   private readonly recordType: string;
   /** The columns of the tables beside this one that this job needs. */
@@ -167,7 +171,8 @@ export class StagingTable implements CopyTarget {
 
   analyze(names: string[]): string[] {
     const plain = this.columns.filter(({ name }) => names.includes(name)).map(({ name }) => quoteName(name));
-    return plain.length > 0 ? [`ANALYZE ${this.sql} (${plain.join(', ')})`] : [];
+    if (plain.length === 0) return [];
+    return withSetting('default_statistics_target', STATISTICS_TARGET, [`ANALYZE ${this.sql} (${plain.join(', ')})`]);
   }
 
   drop(): string[] {
@@ -198,17 +203,16 @@ export class StagingTable implements CopyTarget {
 
   /**
    * Goes on with only the rows, each as `source`, that meet one of some conditions, which must exclude each other. Gives
-   * the number of the rest. Copying the few that stay costs far less than finding the many again to delete them.
+   * their number. Copying the few that stay costs far less than finding the many again to delete them.
    */
   async narrow(session: Session, conditions: string[], key: string[]): Promise<number> {
     const rows = `${this.sql} staged, LATERAL (SELECT ${this.values()}) source`;
-    const [all, ...copies] = await session.script([
-      `SELECT count(*) FROM ${this.sql}`,
-      ...conditions.map((condition) => `INSERT INTO ${this.changed} SELECT staged.* FROM ${rows} WHERE ${condition}`),
-    ]);
+    const copies = await session.script(
+      conditions.map((condition) => `INSERT INTO ${this.changed} SELECT staged.* FROM ${rows} WHERE ${condition}`),
+    );
     this.sql = this.changed;
     await session.script(this.analyze(key));
-    return copies.reduce((rest, { count }) => rest - count, Number(all!.rows[0]![0]));
+    return copies.reduce((sum, { count }) => sum + count, 0);
   }
 
   /** Call it once `narrow` may have been rolled back. */
