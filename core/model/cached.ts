@@ -22,6 +22,15 @@ export function cachedAmong<Key, Value>(
   return value;
 }
 
+/** Works the first time that it is called. */
+export function once<Value>(make: () => Value): () => Value {
+  let made: { value: Value } | undefined;
+  return () => {
+    made ??= { value: make() };
+    return made.value;
+  };
+}
+
 /** Works once for each object, such as the array of columns that a run of blocks shares. */
 export function memoized<Key extends object, Value>(make: (key: Key) => Value): (key: Key) => Value {
   const cache = new WeakMap<Key, Value>();

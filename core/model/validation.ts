@@ -66,7 +66,7 @@ export function faultsText(faults: Fault[], nameOf = (path: string): string => p
 /** The value in a JSON text. Undefined if there is no text, or it is not JSON, or the schema refuses it. */
 export function jsonIn<T>(text: string | undefined, schema: z.ZodType<T>): T | undefined {
   try {
-    return schema.parse(JSON.parse(text ?? ''));
+    return text === undefined ? undefined : schema.parse(JSON.parse(text));
   } catch {
     return undefined;
   }

@@ -1,16 +1,17 @@
 import { createRequire } from 'node:module';
+import { once } from '../../model/cached.ts';
 import type { TaskContext } from '../../model/context.ts';
 
 const NATIVE_PACKAGE = `@chdb/lib-${process.platform}-${process.arch}${process.platform === 'linux' ? '-gnu' : ''}`;
 const loader = createRequire(import.meta.url);
 
-export function isNativeInstalled(): boolean {
+export const isNativeInstalled = once((): boolean => {
   try {
     return Boolean(loader.resolve(NATIVE_PACKAGE));
   } catch {
     return false;
   }
-}
+});
 
 export function loadNativePackage(): void {
   loader(NATIVE_PACKAGE);

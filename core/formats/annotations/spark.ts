@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { once } from '../../model/cached.ts';
 import { timestampType } from '../../model/ch-family.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { jsonIn } from '../../model/validation.ts';
@@ -17,12 +18,14 @@ const CALENDARS = {
   int96: { since: '3.1.0', key: 'org.apache.spark.legacyINT96' },
 };
 
+const releaseOrder = once(() => new Intl.Collator('en', { numeric: true }));
+
 /** The legacy calendar, if Spark wrote these values of a Parquet or Avro file in it. */
 export function sparkCalendar(metadata: KeyValues, values: keyof typeof CALENDARS): Annotation | undefined {
   const { since, key } = CALENDARS[values];
   // Spark has named its release since 2.4.6, and its schema for longer.
-  const version = metadata.get('org.apache.spark.version') ?? (metadata.has(SCHEMA) ? '2' : since);
-  const isLegacy = metadata.has(key) || version.localeCompare(since, 'en', { numeric: true }) < 0;
+  const version = metadata.get('org.apache.spark.version') ?? (metadata.has(SCHEMA) ? '2' : undefined);
+  const isLegacy = metadata.has(key) || (version !== undefined && releaseOrder().compare(version, since) < 0);
   return isLegacy ? legacyCalendar(metadata.get('org.apache.spark.timeZone')) : undefined;
 }
 

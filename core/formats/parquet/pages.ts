@@ -9,6 +9,7 @@ import type { DataPageHeader, DataPageHeaderV2 } from 'hyparquet/src/types.js';
 import { getInt64, setInt64 } from '../../codec/integers.ts';
 import { layoutOf, Vector } from '../../codec/vector.ts';
 import { advice, option } from '../../model/advice.ts';
+import { once } from '../../model/cached.ts';
 import { bareType } from '../../model/ch-type.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { halfFloats, resized, unpackBits } from '../vectors.ts';
@@ -245,9 +246,12 @@ interface Sections {
 
 type Unpack = (bytes: Buffer, size: number) => Buffer;
 
+/** Even a module that is loaded takes longer to look up than a small chunk takes to decode. */
+const loadCompressors = once(() => import('hyparquet-compressors'));
+
 async function unpacker({ codec }: ColumnMetaData): Promise<Unpack> {
   const builtIn = codec === 'UNCOMPRESSED' || codec in ZLIB;
-  const compressors = builtIn ? ZLIB : (await import('hyparquet-compressors')).compressors;
+  const compressors = builtIn ? ZLIB : (await loadCompressors()).compressors;
   return (bytes, size) => {
     // A page of nothing but NULLs may have no bytes at all.
     const plain = size > 0 ? decompressPage(bytes, size, codec, compressors) : new Uint8Array(0);

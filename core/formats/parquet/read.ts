@@ -47,7 +47,6 @@ function storedBlocks(parquet: ParquetFile, options: ReadOptions, context: Engin
   const rows = new ParquetRows(parquet, options, context);
   // A preview takes only the pages that it shows. The engine would read ahead into other row groups.
   if (start === 0 && (context.verifying || (limit === undefined && prefersEngine(context)))) return rows.fromEngine();
-  context.log({ level: 'debug', origin: 'job', message: `Reading ${parquet.file.url} without the engine` });
   return rows.fromPages(start, Math.min(start + (limit ?? parquet.rows), parquet.rows));
 }
 
