@@ -74,8 +74,7 @@ export async function* encodedOnThreads(
       work: encodeRows,
       setup: { ...encoder.setup, discards },
       busyCores,
-      bytesOf: ({ block }) =>
-        block.rows === 0 || encoder.columns.length === 0 || wholeRowsOf(block) ? 0 : packedBytes(block.vectors),
+      bytesOf: ({ block }) => (block.rows === 0 || wholeRowsOf(block) ? 0 : packedBytes(block.vectors)),
       inputOf: ({ block: { columns, vectors, rows }, firstNumber }) => ({
         ...packVectors(vectors),
         columns: serialized(columns),

@@ -62,6 +62,7 @@ export class PoolThread {
   }
 
   step(share: number, input: Parcel): Promise<Parcel | undefined> {
+    if (!this.isUsable) return Promise.resolve(undefined);
     this.send({ share, kind: 'step', input });
     this.worker.ref();
     return new Promise((resolve) => this.waiting.push(resolve));

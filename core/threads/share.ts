@@ -1,13 +1,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { memoized } from '../model/cached.ts';
 import type { TaskContext } from '../model/context.ts';
 import { counted } from '../model/counted.ts';
+import type { Resources } from '../model/job-spec.ts';
 import { type PoolThread, poolThread, threadCount } from './pool.ts';
 import type { Parcel, ThreadWork } from './work.ts';
 
 /** A thread takes longer to start than the job takes for this much. */
 const BYTES_BEFORE_START = 6 << 20;
-/** Of the items that were read and are not yet given. */
-const MOST_HELD_BYTES = 48 << 20;
+/** Of the items that were read and are not yet given. A larger item stays on the job's own thread. */
+const HELD_BYTES_PER_THREAD = 32 << 20;
 /** A thread has its next input at hand while it answers the last. */
 const INPUTS_PER_THREAD = 3;
 
@@ -15,11 +17,27 @@ export interface Sharing<Item, Setup, Input extends Parcel, Output extends Parce
   work: ThreadWork<Setup, Input, Output>;
   setup: Setup;
   /** Cores that the job keeps busy in other ways. */
-  busyCores: number;
+  busyCores?: number;
   /** Zero for an item that is not for a thread. */
   bytesOf(item: Item): number;
   /** It must move nothing that the item needs. */
-  inputOf(item: Item): Input;
+  inputOf(item: Item): Promise<Input> | Input;
+}
+
+/** One stage of a job, while it has items that a thread could take. */
+interface Stage {
+  busyCores: number;
+}
+
+/** By the job's resources, from the source to the sink. */
+const stagesOf = memoized((_: Resources): Stage[] => []);
+
+/** Steps of one kind would wait behind longer ones of another, so the stages deal the threads out, the sink's first. */
+function placesOf(stage: Stage, resources: Resources): number[] {
+  const stages = stagesOf(resources);
+  const count = threadCount(resources, Math.max(...stages.map(({ busyCores }) => busyCores)));
+  const turn = stages.length - 1 - stages.indexOf(stage);
+  return Array.from({ length: count }, (_, place) => place).filter((place) => place % stages.length === turn);
 }
 
 let shares = 0;
@@ -29,11 +47,12 @@ let shares = 0;
  * free, or it declined, the caller takes the step itself. So every error arises in the job's own thread, and in its turn.
  */
 export async function* shareWithThreads<Item, Setup, Input extends Parcel, Output extends Parcel>(
-  items: AsyncIterable<Item>,
-  { work, setup, busyCores, bytesOf, inputOf }: Sharing<Item, Setup, Input, Output>,
+  items: AsyncIterable<Item> | Iterable<Item>,
+  { work, setup, busyCores = 0, bytesOf, inputOf }: Sharing<Item, Setup, Input, Output>,
   { resources, log }: Pick<TaskContext, 'resources' | 'log'>,
 ): AsyncGenerator<[Item, Output?]> {
-  const count = threadCount(resources, busyCores);
+  const stage = { busyCores };
+  const stages = stagesOf(resources);
   const isAskedFor = Boolean(resources.maxThreads);
   const share = shares++;
   const opened = new Set<PoolThread>();
@@ -44,7 +63,8 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
   function freeThread(): PoolThread | undefined {
     const starts = tally.bytes > (isAskedFor ? 0 : BYTES_BEFORE_START);
     let best: PoolThread | undefined;
-    for (let place = 0; place < count && best?.load !== 0; place++) {
+    for (const place of placesOf(stage, resources)) {
+      if (best?.load === 0) break;
       const thread = poolThread(place, starts);
       if (!thread?.isUsable || (thread.state === 'starting' && !isAskedFor)) continue;
       if (thread.load < (best?.load ?? INPUTS_PER_THREAD)) best = thread;
@@ -52,12 +72,12 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
     return best;
   }
 
-  function offer(item: Item): Promise<Parcel | undefined> | undefined {
+  async function offer(item: Item): Promise<{ output?: Promise<Parcel | undefined> }> {
     const thread = freeThread();
-    if (!thread) return undefined;
+    if (!thread) return {};
     if (!opened.has(thread)) thread.send({ share, kind: 'open', name: work.name, setup });
     opened.add(thread);
-    return thread.step(share, inputOf(item));
+    return { output: thread.step(share, await inputOf(item)) };
   }
 
   async function next(): Promise<[Item, Output?]> {
@@ -71,15 +91,16 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
 
   try {
     for await (const item of items) {
-      const bytes = count > 0 ? bytesOf(item) : 0;
+      const bytes = bytesOf(item);
+      if (bytes > 0 && !stages.includes(stage)) stages.push(stage);
       // The threads' answers are heard only between turns of the event loop.
       if (opened.size > 0) await nextTurn();
-      const isOffered = bytes > 0 && bytes < MOST_HELD_BYTES / 2 && tally.bytes > 0;
-      held.push({ item, bytes, output: isOffered ? offer(item) : undefined });
+      const isOffered = bytes > 0 && bytes < HELD_BYTES_PER_THREAD && tally.bytes > 0;
+      held.push({ item, bytes, ...(isOffered && (await offer(item))) });
       tally.bytes += bytes;
       tally.heldBytes += bytes;
-      const mostHeld = opened.size * INPUTS_PER_THREAD * 2;
-      while (held.length > mostHeld || tally.heldBytes > MOST_HELD_BYTES) yield await next();
+      const [most, mostBytes] = [opened.size * INPUTS_PER_THREAD * 2, opened.size * HELD_BYTES_PER_THREAD];
+      while (held.length > most || tally.heldBytes > mostBytes) yield await next();
     }
     while (held.length > 0) yield await next();
   } catch (error) {
@@ -87,6 +108,7 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
     while (held.length > 0) yield await next();
     throw error;
   } finally {
+    if (stages.includes(stage)) stages.splice(stages.indexOf(stage), 1);
     for (const thread of opened) thread.send({ share, kind: 'close' });
     const message = `${work.name}: ${tally.shared} of ${counted(tally.items, 'step')} on ${counted(opened.size, 'other thread')}`;
     if (opened.size > 0) log({ level: 'debug', origin: 'job', message });

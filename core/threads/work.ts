@@ -1,17 +1,19 @@
 /** What a job's thread and its pool agree on. */
 
-export type WorkName = 'encode-rows';
+export type WorkName = 'split-text' | 'decode-parquet' | 'encode-rows';
 
 /** An input or an output. It is cloned, but for the buffers in `moved`, which its sender loses. */
 export interface Parcel {
   moved: ArrayBuffer[];
 }
 
+export type Step<Input = never, Output = Parcel> = (input: Input) => Promise<Output | undefined> | Output | undefined;
+
 /** A step that needs nothing but its input, so that any thread may take it. `core/jobs/worker/thread.ts` lists them. */
 export interface ThreadWork<Setup = never, Input extends Parcel = never, Output extends Parcel = Parcel> {
   name: WorkName;
   /** Runs once on each thread. The step declines an input by throwing, or by giving nothing. */
-  open(setup: Setup): Promise<(input: Input) => Output | undefined>;
+  open(setup: Setup): Promise<Step<Input, Output>>;
 }
 
 export type ThreadRequest = { share: number } & (

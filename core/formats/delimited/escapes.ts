@@ -1,5 +1,5 @@
 import { BACKSLASH, CR, HEX_VALUES, LF, QUOTE, ZERO } from '../../codec/ascii.ts';
-import type { TextWindow } from '../text/input.ts';
+import type { TextWindow } from '../text/window.ts';
 import { ESCAPES, marksOf, type Punctuation } from './dialect.ts';
 
 /**

@@ -1,7 +1,7 @@
 /** Cells that are known by their place in the line, and filled up with spaces. */
 
 import { CR, LF, SPACE } from '../../codec/ascii.ts';
-import type { TextWindow } from '../text/input.ts';
+import type { TextWindow } from '../text/window.ts';
 import type { Punctuation } from './dialect.ts';
 import { Splitter } from './splitter.ts';
 

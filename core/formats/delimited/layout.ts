@@ -22,7 +22,7 @@ import {
   type TableStart,
 } from '../text/header.ts';
 import { joinHeaderRows, offerHeaderRows, startOfHeaderRows } from '../text/header-rows.ts';
-import type { TextWindow } from '../text/input.ts';
+import type { TextWindow } from '../text/window.ts';
 import { NULL_MARKER, namedDialect, type Punctuation, spreadsheetDelimiter } from './dialect.ts';
 import { type Backslashes, decideBackslashes, type EscapeQuestion, Sign, signsIn, unescaper } from './escapes.ts';
 import { BEYOND_WIDTHS, linesAt, NO_PUNCTUATION, proposeWidths, splitterFor } from './fixed-width.ts';

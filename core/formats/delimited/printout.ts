@@ -5,7 +5,7 @@ import { counted } from '../../model/counted.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { Dialect } from '../../model/job-spec.ts';
 import type { SampleRow } from '../text/header.ts';
-import type { TextWindow } from '../text/input.ts';
+import type { TextWindow } from '../text/window.ts';
 
 const TAIL_BYTES = 256;
 /** sqlcmd sets its count off with a blank line. After psql's rows, a blank line is a row with one NULL. */

@@ -5,15 +5,17 @@ import type { FileRequest, Source } from '../source.ts';
 import { ambiguous } from '../text/errors.ts';
 import { describeFooter, FooterGuard } from '../text/footer.ts';
 import { type TextBlock, tokenize } from '../text/grid.ts';
-import { fromHead, TextWindow, textChunks } from '../text/input.ts';
+import { fromHead, textChunks, textRanges } from '../text/input.ts';
 import { lastLineOf } from '../text/last-lines.ts';
 import { type DecisionContext, type SourceDecision, type TextTable, typedSource } from '../text/source.ts';
+import { TextWindow } from '../text/window.ts';
 import { NULL_WORDS } from './dialect.ts';
 import { areEscapes, areQuotesText, decideBackslashes } from './escapes.ts';
 import { removeGuards, withoutGuard } from './formulas.ts';
 import { type DelimitedLayout, detectLayout, type EscapeDecision } from './layout.ts';
 import { clearNullWords, decideNulls, withSpellings, withValues } from './nulls.ts';
 import { checkRowCount } from './printout.ts';
+import { splitOnThreads, takeSplitRanges } from './threads.ts';
 import { DelimitedTokenizer, type Sightings } from './tokenizer.ts';
 
 type DelimitedBlock = TextBlock & Sightings & { unguarded?: number[] };
@@ -57,17 +59,19 @@ function tableOf(
   let ending: { skipped: number; notes: Advice[] } | undefined;
 
   async function* blocks(): AsyncGenerator<DelimitedBlock> {
-    await using input = new TextWindow(request, context, dialect.skipFooter);
+    let dropped = '';
+    const ranges = textRanges(request, context, dialect.skipFooter, (footer) => (dropped = footer));
+    await using input = new TextWindow(url, splitOnThreads(ranges, layout, context), context.signal);
     const tokenizer = new DelimitedTokenizer(layout);
     let records = 0;
-    for await (const block of tokenize(input, tokenizer)) {
+    for await (const block of tokenize(input, tokenizer, (cursor) => takeSplitRanges(input, tokenizer, cursor))) {
       records += block.rows + (block.malformed?.length ?? 0);
       const unguarded = request.spec.dialect?.spreadsheet ? block.vectors.map(removeGuards) : undefined;
       yield { ...block, ...tokenizer.takeSightings(), unguarded };
     }
     const { skipped, rowCount } = tokenizer;
     const counted = rowCount ? [checkRowCount(rowCount, records + skipped, names.length, url, dialect.skipFooter)] : [];
-    ending = { skipped, notes: [...counted, ...describeFooter(input.footer.split(/[\r\n]/))] };
+    ending = { skipped, notes: [...counted, ...describeFooter(dropped.split(/[\r\n]/))] };
   }
   const lastLine = (): Promise<number> => lastLineOf(textChunks(request, context));
   const footer = new FooterGuard({ file: url, dialect, several: request.several, read: blocks, lastLine });

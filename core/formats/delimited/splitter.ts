@@ -2,7 +2,7 @@ import { CR, hasAt, LF, SPACE } from '../../codec/ascii.ts';
 import { advice, option } from '../../model/advice.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { MAX_COLUMNS } from '../text/errors.ts';
-import type { TextWindow } from '../text/input.ts';
+import type { TextWindow } from '../text/window.ts';
 import { byteSet, marksOf, type Punctuation } from './dialect.ts';
 
 export const QUOTED = 1;

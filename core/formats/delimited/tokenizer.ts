@@ -15,7 +15,7 @@ import { type Advice, advice, option } from '../../model/advice.ts';
 import { counted } from '../../model/counted.ts';
 import { MAX_ROW_BYTES } from '../text/errors.ts';
 import type { Grid, Tokenizer } from '../text/grid.ts';
-import type { TextWindow } from '../text/input.ts';
+import type { TextWindow } from '../text/window.ts';
 import { marksOf, type Punctuation } from './dialect.ts';
 import { areEscapes, areQuotesText, Sign, signsIn, type Unescape, unescaper } from './escapes.ts';
 import { BEYOND_WIDTHS, NO_PUNCTUATION, splitterFor } from './fixed-width.ts';
@@ -177,6 +177,21 @@ export class DelimitedTokenizer implements Tokenizer {
 
   takeSightings(): Sightings {
     return { signs: this.signs, unescaped: this.unescaped.splice(0), met: this.nulls.met.splice(0) };
+  }
+
+  /** Goes on as if it had split the records that another has, which began on line 0. */
+  follow({ line, skipped }: Pick<DelimitedTokenizer, 'line' | 'skipped'>): void {
+    this.line += line;
+    this.skipped += skipped;
+  }
+
+  /** Adds the sightings of another tokenizer, for the next block. */
+  addSightings({ signs, unescaped, met }: Sightings): void {
+    this.signs |= signs;
+    for (const [column, count] of unescaped.entries())
+      if (count) this.unescaped[column] = (this.unescaped[column] ?? 0) + count;
+    for (const [column, words] of met.entries())
+      if (words) this.nulls.met[column] = (this.nulls.met[column] ?? 0) | words;
   }
 
   /**

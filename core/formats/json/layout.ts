@@ -10,7 +10,7 @@ import type { FileRequest } from '../source.ts';
 import { ambiguous, assertColumnCount, MAX_COLUMNS } from '../text/errors.ts';
 import type { Tokenizer } from '../text/grid.ts';
 import { columnNames } from '../text/header.ts';
-import type { TextWindow } from '../text/input.ts';
+import type { TextWindow } from '../text/window.ts';
 import type { RecordShape } from './record.ts';
 import { holdsRecords, listMembers, type Member, pathBelow } from './values.ts';
 

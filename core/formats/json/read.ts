@@ -5,8 +5,9 @@ import { nestingOf } from '../../model/nesting.ts';
 import type { FileRequest, Source } from '../source.ts';
 import { ambiguous } from '../text/errors.ts';
 import { type TextBlock, tokenize } from '../text/grid.ts';
-import { fromHead, TextWindow } from '../text/input.ts';
+import { fromHead, textRanges } from '../text/input.ts';
 import { type DecisionContext, type SourceDecision, type TextTable, typedSource } from '../text/source.ts';
+import { TextWindow } from '../text/window.ts';
 import { withExtendedJson } from './extended.ts';
 import { ambiguousRecordsKey, type JsonLayout, JsonLayoutFinder } from './layout.ts';
 import { withPaths } from './paths.ts';
@@ -55,7 +56,7 @@ async function* readRecords(
   known: string[],
   context: EngineContext,
 ): AsyncGenerator<TextBlock> {
-  await using input = new TextWindow(request, context);
+  await using input = new TextWindow(request.file.url, textRanges(request, context), context.signal);
   const paths = [...new Set(request.spec.dialect?.paths)];
   const keys = known.filter((name) => !paths.includes(name));
   let width = known.indexOf(paths[0]!);

@@ -4,7 +4,7 @@ import { advice, option } from '../../model/advice.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { assertColumnCount } from '../text/errors.ts';
 import type { Grid, Tokenizer } from '../text/grid.ts';
-import type { TextWindow } from '../text/input.ts';
+import type { TextWindow } from '../text/window.ts';
 import { ambiguousRecordsKey, brokenJson, describeFault, type JsonLayout } from './layout.ts';
 import { KeyColumns, RecordReader } from './record.ts';
 import { holdsRecords, listMembers } from './values.ts';

@@ -6,7 +6,7 @@ import { Vector, type VectorParts, widthOf } from '../../codec/vector.ts';
 import { isNullable } from '../../model/ch-type.ts';
 import { orDamaged } from '../../stores/damage.ts';
 import type { StoredFile } from '../../stores/store.ts';
-import type { ParquetField, ParquetFile } from './footer.ts';
+import type { ParquetField } from './footer.ts';
 import { chunkRange, type DataPage, pagesOf, type ReadBytes } from './pages.ts';
 import { type Leaf, leavesOf, type SchemaNode } from './schema.ts';
 
@@ -46,6 +46,24 @@ function gatherFixed(parts: Picked[], rows: number, width: number): VectorParts 
   return { bytes: Buffer.from(into.buffer) };
 }
 
+/** Leaves out most of a page that holds the strings of many blocks, since a block's bytes may be copied to a thread. */
+function narrowed(starts: Uint32Array, ends: Uint32Array, bytes: Buffer | undefined): VectorParts {
+  if (!bytes || bytes.length < starts.length * 8) return { starts, ends, bytes };
+  let [from, to] = [bytes.length, 0];
+  for (let row = 0; row < starts.length; row++) {
+    if (ends[row] === 0) continue;
+    from = Math.min(from, starts[row]!);
+    to = Math.max(to, ends[row]!);
+  }
+  if ((to - from) * 2 > bytes.length) return { starts, ends, bytes };
+  for (let row = 0; row < starts.length; row++) {
+    if (ends[row] === 0) continue;
+    starts[row]! -= from;
+    ends[row]! -= from;
+  }
+  return { starts, ends, bytes: bytes.subarray(from, to) };
+}
+
 /** Strings that all lie in one page or dictionary stay there. */
 function gatherStrings(parts: Picked[], rows: number): VectorParts {
   const starts = new Uint32Array(rows);
@@ -61,7 +79,8 @@ function gatherStrings(parts: Picked[], rows: number): VectorParts {
       ends[row] = out ? out.offset : values.ends[pick]!;
     }
   }
-  return { starts, ends, bytes: out ? out.bytes.subarray(0, out.offset) : parts[0]?.values.bytes };
+  if (out) return { starts, ends, bytes: out.bytes.subarray(0, out.offset) };
+  return narrowed(starts, ends, parts[0]?.values.bytes);
 }
 
 /** Some whole rows of one leaf: the levels of their entries, and a value or a blank for each of the leaf's slots. */
@@ -253,9 +272,23 @@ function assemble(node: SchemaNode, leaves: Map<number, LeafRows>): Vector {
 const ONE_REQUEST = 4 << 20;
 const REQUESTS = 8;
 
+type FileBytes = Pick<StoredFile, 'url' | 'size' | 'read'>;
+
+export async function bytesWithin(file: FileBytes, ranges: { start: number; end: number }[]): Promise<ReadBytes> {
+  const first = ranges.reduce((least, { start }) => Math.min(least, start), file.size);
+  const last = ranges.reduce((most, { end }) => Math.max(most, end), first);
+  if (first < 0 || last > file.size) throw new Error('a column lies outside the file');
+  if (last - first > ONE_REQUEST) {
+    const limit = pLimit(REQUESTS);
+    return (start, end) => limit(() => file.read(start, end));
+  }
+  const bytes = last > first ? await file.read(first, last) : Buffer.alloc(0);
+  return async (start, end) => bytes.subarray(start - first, end - first);
+}
+
 /** Reads some columns of a file from its pages, without the engine. It only moves forward. */
 export class PageReader {
-  private readonly file: StoredFile;
+  private readonly file: FileBytes;
   private readonly groups: Iterator<RowGroup, undefined>;
   private readonly nodes: SchemaNode[];
   private readonly leaves: Leaf[];
@@ -263,7 +296,7 @@ export class PageReader {
   private row = 0;
   private groupEnd = 0;
 
-  constructor({ file, groups }: ParquetFile, fields: ParquetField[]) {
+  constructor({ file, groups }: { file: FileBytes; groups: RowGroup[] }, fields: ParquetField[]) {
     this.file = file;
     this.groups = groups.values();
     this.nodes = fields.map(({ node }) => node);
@@ -299,19 +332,7 @@ export class PageReader {
     }
     const { columns } = group;
     const chunks = this.leaves.map((leaf) => columns[leaf.index]!.meta_data!);
-    const read = await this.bytesWithin(chunks.map(chunkRange));
+    const read = await bytesWithin(this.file, chunks.map(chunkRange));
     this.readers = this.leaves.map((leaf, at) => new LeafReader(leaf, chunks[at]!, read));
-  }
-
-  private async bytesWithin(ranges: { start: number; end: number }[]): Promise<ReadBytes> {
-    const first = ranges.reduce((least, { start }) => Math.min(least, start), this.file.size);
-    const last = ranges.reduce((most, { end }) => Math.max(most, end), first);
-    if (first < 0 || last > this.file.size) throw new Error('a column lies outside the file');
-    if (last - first > ONE_REQUEST) {
-      const limit = pLimit(REQUESTS);
-      return (start, end) => limit(() => this.file.read(start, end));
-    }
-    const bytes = last > first ? await this.file.read(first, last) : Buffer.alloc(0);
-    return async (start, end) => bytes.subarray(start - first, end - first);
   }
 }

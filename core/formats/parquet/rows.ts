@@ -14,6 +14,7 @@ import { PARQUET_SETTINGS, suitsEngine, suitsSql, tableOf } from './engine-colum
 import type { ParquetField, ParquetFile } from './footer.ts';
 import { PageReader } from './page-reader.ts';
 import { groupsMeeting } from './statistics.ts';
+import { pageBlocks } from './threads.ts';
 
 const LONGEST_SHOWN = 100;
 
@@ -77,13 +78,8 @@ export class ParquetRows {
 
   /** Rows `start .. end`, without the engine. */
   async *fromPages(start: number, end: number): AsyncGenerator<Block> {
-    const pages = new PageReader(this.parquet, this.fields);
-    for (let row = start; row < end; ) {
-      this.context.signal.throwIfAborted();
-      const { rows, vectors } = await pages.read(row, end - row);
-      yield this.block(vectors, row, rows);
-      row += rows;
-    }
+    for await (const { first, rows, vectors } of pageBlocks(this.parquet, this.fields, { start, end }, this.context))
+      yield this.block(vectors, first, rows);
   }
 
   /** Every row: the columns that suit the engine from it, and the others from their pages. Verify takes all from both. */

@@ -3,7 +3,7 @@ import { Vector } from '../../codec/vector.ts';
 import type { Advice } from '../../model/advice.ts';
 import type { ErrorDetails } from '../../model/errors.ts';
 import { MAX_ROW_BYTES, rowTooLarge } from './errors.ts';
-import type { TextWindow } from './input.ts';
+import type { TextWindow } from './window.ts';
 
 const MAX_CELLS = 1 << 19;
 /** Not a power of two, which would put every column's cell of a row in the same cache set. */
@@ -95,23 +95,42 @@ export interface Tokenizer {
   fill(input: TextWindow, grid: Grid): boolean;
 }
 
-/** The rest of a file as blocks, from the tokenizer's position on. */
-export async function* tokenize(input: TextWindow, tokenizer: Tokenizer): AsyncGenerator<TextBlock> {
-  while (input.end <= tokenizer.position && !input.done) await input.advance(0);
-  for (let firstRow = 1, expectedRows = MAX_ROWS; ; ) {
-    const grid = new Grid(input, tokenizer.names, firstRow, expectedRows);
-    const from = tokenizer.position;
-    const needsInput = tokenizer.fill(input, grid);
-    if (grid.records > 0) {
+/** How far a pass has come. */
+export class RowCursor {
+  /** The number of the next record, from 1. */
+  nextRow = 1;
+  private expectedRows = MAX_ROWS;
+
+  /** The whole records of a window, from the tokenizer's position on. */
+  *blocksIn(input: TextWindow, tokenizer: Tokenizer): Generator<TextBlock> {
+    for (let needsInput = false; !needsInput; ) {
+      const grid = new Grid(input, tokenizer.names, this.nextRow, this.expectedRows);
+      const from = tokenizer.position;
+      needsInput = tokenizer.fill(input, grid);
+      if (grid.records === 0) continue;
       // Unused rows of a grid are memory to clear and to collect, and too few split a window in two blocks.
-      expectedRows = Math.ceil((1.06 * grid.records * input.end) / (tokenizer.position - from)) + 16;
-      firstRow += grid.records;
+      this.expectedRows = Math.ceil((1.06 * grid.records * input.end) / (tokenizer.position - from)) + 16;
+      this.nextRow += grid.records;
       yield grid.toBlock();
     }
-    if (!needsInput) continue;
+  }
+}
+
+/**
+ * The rest of a file as blocks, from the tokenizer's position on. Where a window ends with a record, `onBoundary` may give
+ * the blocks of the ranges that follow, in the tokenizer's place.
+ */
+export async function* tokenize(
+  input: TextWindow,
+  tokenizer: Tokenizer,
+  onBoundary?: (cursor: RowCursor) => AsyncIterable<TextBlock>,
+): AsyncGenerator<TextBlock> {
+  while (input.end <= tokenizer.position && !input.done) await input.advance(0);
+  for (const cursor = new RowCursor(); ; tokenizer.position = 0) {
+    yield* cursor.blocksIn(input, tokenizer);
     if (input.done) return;
     if (input.end - tokenizer.position > MAX_ROW_BYTES) throw rowTooLarge(input.url, tokenizer.line);
+    if (onBoundary && tokenizer.position === input.end) yield* onBoundary(cursor);
     await input.advance(tokenizer.position);
-    tokenizer.position = 0;
   }
 }

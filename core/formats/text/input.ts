@@ -1,5 +1,5 @@
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { hasAt, LF } from '../../codec/ascii.ts';
+import { LF } from '../../codec/ascii.ts';
 import type { EngineContext } from '../../engine/engine.ts';
 import { advice, option } from '../../model/advice.ts';
 import { codeOf, SluiceError } from '../../model/errors.ts';
@@ -7,10 +7,7 @@ import { decompress } from '../../stores/compression/decompress.ts';
 import type { FileRequest } from '../source.ts';
 import { MAX_ROW_BYTES, notInEncoding, rowTooLarge } from './errors.ts';
 import { withoutFooter } from './last-lines.ts';
-
-const WINDOW_BYTES = 1 << 19;
-const ENDING = Buffer.of(LF, 0, 0, 0, 0);
-const BYTE_ORDER_MARK = Buffer.from('\ufeff');
+import { BYTE_ORDER_MARK, type TextRange, TextWindow, WINDOW_BYTES } from './window.ts';
 
 function decoderFor(encoding: string): TextDecoder {
   try {
@@ -53,73 +50,46 @@ export function textChunks({ file, compression, spec }: FileRequest, context: En
   return toUtf8(decompress(file, compression, context), spec.dialect?.encoding ?? 'utf-8', file.url);
 }
 
-/**
- * One pass over a text file as UTF-8, through a window that moves forward. Each window is a buffer of
- * its own, so blocks may point into it and cells may be unescaped in place.
- */
-export class TextWindow {
-  readonly url: string;
-  /** `bytes[end]` is a line feed that is not the file's, at which a scan stops without checking bounds. */
-  bytes: Buffer = Buffer.of(LF);
-  /** The same bytes and some zeros after them, so that a word can be read at any place. */
-  view = new DataView(new ArrayBuffer(ENDING.length));
-  end = 0;
-  /** The window reaches the end of the file. */
-  done = false;
-  /** The lines that were left off the end, once it is reached. */
-  footer = '';
-  private storedBytes = 0;
-  private started = false;
-  private readonly chunks: AsyncGenerator<Buffer>;
-  private readonly signal: AbortSignal;
-
-  constructor(request: FileRequest, context: EngineContext, footerLines = 0) {
-    const { file } = request;
-    const counted = { ...file, stream: () => this.counting(file.stream()) };
-    this.url = file.url;
-    this.signal = context.signal;
-    const text = textChunks({ ...request, file: counted }, context);
-    const keep = (footer: string): void => {
-      this.footer = footer;
-    };
-    this.chunks = footerLines > 0 ? withoutFooter(text, footerLines, file.url, keep) : text;
-  }
-
-  /** Drops what is before `from` and reads on. What is kept at least doubles, so a long row is scanned few times. */
-  async advance(from: number): Promise<void> {
-    const parts = [this.bytes.subarray(from, this.end)];
-    let size = this.end - from;
-    for (const wanted = Math.max(WINDOW_BYTES, size * 2); size < wanted && !this.done; ) {
-      this.signal.throwIfAborted();
-      const next = await this.chunks.next();
-      if (next.done) this.done = true;
-      else size += parts[parts.push(next.value) - 1]!.length;
+/** Gathers chunks into ranges that end with a line, which is nearly always the end of a record. */
+async function* rangesOf(chunks: AsyncIterable<Buffer>, takeStoredBytes: () => number): AsyncGenerator<TextRange> {
+  let parts: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    if (size + chunk.length < WINDOW_BYTES) {
+      parts.push(chunk);
+      size += chunk.length;
+      continue;
     }
-    const bytes = Buffer.concat([...parts, ENDING]);
-    const start = !this.started && hasAt(bytes, 0, BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0;
-    this.bytes = bytes.subarray(start, size + 1);
-    this.view = new DataView(bytes.buffer, bytes.byteOffset + start, bytes.length - start);
-    this.end = size - start;
-    this.started = true;
+    const cut = chunk.lastIndexOf(LF) + 1 || chunk.length;
+    yield { parts: [...parts, chunk.subarray(0, cut)], size: size + cut, storedBytes: takeStoredBytes() };
+    parts = [chunk.subarray(cut)];
+    size = chunk.length - cut;
   }
+  yield { parts, size, storedBytes: takeStoredBytes(), isLast: true };
+}
 
-  /** How many of the stored file's bytes were read since the last call. */
-  takeStoredBytes(): number {
-    const count = this.storedBytes;
-    this.storedBytes = 0;
-    return count;
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.chunks.return(undefined);
-  }
-
-  private async *counting(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-    for await (const chunk of chunks) {
-      this.storedBytes += chunk.length;
+/** One pass over a text file as UTF-8. `onFooter` gets the lines that were left off the end, once it is reached. */
+export function textRanges(
+  request: FileRequest,
+  context: EngineContext,
+  footerLines = 0,
+  onFooter: (footer: string) => void = () => {},
+): AsyncGenerator<TextRange> {
+  const { file } = request;
+  let storedBytes = 0;
+  async function* stream(): AsyncGenerator<Buffer> {
+    for await (const chunk of file.stream()) {
+      storedBytes += chunk.length;
       yield chunk;
     }
   }
+  function takeStoredBytes(): number {
+    const count = storedBytes;
+    storedBytes = 0;
+    return count;
+  }
+  const text = textChunks({ ...request, file: { ...file, stream } }, context);
+  return rangesOf(footerLines > 0 ? withoutFooter(text, footerLines, file.url, onFooter) : text, takeStoredBytes);
 }
 
 /** Calls `detect` with a growing window on the file's start, until it gives an answer. */
@@ -129,7 +99,7 @@ export async function fromHead<T>(
   detect: (input: TextWindow, lastTry: boolean) => T | undefined,
   footerLines = 0,
 ): Promise<T> {
-  await using input = new TextWindow(request, context, footerLines);
+  await using input = new TextWindow(request.file.url, textRanges(request, context, footerLines), context.signal);
   for (;;) {
     await input.advance(0);
     const [first, second] = input.bytes;

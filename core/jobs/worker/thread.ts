@@ -1,29 +1,31 @@
 /** A thread of the worker's pool. It loads only the code of the work that it is given. */
 
 import { parentPort } from 'node:worker_threads';
-import type { Parcel, ThreadAnswer, ThreadRequest, ThreadWork, WorkName } from '../../threads/work.ts';
+import type { Parcel, Step, ThreadAnswer, ThreadRequest, ThreadWork, WorkName } from '../../threads/work.ts';
 
 const WORK: Record<WorkName, () => Promise<ThreadWork>> = {
+  'split-text': async () => (await import('../../formats/delimited/threads.ts')).splitRanges,
+  'decode-parquet': async () => (await import('../../formats/parquet/threads.ts')).decodeGroups,
   'encode-rows': async () => (await import('../../threads/encode-rows.ts')).encodeRows,
 };
 
-const steps = new Map<number, (input: never) => Parcel | undefined>();
+const steps = new Map<number, Step>();
 
 function answer(output?: Parcel): void {
   parentPort!.postMessage({ output } satisfies ThreadAnswer, output?.moved);
 }
 
 /** The job's own thread takes a step that failed here again, and reports what it meets. */
-function attempt(share: number, input: Parcel): Parcel | undefined {
+async function attempt(share: number, input: Parcel): Promise<Parcel | undefined> {
   try {
-    return steps.get(share)!(input as never);
+    return await steps.get(share)!(input as never);
   } catch {
     return undefined;
   }
 }
 
 async function receive(request: ThreadRequest): Promise<void> {
-  if (request.kind === 'step') answer(attempt(request.share, request.input));
+  if (request.kind === 'step') answer(await attempt(request.share, request.input));
   else if (request.kind === 'close') steps.delete(request.share);
   else steps.set(request.share, await (await WORK[request.name]()).open(request.setup as never));
 }

@@ -174,17 +174,14 @@ export class EncodedRows {
   }
 
   private async *encode(badRows: BadRowHandler | undefined): AsyncGenerator<CopyBatch, undefined> {
-    const { plan, source } = this;
+    const { plan, source, context } = this;
     if (plan.target.structureOnly && !plan.check) return;
     const out = new ByteSink();
-    const blocks = readBlocks(plan, source, this.context);
-    const read = badRows?.judged?.(blocks) ?? blocks;
-    for await (const [block, encoded] of encodedOnThreads(
-      read,
-      this.encoder,
-      { busyCores: SERVER_CORES },
-      this.context,
-    )) {
+    const blocks = readBlocks(plan, source, context);
+    const read = badRows?.judged
+      ? unencoded(badRows.judged(blocks))
+      : encodedOnThreads(blocks, this.encoder, { busyCores: SERVER_CORES }, context);
+    for await (const [block, encoded] of read) {
       for (const malformed of block.malformed ?? []) {
         if (!badRows) throw SluiceError.from(malformed.error);
         badRows.addMalformed(malformed);
@@ -207,6 +204,11 @@ export class EncodedRows {
       yield { bytes, rows, firstNumber, omitted, absent: this.absent?.mark(block) };
     }
   }
+}
+
+/** The threads are left to the encoder that judges the rows, which has more to do. */
+async function* unencoded(blocks: AsyncIterable<Block>): AsyncGenerator<[Block, Buffer?]> {
+  for await (const block of blocks) yield [block];
 }
 
 /** Makes the next batch while the server works through the last. */

@@ -10,6 +10,7 @@ import { runJob } from '../../../core/transfer/run.ts';
 import { sluice, startSluice } from '../../support/cli.ts';
 import { testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
+import { duckdb } from '../../support/duckdb.ts';
 import { environment } from '../../support/environment.ts';
 import { freshFolder } from '../../support/folder.ts';
 import { duckRows, metadataOf } from '../../support/iceberg-readers.ts';
@@ -30,7 +31,13 @@ const [out, home] = [folder.path('out'), folder.path('home')];
 const newContext = testContexts();
 const env = { SLUICE_HOME: home };
 const line = (id) => `${id},${id % 3},new value ${id}`;
-const file = csvWriter(folder)('id,part,v', numberedLines(ROWS, line));
+// Several ranges of text and several row groups, so that threads get some.
+const file = csvWriter(folder)(
+  'id,part,v,pad',
+  numberedLines(ROWS, (id) => `${line(id)},${'x'.repeat(80)}`),
+);
+const parquet = folder.path('rows.parquet');
+await duckdb(`COPY (FROM '${file}') TO '${parquet}' (ROW_GROUP_SIZE 8192)`);
 const digest = (lines) => createHash('md5').update(lines.sort().join('\n')).digest('hex');
 const NEW = numberedLines(ROWS, line).split('\n');
 const OLD = ['0,0,old'];
@@ -43,9 +50,9 @@ await db.run(`CREATE TABLE origin AS SELECT id, id % 3 AS part, 'new value ' || 
 await db.asAdmin(`CREATE FUNCTION table_room() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN PERFORM has_room(); END';
   CREATE EVENT TRIGGER room ON ddl_command_end WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE') EXECUTE FUNCTION table_room()`);
 
-function importing(mode, before, after, ...flags) {
+function importing(path, mode, before, after, ...flags) {
   return {
-    args: ['import', file, '--table', 'target', '--mode', mode, ...flags],
+    args: ['import', path, '--exclude', 'pad', '--table', 'target', '--mode', mode, ...flags],
     states: [before ? digest([...before]) : 'absent', digest([...after])],
     async prepare() {
       await db.run('DROP TABLE IF EXISTS target');
@@ -119,10 +126,10 @@ const appendingToIceberg = {
 };
 
 const JOBS = Object.entries({
-  'create on lanes': importing('create', undefined, NEW, '--key', 'id', '--lanes', '2'),
-  append: importing('append', OLD, [...OLD, ...NEW]),
-  replace: importing('replace', OLD, NEW),
-  upsert: importing('upsert', [...OLD, '1,0,old'], [...OLD, ...NEW]),
+  'create on lanes': importing(parquet, 'create', undefined, NEW, '--key', 'id', '--lanes', '2'),
+  append: importing(file, 'append', OLD, [...OLD, ...NEW]),
+  replace: importing(parquet, 'replace', OLD, NEW),
+  upsert: importing(file, 'upsert', [...OLD, '1,0,old'], [...OLD, ...NEW]),
   'export to a file': exporting('one.csv', { 'one.csv': oldFile }, () => ['one.csv']),
   'export to a folder': exporting(
     '',
@@ -132,7 +139,7 @@ const JOBS = Object.entries({
     '200kB',
   ),
   'append to an Iceberg table': appendingToIceberg,
-  create: importing('create', undefined, NEW, '--key', 'id', '--lanes', '1'),
+  create: importing(file, 'create', undefined, NEW, '--key', 'id', '--lanes', '1'),
 });
 
 const BACKENDS = "FROM pg_stat_activity WHERE application_name = 'sluice' AND datname = current_database()";
@@ -170,8 +177,11 @@ const runs = fc.sample(fc.noBias(point), { seed: SEED, numRuns: RUNS }).map((at,
 const canInterrupt = ['prlimit', 'pgrep', 'ps'].every((name) => findProgram(name));
 let interrupted = 0;
 
-async function interrupt(job, fault, { statement, percent, delay }) {
-  const { child: host, finished } = startSluice([...job.args, '--db', proxy.url, '--json'], { env });
+async function interrupt(job, fault, { statement, percent, delay }, threads) {
+  const { child: host, finished } = startSluice(
+    [...job.args, '--max-threads', `${threads}`, '--db', proxy.url, '--json'],
+    { env },
+  );
   let [statements, sent, worker, struck] = [0, 0, undefined, undefined];
   proxy.intercept = ({ bytes, fromClient, cut }) => {
     worker ??= Number(execFileSync('pgrep', ['-P', `${host.pid}`]));
@@ -193,11 +203,11 @@ async function interrupt(job, fault, { statement, percent, delay }) {
 
 test.skipIf(!canInterrupt).for(runs)(
   'run %i: %s, met by %s, leaves the old state or the new, and nothing else',
-  async ([, , , job, fault, at]) => {
+  async ([run, , , job, fault, at]) => {
     rmSync(out, { recursive: true, force: true });
     mkdirSync(out);
     await job.prepare();
-    const { code, json } = await interrupt(job, fault, at);
+    const { code, json } = await interrupt(job, fault, at, run % 5 === 4 ? 1 : 3);
     await db.run('UPDATE disk SET is_full = false');
     interrupted += Number(code !== 0);
 
