@@ -1,6 +1,14 @@
 /** Copies up to this size are quicker in a loop than through the runtime. */
 const SHORT_COPY = 96;
 
+/**
+ * Frees memory now, so that it is used again while it is in the processor's cache and brings no collection nearer.
+ * It empties every view of that memory, so it is only for a buffer that was allocated by itself and was never handed on.
+ */
+export function release({ buffer }: Uint8Array): void {
+  (buffer as ArrayBuffer).transfer(0);
+}
+
 /** A growing buffer. Hot loops `reserve` room, write through `bytes` or `view`, and move `offset`. */
 export class ByteSink {
   bytes: Buffer;
@@ -36,12 +44,28 @@ export class ByteSink {
     const { view, offset } = this;
     if (size > SHORT_COPY) {
       this.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, size), offset);
-    } else {
-      let done = 0;
-      for (; done + 4 <= size; done += 4) view.setInt32(offset + done, source.getInt32(start + done, true), true);
-      for (; done < size; done++) view.setUint8(offset + done, source.getUint8(start + done));
-    }
+    } else if (size >= 4) {
+      // The last word may overlap the one before, which spares a loop for the odd bytes.
+      const last = source.getInt32(end - 4, true);
+      for (let done = 0; done < size - 4; done += 4)
+        view.setInt32(offset + done, source.getInt32(start + done, true), true);
+      view.setInt32(offset + size - 4, last, true);
+    } else for (let done = 0; done < size; done++) view.setUint8(offset + done, source.getUint8(start + done));
     this.offset = offset + size;
+  }
+
+  /** Likewise, after their number in 32 little-endian bits. */
+  sized(source: DataView, start: number, end: number): void {
+    this.reserve(4);
+    this.view.setInt32(this.offset, end - start, true);
+    this.offset += 4;
+    this.copy(source, start, end);
+  }
+
+  repeat(byte: number, count: number): void {
+    this.reserve(count);
+    this.bytes.fill(byte, this.offset, this.offset + count);
+    this.offset += count;
   }
 
   append(source: Uint8Array): void {

@@ -1,10 +1,10 @@
 import type { Wire } from '../mapping/export/route.ts';
 import type { Column } from '../model/column.ts';
 import type { Block } from './block.ts';
-import { CellList, cellAt, type DecodeContext, type Decoder } from './cell-decoder.ts';
+import { cellAt, type DecodeContext, type Decoder } from './cell-decoder.ts';
 import { spellCell, wireDecoder } from './decoder.ts';
 import { Loss, ValueFault } from './rules.ts';
-import type { Vector } from './vector.ts';
+import { Vector, widthOf } from './vector.ts';
 
 /** Rows of binary COPY that lie in one buffer. `starts` says where each one's first field is. */
 export interface RowBatch {
@@ -25,13 +25,33 @@ interface ColumnCodec {
   wire: Wire;
   decode: Decoder;
   context: DecodeContext;
+  /** Its vectors have a fixed width, so they keep no offsets of its cells. */
+  isFixed: boolean;
 }
 
-/** The next field of every row. It moves `places` past them. */
-function nextCells(bytes: Buffer, view: DataView, places: Uint32Array): Vector {
-  const cells = new CellList(bytes, places.length);
-  for (let row = 0; row < places.length; row++) places[row] = cells.field(row, view, places[row]!);
-  return cells.finish();
+/** The cells of one column of a batch. */
+interface CellArrays {
+  starts: Uint32Array;
+  ends: Uint32Array;
+  nulls: Uint8Array;
+}
+
+/**
+ * Takes the field (a 32-bit length, or -1 for NULL, then its bytes) at each of `places`, and says whether any is NULL.
+ * It has no branch, which scattered NULLs would have the processor guess wrong.
+ */
+function findCells(view: DataView, places: Uint32Array, { starts, ends, nulls }: CellArrays): boolean {
+  let signs = 0;
+  for (let row = 0, rows = places.length; row < rows; row++) {
+    const start = places[row]! + 4;
+    const size = view.getInt32(start - 4);
+    const sign = size >> 31;
+    starts[row] = start;
+    ends[row] = start + (size & ~sign);
+    nulls[row] = sign & 1;
+    signs |= sign;
+  }
+  return signs !== 0;
 }
 
 function attempt({ decode, context }: ColumnCodec, cells: Vector): Vector | ValueFault {
@@ -58,19 +78,23 @@ export class RowDecoder {
       reason,
       ...(verbatim && { verbatim }),
     }));
-    this.codecs = columns.map(({ wire, allowLoss, allowRounding }) => {
+    this.codecs = columns.map(({ type, wire, allowLoss, allowRounding }) => {
       const context = { ...shared, loss: new Loss(allowLoss), rounding: new Loss(allowRounding) };
-      return { wire, decode: wireDecoder(wire, context), context };
+      return { wire, decode: wireDecoder(wire, context), context, isFixed: widthOf(type) > 0 };
     });
   }
 
   /** Undefined if there were faults and the listener, which hears of each, did not throw. */
   decode({ bytes, starts }: RowBatch, onFault: FaultListener): Block | undefined {
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    const places = starts.slice();
+    const rows = starts.length;
+    const found = { starts: new Uint32Array(rows), ends: new Uint32Array(rows), nulls: new Uint8Array(rows) };
     const vectors: Vector[] = [];
     for (const [column, codec] of this.codecs.entries()) {
-      const cells = nextCells(bytes, view, places);
+      const hasNulls = findCells(view, column === 0 ? starts : found.ends, found);
+      const offsets = codec.isFixed ? found : { starts: found.starts.slice(), ends: found.ends.slice() };
+      const nulls = hasNulls ? found.nulls.slice() : null;
+      const cells = new Vector(rows, { bytes, starts: offsets.starts, ends: offsets.ends, nulls });
       const vector = attempt(codec, cells);
       if (!(vector instanceof ValueFault)) vectors.push(vector);
       else {
@@ -81,7 +105,7 @@ export class RowDecoder {
         }
       }
     }
-    return vectors.length === this.codecs.length ? { columns: this.columns, vectors, rows: starts.length } : undefined;
+    return vectors.length === this.codecs.length ? { columns: this.columns, vectors, rows } : undefined;
   }
 
   /** For each column, how many values an accepted loss has changed. */

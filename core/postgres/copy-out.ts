@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type pg from 'pg';
-import { ByteSink } from '../codec/byte-sink.ts';
+import { ByteSink, release } from '../codec/byte-sink.ts';
 import type { RowBatch } from '../codec/row-decoder.ts';
 import { SluiceError } from '../model/errors.ts';
 import type { Session } from './session.ts';
@@ -106,6 +106,8 @@ export class CopyRows implements pg.Submittable {
   private readonly receive = (chunk: Buffer): void => {
     const { sink } = this;
     sink.append(chunk);
+    // Node reads a socket into a new buffer each time.
+    if (chunk.length === chunk.buffer.byteLength) release(chunk);
     const { bytes, view, offset: filled } = sink;
     let at = this.scanned;
     while (at + 5 <= filled) {

@@ -3,11 +3,14 @@
 import { statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { type Block, estimateBytes, sliceRows } from '../../codec/block.ts';
+import { Dictionary, FULL } from '../../codec/dictionary.ts';
 import { valueSpeller } from '../../codec/preview.ts';
 import { periodSpeller } from '../../codec/time/period.ts';
 import { Zone } from '../../codec/time/zone.ts';
+import { layoutOf, type Vector, widthOf } from '../../codec/vector.ts';
 import { partitionKey } from '../../mapping/partition-keys.ts';
 import { cached } from '../../model/cached.ts';
+import type { ChType } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { HIVE_NULL } from '../../stores/location.ts';
 import type { FolderRows, PartitionNamer } from './grouping.ts';
@@ -43,6 +46,26 @@ function folderSpeller(existing: string[]): (folder: string) => string {
   return (folder) => cached(spelled, folder, () => folder.split(/(?<=\/)/).reduce(spell, ''));
 }
 
+type ValueNamer = (vector: Vector, row: number) => string;
+
+/** Knows a value again by its bytes, which is many times quicker than spelling it. */
+function remembering(name: ValueNamer, type: ChType): ValueNamer {
+  const width = widthOf(type);
+  if (width === 0 && layoutOf(type).kind !== 'string') return name;
+  const seen = new Dictionary({ entries: 1 << 12, bytes: 1 << 18 });
+  const names: string[] = [];
+  return (vector, row) => {
+    if (vector.isNull(row)) return name(vector, row);
+    const { view, starts, ends } = vector;
+    const entry = width
+      ? seen.entryOf(view, row * width, (row + 1) * width)
+      : seen.entryOf(view, starts[row]!, ends[row]!);
+    if (entry === FULL) return name(vector, row);
+    names[entry] ??= name(vector, row);
+    return names[entry];
+  };
+}
+
 /** Undefined for an export without partitions. `existing` are the folders that are there already. */
 export function folderNamer(
   columns: Column[],
@@ -55,16 +78,16 @@ export function folderNamer(
   const levels = target.partitionBy.map((key) => {
     const { column, period, name } = partitionKey(columns, key);
     const spell = period ? periodSpeller(column.type, period, zone) : valueSpeller(column.type);
-    const nameOf = (value: string | null): string =>
-      `${safeName(name)}=${value === null ? HIVE_NULL : safeName(value)}/`;
-    return { index: columns.indexOf(column), spell, nameOf, names: new Map<string | null, string>() };
+    const names = new Map<string | null, string>();
+    const nameOf: ValueNamer = (vector, row) => {
+      const value = spell(vector, row);
+      return cached(names, value, () => `${safeName(name)}=${value === null ? HIVE_NULL : safeName(value)}/`);
+    };
+    return { index: columns.indexOf(column), nameOf: period ? nameOf : remembering(nameOf, column.type) };
   });
   return ({ vectors }, row) => {
     let folder = '';
-    for (const { index, spell, nameOf, names } of levels) {
-      const value = spell(vectors[index]!, row);
-      folder += cached(names, value, () => nameOf(value));
-    }
+    for (const { index, nameOf } of levels) folder += nameOf(vectors[index]!, row);
     return spellFolder(folder);
   };
 }

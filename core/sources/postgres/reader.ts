@@ -103,6 +103,7 @@ export async function openTableReader(
     const request = {
       statements: clauses.map((rest) => `COPY (${selection.select(selected, rest)}) TO STDOUT (${format})`),
       binary: !csvOptions,
+      fields: selected.length,
       tables: selection.tables,
       batchBytes: Math.max(BATCH_BYTES, columns.length * BATCH_BYTES_PER_COLUMN),
       onLanes(lanes: number): void {

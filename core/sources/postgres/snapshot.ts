@@ -160,14 +160,27 @@ const MOST_LANES = 4;
 /** One range runs while the next waits its turn, so that a lane is never idle. */
 const RANGES_PER_LANE = 2;
 
+/**
+ * In binary the server takes a kilobyte for each field, and frees them after each row. Past about a hundred fields, glibc hands
+ * that memory back to the system every time, which makes the read five times slower. It stops once it has freed a larger piece.
+ */
+const KEEP_ROW_MEMORY = `SELECT octet_length(repeat(repeat(' ', 4096), 1024))`;
+const MANY_FIELDS = 64;
+
 interface RangeRead {
   /** One COPY statement for each range. */
   statements: string[];
   tables: string[];
   batchBytes: number;
   binary: boolean;
+  /** Of each row. */
+  fields: number;
   /** Hears how many lanes there are, whenever one joins. */
   onLanes(count: number): void;
+}
+
+async function prepareLane(lane: Session, { binary, fields, statements }: RangeRead): Promise<void> {
+  if (binary && fields > MANY_FIELDS && statements.length > 1) await lane.run(KEEP_ROW_MEMORY);
 }
 
 /** Connections that join a read when they can. None is waited for: the server or its pooler may have none to spare. */
@@ -176,14 +189,15 @@ class ExtraLanes {
   private readonly opened: Session[] = [];
   private readonly over = new AbortController();
 
-  async open(snapshot: Snapshot, { tables, onLanes }: RangeRead, context: TaskContext): Promise<void> {
+  async open(snapshot: Snapshot, read: RangeRead, context: TaskContext): Promise<void> {
     const signal = AbortSignal.any([context.signal, this.over.signal]);
     try {
       const lane = await snapshot.session.server.connect({ ...context, signal });
       this.opened.push(lane);
       if (signal.aborted) return await lane.close();
-      await snapshot.admit(lane, tables);
-      onLanes(this.joined.push(lane) + 1);
+      await snapshot.admit(lane, read.tables);
+      await prepareLane(lane, read);
+      read.onLanes(this.joined.push(lane) + 1);
     } catch (error) {
       if (!signal.aborted)
         context.log({ level: 'info', origin: 'job', message: `One lane fewer: ${messageOf(error)}` });
@@ -201,6 +215,7 @@ export async function* readRanges(snapshot: Snapshot, read: RangeRead, context: 
   const wanted = snapshot.shared ? (context.resources.lanes ?? Math.min(MOST_LANES, availableParallelism())) : 1;
   await using extra = new ExtraLanes();
   for (let lane = 1; lane < Math.min(wanted, read.statements.length); lane++) void extra.open(snapshot, read, context);
+  await prepareLane(snapshot.session, read);
 
   const started: { lane: Session; copy: CopyRows }[] = [];
   let next = 0;

@@ -47,6 +47,15 @@ describe('lanes', () => {
     );
   });
 
+  test('read a table of many columns', async () => {
+    const columns = Array.from({ length: 200 }, (_, at) => `n + ${at} AS c${at}`);
+    await db.run(`CREATE TABLE broad WITH (fillfactor = 10) AS SELECT ${columns} FROM generate_series(1, 2500) n`);
+    const file = await save('broad', '.parquet', { resources: { lanes: 2 } });
+    expect(await duckdb(`SELECT count(*), sum(c0), sum(c199 - c0) FROM '${file.path}'`)).toEqual([
+      ['2500', '3126250', '497500'],
+    ]);
+  });
+
   test("keep a query's ORDER BY, also where columns are cast", async () => {
     const file = await save(
       "SELECT id, '1 day'::interval FROM accounts ORDER BY id DESC; -- newest first",

@@ -38,10 +38,10 @@ const columns = Object.entries(RANDOM).map(
 await database.run(`SELECT setseed(0.27); CREATE TABLE t AS SELECT i, ${columns} FROM generate_series(1, 30000) i;
   ALTER TABLE t ALTER i SET NOT NULL`);
 
-async function written(name, engine, query = 'TABLE t') {
+async function written(name, engine, query = 'TABLE t', rowGroupSize = 12_000) {
   const location = folder.path(`${name}.parquet`);
   const context = newContext({ resources: { engine } });
-  const target = { kind: 'files', location, rowGroupSize: 12_000 };
+  const target = { kind: 'files', location, rowGroupSize };
   await runJob({ version: 1, source: { kind: 'database', db: database.url, query }, target }, context);
   return { file: `'${location}'`, byEngine: context.logged.some(({ origin }) => origin === 'chdb') };
 }
@@ -81,6 +81,41 @@ test.skipIf(isNativeInstalled())(
     ]);
   },
 );
+
+/** Each is SQL that PostgreSQL and DuckDB read alike, with whether its chunk keeps a dictionary. */
+const TEXTS = {
+  constant: ["''", true],
+  short: ["substr('aab', 1 + i % 2, i % 4)", true],
+  gappy: ["CASE WHEN i % 7 > 0 AND i < 140000 THEN 'é' || i % 300 END", true],
+  late: ["CASE WHEN i > 139000 THEN 'v' || i % 2 END", true],
+  most: ["'' || i % 4096", true],
+  outgrown: ["CASE WHEN i % 11 > 0 THEN 'v' || CASE WHEN i < 146000 THEN i % 5 ELSE i END END", true],
+  long: ["CASE WHEN i = 99 THEN repeat('z', 200000) ELSE 'a' END", true],
+  unique_: ["CASE WHEN i % 5 > 0 THEN 'u' || i END", false],
+  none: ['NULL::text', false],
+};
+
+test.skipIf(isNativeInstalled())('text that repeats goes by a dictionary, until that is full', async () => {
+  const selected = Object.entries(TEXTS).map(([name, [sql]]) => `${sql} AS ${name}`);
+  const query = `SELECT i, ${selected} FROM generate_series(1, 152003) numbers(i)`;
+  const { file } = await written('texts', 'auto', query, 200_000);
+  const differing = `(FROM ${file} EXCEPT ALL ${query})`;
+  expect(await duckdb(`SELECT count(*), (SELECT count(*) FROM ${differing}) FROM ${file}`)).toEqual([['152003', '0']]);
+
+  const chunks = `SELECT path_in_schema, dictionary_page_offset IS NOT NULL, stats_min_value, left(stats_max_value, 9)
+    FROM parquet_metadata(${file}) WHERE column_id > 0`;
+  const expected = Object.entries(TEXTS).map(
+    ([name, [, kept]], at) => `SELECT ${at} AS place, '${name}', ${kept}, min(${name}), left(max(${name}), 9) FROM q`,
+  );
+  expect(await duckdb(chunks)).toEqual(
+    await duckdb(`WITH q AS (${query}) SELECT * EXCLUDE (place) FROM (${expected.join(' UNION ALL ')}) ORDER BY place`),
+  );
+
+  const [location, again] = [folder.path('texts.parquet'), folder.path('again.parquet')];
+  const target = { kind: 'files', location: again };
+  await runJob({ version: 1, source: { kind: 'files', locations: [location] }, target, verify: true }, newContext());
+  expect(await duckdb(`SELECT count(*) FROM (${query} EXCEPT ALL FROM '${again}')`)).toEqual([['0']]);
+});
 
 test('no rows give a file with columns alone', async () => {
   const { file } = await written('empty', 'auto', 'SELECT i, words FROM t WHERE false');
