@@ -1,22 +1,21 @@
 /** The other things that people do, each against what they would type instead. */
-import { rmSync } from 'node:fs';
 import { duckdb } from '../support/duckdb.ts';
 import { postgresProgram } from '../support/postgres-server.ts';
 import { duck, duckIntoPsql, psql, quoted, sluice } from './commands.ts';
 import { definitionOf, TABLES } from './data.ts';
-import { fileDigest, importRace, psqlIntoDuck, tableDigest } from './races.ts';
+import { fileDigest, importRace, psqlIntoDuck, remove, tableDigest } from './races.ts';
 
 const table = 'mixed';
 const DUCK = 'DuckDB into `psql \\copy`';
-const TABLE_COUNT = 200;
 const TABLE_ROWS = 5000;
+export const TABLES_ROWS = 200 * TABLE_ROWS;
+const SHEET_ROWS = 200_000;
 
-function job(job, peer, goal, race) {
-  return { job, peer, target: { native: goal, wasm: goal }, race };
+function job(job, peer, goal, race, more = {}) {
+  return { job, peer, target: { native: goal, wasm: goal }, race, throughDoors: true, ...more };
 }
 
 const create = (constraints = '') => `CREATE TABLE t (${definitionOf(table)}${constraints})`;
-const remove = (path) => () => rmSync(path, { recursive: true, force: true });
 
 async function copy(bench, rows) {
   const source = await bench.table(table, rows);
@@ -28,7 +27,8 @@ async function copy(bench, rows) {
   };
 }
 
-async function upsert(bench, rows) {
+/** The peer ends with the statements `after`. */
+export async function upsert(bench, rows, after = []) {
   const [source, path] = [await bench.table(table, rows), await bench.file(table, rows, 'csv')];
   const names = TABLES[table].map(([name]) => name);
   const of = (row) => `(${names.map((name) => `${row}.${name}`)})`;
@@ -38,7 +38,7 @@ async function upsert(bench, rows) {
   return {
     reset: () => bench.shell(psql('DROP TABLE IF EXISTS t', create(', PRIMARY KEY (id)'), ...fill, 'VACUUM ANALYZE t')),
     sluice: sluice(`import '${path}' --table t --mode upsert`),
-    peer: psql('CREATE TEMP TABLE stage (LIKE t)', `\\copy stage FROM '${path}' CSV HEADER`, merge),
+    peer: psql('CREATE TEMP TABLE stage (LIKE t)', `\\copy stage FROM '${path}' CSV HEADER`, merge, ...after),
     digest: tableDigest(bench, table),
   };
 }
@@ -71,35 +71,66 @@ async function convert(bench, rows) {
   };
 }
 
-/** The schema `many`, and the commands that save it to a folder. */
-async function manyTables(bench) {
-  const source = await bench.table(table, TABLE_ROWS);
-  const tables = Array.from({ length: TABLE_COUNT }, (_, at) => `many.t${at}`);
+/** The schema `many`, the commands that save it to a folder, and the query for its digest. Few rows make two tables. */
+export async function manyTables(bench, rows) {
+  const count = Math.max(2, Math.floor(rows / TABLE_ROWS));
+  const source = await bench.table(table, Math.ceil(rows / count));
+  const tables = Array.from({ length: count }, (_, at) => `many.t${at}`);
   const made = tables.map(
     (name) => `CREATE TABLE ${name} AS TABLE ${source}; ALTER TABLE ${name} ADD PRIMARY KEY (id)`,
   );
   await bench.shell(psql('DROP SCHEMA IF EXISTS many CASCADE', 'CREATE SCHEMA many', ...made));
   const [archive, dump] = ['archive', 'dump'].map(bench.output);
+  const hashes = tables.map((name) => `SELECT hash_record_extended(t, 0) AS hash FROM ${name} t`);
   return {
-    ...{ tables, archive, dump },
-    reset: (side) => remove(side === 'sluice' ? archive : dump)(),
-    sluice: sluice(`export '${archive}/' --schema many`),
-    peer: `${postgresProgram('pg_dump')} -Fd -j2 -n many -f '${dump}'`,
+    ...{ archive, dump },
+    digest: `SELECT count(*), sum(hash) FROM (${hashes.join(' UNION ALL ')}) hashes`,
+    saving: {
+      reset: (side) => remove(side === 'sluice' ? archive : dump)(),
+      sluice: sluice(`export '${archive}/' --schema many`),
+      peer: `${postgresProgram('pg_dump')} -Fd -j2 -n many -f '${dump}'`,
+    },
   };
 }
 
-async function restore(bench) {
-  const saving = await manyTables(bench);
+const save = async (bench, rows) => (await manyTables(bench, rows)).saving;
+
+async function restore(bench, rows) {
+  const { archive, dump, digest, saving } = await manyTables(bench, rows);
   for (const side of ['sluice', 'peer']) {
     saving.reset(side);
     await bench.shell(saving[side]);
   }
-  const rows = saving.tables.map((name) => `SELECT hash_record_extended(t, 0) AS hash FROM ${name} t`);
   return {
-    reset: () => bench.shell(psql('DROP SCHEMA many CASCADE')),
-    sluice: sluice(`import '${saving.archive}/' --schema many --definitions`),
-    peer: `${postgresProgram('pg_restore')} -j2 -d bench '${saving.dump}'`,
-    digest: async () => String(await bench.sql(`SELECT count(*), sum(hash) FROM (${rows.join(' UNION ALL ')}) hashes`)),
+    reset: () => bench.shell(psql('DROP SCHEMA IF EXISTS many CASCADE')),
+    sluice: sluice(`import '${archive}/' --schema many --definitions`),
+    peer: `${postgresProgram('pg_restore')} -j2 -d bench '${dump}'`,
+    digest: async () => String(await bench.sql(digest)),
+  };
+}
+
+/** The same words for this build and for the `--baseline`, which has a home of its own. */
+function againstBaseline(bench, words) {
+  const peer = bench.baseline && `SLUICE_HOME='${bench.output('baseline')}' ${sluice(words, bench.baseline)}`;
+  return { sluice: sluice(words), peer };
+}
+
+async function workbookIn(bench, rows) {
+  const path = await bench.workbook(table, rows);
+  return { ...importRace(bench, { table, path }), ...againstBaseline(bench, `import '${path}' --table t`) };
+}
+
+async function workbookOut(bench, rows) {
+  const path = bench.output('out.xlsx');
+  const back = importRace(bench, { table, path });
+  return {
+    reset: remove(path),
+    ...againstBaseline(bench, `export '${path}' --table ${await bench.table(table, rows)}`),
+    async digest() {
+      await back.reset();
+      await bench.shell(back.sluice);
+      return back.digest();
+    },
   };
 }
 
@@ -108,6 +139,7 @@ const check = (extension) => async (bench, rows) => {
   const command = sluice(`import '${await bench.file(table, rows, extension)}' --table t --mode append --check`);
   return {
     reset: () => bench.shell(psql('DROP TABLE IF EXISTS t', create())),
+    command,
     sluice: `taskset -c 0,1 ${command}`,
     peer: `taskset -c 0 ${command}`,
   };
@@ -124,9 +156,11 @@ export const JOBS = [
   job('Parquet with `--filter`, half the rows', DUCK, 1.5, filter),
   job('export with `--partition-by`, 4 values', '`psql \\copy` into DuckDB', 2, partitioned),
   job('`convert` CSV → Parquet', 'DuckDB', 0.75, convert),
-  job('200 tables of 5,000 rows, out', '`pg_dump -Fd -j2`', 1, manyTables),
-  job('200 tables of 5,000 rows, in', '`pg_restore -j2`', 1, restore),
+  job('200 tables of 5,000 rows, out', '`pg_dump -Fd -j2`', 1, save, { rows: TABLES_ROWS }),
+  job('200 tables of 5,000 rows, in', '`pg_restore -j2`', 1, restore, { rows: TABLES_ROWS }),
   job('Check of a CSV, on two cores', 'itself on one', 1.7, check('csv')),
   job('Check of Parquet, on two cores', 'itself on one', 1.7, check('parquet')),
-  job('100 rows of CSV', '`node -e 0`', 0.33, tiny),
+  job('100 rows of CSV', '`node -e 0`', 0.33, tiny, { throughDoors: false }),
+  job('a workbook of 200,000 rows, out', 'the `--baseline`', 3, workbookOut, { rows: SHEET_ROWS, needsBaseline: true }),
+  job('a workbook of 200,000 rows, in', 'the `--baseline`', 3, workbookIn, { rows: SHEET_ROWS, needsBaseline: true }),
 ];

@@ -10,7 +10,8 @@ export const MAIN = [
   {
     job: 'Parquet → new table',
     peer: DUCK,
-    target: { native: 2.5, wasm: 2 },
+    target: { native: 3, wasm: 3 },
+    throughDoors: true,
     race: async (bench, rows) => importRace(bench, { table, path: await bench.file(table, rows, 'parquet') }),
   },
   {
@@ -33,7 +34,8 @@ export const MAIN = [
   {
     job: 'CSV → existing table',
     peer: PSQL,
-    target: { native: 2, wasm: 1 },
+    target: { native: 2, wasm: 2 },
+    throughDoors: true,
     async race(bench, rows) {
       const path = await bench.file(table, rows, 'csv');
       return importRace(bench, { table, path, existing: '', peer: psqlCopy(`'${path}' CSV HEADER`) });
@@ -51,7 +53,8 @@ export const MAIN = [
   {
     job: 'table → Parquet',
     peer: `${PSQL} into DuckDB`,
-    target: { native: 2, wasm: 1.2 },
+    target: { native: 2.5, wasm: 2.5 },
+    throughDoors: true,
     race: (bench, rows) => exportRace(bench, { table, rows, extension: 'parquet' }),
   },
   {

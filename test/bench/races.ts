@@ -7,22 +7,28 @@ import { definitionOf, TABLES } from './data.ts';
 const DUCK_TYPES = { jsonb: 'JSON', int8range: 'TEXT', tsvector: 'TEXT' };
 
 /** Inference may choose a wider type than the peer is told, so values are compared as the table's types. */
-export function tableDigest(bench, table) {
-  const columns = TABLES[table].map(([name, type]) => `${name}::${type}`);
+export function digestOf(bench, typed, from = 't') {
+  const columns = typed.map(([name, type]) => `${name}::${type}`);
   return async () =>
     String(
       await bench
-        .sql(`SELECT count(*), sum(hash_record_extended(ROW(${columns}), 0)::numeric) FROM t`)
-        .catch(() => bench.sql(`SELECT count(*), sum(hashtextextended(ROW(${columns})::text, 0)::numeric) FROM t`)),
+        .sql(`SELECT count(*), sum(hash_record_extended(ROW(${columns}), 0)::numeric) FROM ${from}`)
+        .catch(() =>
+          bench.sql(`SELECT count(*), sum(hashtextextended(ROW(${columns})::text, 0)::numeric) FROM ${from}`),
+        ),
     );
 }
+
+export const tableDigest = (bench, table) => digestOf(bench, TABLES[table]);
+
+export const remove = (path) => () => rmSync(path, { recursive: true, force: true });
 
 /** An import into the table `t`, which exists beforehand if `existing` gives its constraints. */
 export function importRace(bench, { table, path, existing, flags = '', peer = duckIntoPsql(table, `'${path}'`) }) {
   const create = `CREATE TABLE t (${definitionOf(table)}${existing ?? ''})`;
   const isNew = existing === undefined;
   return {
-    reset: () => bench.shell(psql('DROP TABLE IF EXISTS t', ...(isNew ? [] : [create]))),
+    reset: () => bench.shell(psql('DROP TABLE IF EXISTS t CASCADE', ...(isNew ? [] : [create]))),
     sluice: sluice(`import '${path}' --table t ${isNew ? '' : '--mode append'} ${flags}`),
     peer: peer(isNew ? [create] : []),
     digest: tableDigest(bench, table),
@@ -55,7 +61,7 @@ export async function exportRace(bench, { table, rows, extension }) {
   const path = bench.output(`out.${extension}`);
   const isCsv = extension === 'csv';
   return {
-    reset: () => rmSync(path, { force: true }),
+    reset: remove(path),
     sluice: sluice(`export '${path}' --table ${source}`),
     peer: isCsv
       ? psql(`\\copy ${source} TO '${path}' CSV HEADER`)

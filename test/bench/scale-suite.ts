@@ -1,5 +1,4 @@
 /** Each job against itself on a tenth of the rows. It should take at most 11 times as long, in at most 1.2 times the memory. */
-import { sluice } from './commands.ts';
 import { exportRace, importRace } from './races.ts';
 
 const target = { native: 1 / 11, wasm: 1 / 11 };
@@ -25,13 +24,11 @@ const out =
   (bench, rows) =>
     exportRace(bench, { table, extension, rows: Math.ceil(rows / divisor) });
 
-/** DuckDB writes no workbook without an extension, so Sluice makes its own input. */
 async function workbookIn(bench, rows) {
-  const count = Math.ceil(rows / ROWS_PER_SHEET_ROW);
-  const path = await bench.made(`mixed-${count}.xlsx`, async (path) =>
-    bench.shell(sluice(`export '${path}' --table ${await bench.table('mixed', count)}`)),
-  );
-  return importRace(bench, { table: 'mixed', path });
+  return importRace(bench, {
+    table: 'mixed',
+    path: await bench.workbook('mixed', Math.ceil(rows / ROWS_PER_SHEET_ROW)),
+  });
 }
 
 export const SCALE = [

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
@@ -6,7 +6,7 @@ import { duckdb } from '../support/duckdb.ts';
 import { runOnce, startPostgres } from '../support/postgres-server.ts';
 import { duckIntoPsql, sluice } from './commands.ts';
 import { definitionOf, MACROS, selectOf } from './data.ts';
-import { measure } from './measure.ts';
+import { cpuSeconds, measure } from './measure.ts';
 
 const FORMATS = {
   parquet: 'FORMAT parquet',
@@ -34,6 +34,7 @@ export async function openWorkbench(engine, keep) {
   };
   const env = { ...login, SLUICE_HOME: join(scratch, 'home'), SLUICE_KEYCHAIN: 'none' };
   const tables = new Set();
+  const serverPid = Number.parseInt(readFileSync(join(server.data, 'postmaster.pid'), 'utf8'), 10);
 
   const bench = {
     env,
@@ -42,7 +43,13 @@ export async function openWorkbench(engine, keep) {
     cleanup: new AsyncDisposableStack(),
     output: (name) => join(scratch, name),
     sql: async (text) => (await admin.query({ text, rowMode: 'array' })).rows,
-    shell: (command, more = {}) => measure(command, { ...env, ...more }),
+    serverPid,
+    serverCpu: () => cpuSeconds(serverPid),
+
+    async shell(command, more = {}) {
+      const before = bench.serverCpu();
+      return { ...(await measure(command, { ...env, ...more })), serverCpu: bench.serverCpu() - before };
+    },
 
     /** The path of an input that `make` writes. */
     async made(name, make) {
@@ -54,6 +61,12 @@ export async function openWorkbench(engine, keep) {
     file: (table, rows, extension) =>
       bench.made(`${table}-${rows}.${extension}`, (path) =>
         duckdb(`COPY (${selectOf(table, rows)}) TO '${path}' (${FORMATS[extension]})`),
+      ),
+
+    /** DuckDB writes no workbook without an extension, so Sluice makes its own input. */
+    workbook: (table, rows) =>
+      bench.made(`${table}-${rows}.xlsx`, async (path) =>
+        bench.shell(sluice(`export '${path}' --table ${await bench.table(table, rows)}`)),
       ),
 
     /** The name of a table that holds the rows. */
