@@ -18,11 +18,12 @@ const LONGEST_WAIT_MILLISECONDS = 10_000;
 export function clickAndTime(locator) {
   return locator.evaluate(
     (start) =>
-      new Promise((resolve) => {
+      new Promise((resolve, reject) => {
         const newest = () => document.querySelector('[aria-label=History] [role=img]')?.ariaLabel;
         let hasBegun = false;
         const observer = new MutationObserver(() => {
-          [...document.querySelectorAll('[role=dialog] button')].at(-1)?.click();
+          const choices = [...document.querySelectorAll('[role=dialog] button')];
+          choices.find((choice) => choice.textContent === 'Cancel')?.nextElementSibling.click();
           const isActive = ['queued', 'running'].includes(newest());
           hasBegun ||= isActive;
           if (!hasBegun || isActive) return;
@@ -30,6 +31,7 @@ export function clickAndTime(locator) {
           resolve(performance.now() - started);
         });
         observer.observe(document.body, { subtree: true, childList: true, attributeFilter: ['aria-label'] });
+        setTimeout(() => hasBegun || reject(new Error(`No job began: ${document.body.innerText}`)), 30_000);
         const started = performance.now();
         start.click();
       }),
@@ -63,6 +65,7 @@ export async function openWindow(bench) {
   }
 
   return {
+    page,
     settle,
     /** Opens the job, and gives the function that runs it. */
     async open(spec) {
