@@ -102,15 +102,10 @@ export function JobBar({ obstacles: [obstacle, ...others], busy, verb, mapping, 
         <div className={clsx('row', styles.actions)}>
           <OptionsPopover />
           <JobMenu mapping={mapping} />
-          <Button
-            {...gate}
-            busy={running && latest?.spec.check}
-            title="Read every value and report what would not fit"
-            onClick={() => checkDraft()}
-          >
+          <Button {...gate} title="Read every value and report what would not fit" onClick={() => checkDraft()}>
             Check
           </Button>
-          <Button tone="primary" {...gate} busy={starting || (running && !latest?.spec.check)} onClick={runDraft}>
+          <Button tone="primary" {...gate} busy={starting} onClick={runDraft}>
             {verb}
           </Button>
         </div>

@@ -8,7 +8,7 @@ export interface Sample {
   share?: number;
 }
 
-const SPACING_MS = 500;
+const SPACING_MS = 400;
 const MOST_SAMPLES = 120;
 const RECENT = 10;
 

@@ -86,10 +86,10 @@ console.log(
 );
 console.log("| job | rows | command | statement | window | window ÷ command | Sluice's CPU | the server's CPU |");
 console.log('|---|---|---|---|---|---|---|---|');
-for (const { job, race, rows: most = Number.POSITIVE_INFINITY } of await chosenJobs()) {
-  if (!new RegExp(options.only, 'i').test(job)) continue;
+for (const { job, shortName = job, race, rows: most = Number.POSITIVE_INFINITY } of await chosenJobs()) {
+  if (!new RegExp(options.only, 'i').test(shortName)) continue;
   for (const rows of new Set([FEW_ROWS, Math.min(most, Number(options.rows))])) {
-    const row = (figures) => console.log(`| ${[job, rows.toLocaleString('en'), ...figures].join(' | ')} |`);
+    const row = (figures) => console.log(`| ${[shortName, rows.toLocaleString('en'), ...figures].join(' | ')} |`);
     try {
       row(cells(await throughDoors(bench, window, await race(bench, rows), rows === FEW_ROWS)));
     } catch (error) {

@@ -5,10 +5,22 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { isNativeInstalled } from '../../core/engine/local/native-package.ts';
 import { launchStudio } from '../support/studio.ts';
-import { addDatabase, button, entry, field, openFile, pick, runJob, showTab, sidebar } from '../support/window.ts';
-import { sluice } from './commands.ts';
+import {
+  addDatabase,
+  button,
+  entry,
+  field,
+  job,
+  openFile,
+  pick,
+  planned,
+  showTab,
+  sidebar,
+} from '../support/window.ts';
+import { PROGRAM, sluice } from './commands.ts';
 import { benchGrid } from './grid.ts';
 import { median } from './measure.ts';
+import { clickAndTime } from './window-door.ts';
 import { openWorkbench } from './workbench.ts';
 
 const { values: options } = parseArgs({
@@ -30,10 +42,7 @@ const engine = isNativeInstalled() ? 'native' : 'wasm';
 await using bench = await openWorkbench('auto', options.keep);
 const large = options['grid-only'] ? undefined : await bench.file('mixed', Number(options.rows), 'parquet');
 const home = bench.output('user');
-const studio = await launchStudio(
-  home,
-  options.sources ? {} : { program: join(import.meta.dirname, '../../dist/sluice.js') },
-);
+const studio = await launchStudio(home, options.sources ? {} : { program: PROGRAM });
 bench.cleanup.defer(() => studio.close());
 const page = await studio.newPage();
 page.setDefaultTimeout(30 * 60_000);
@@ -100,8 +109,10 @@ async function importByWindow(beforeClick = async () => {}) {
   await pick(page, 'bench');
   await field(page, 'Table').fill('t');
   await beforeClick();
+  await planned(page);
   return timeImport(async () => {
-    const outcome = await runJob(page, () => button(page, 'Import').click());
+    await clickAndTime(button(page, 'Import'));
+    const outcome = await job(page).innerText();
     if (!outcome.includes(Number(options.rows).toLocaleString('en'))) throw new Error(outcome);
   });
 }

@@ -52,7 +52,8 @@ export class Scratch {
 
 type Request = Extract<HostMessage, { kind: 'run' }>;
 
-const PROGRESS_INTERVAL = 100;
+/** Each report costs the window a frame, so they grow rarer as a task proves long. */
+const PROGRESS_INTERVAL = { first: 100, longest: 500 };
 const LONGEST_LOG_MESSAGE = 20_000;
 const NO_PROGRESS: Progress = { stage: 'connecting', rows: 0, bytes: 0 };
 
@@ -72,6 +73,7 @@ export class RunningTask {
   private readonly folder: string;
   private readonly send: (event: TaskEvent) => Promise<void>;
   private progress = NO_PROGRESS;
+  private progressInterval = PROGRESS_INTERVAL.first;
   private progressTimer: NodeJS.Timeout | undefined;
 
   constructor(request: Request, scratch: Scratch, send: (event: TaskEvent) => Promise<void>) {
@@ -146,7 +148,10 @@ export class RunningTask {
     const isNewStage = update.stage !== undefined && update.stage !== this.progress.stage;
     this.progress = { ...this.progress, ...(isNewStage && { detail: undefined }), ...update };
     if (isNewStage) this.reportProgress();
-    else this.progressTimer ??= setTimeout(() => this.reportProgress(), PROGRESS_INTERVAL);
+    else if (!this.progressTimer) {
+      this.progressTimer = setTimeout(() => this.reportProgress(), this.progressInterval);
+      this.progressInterval = Math.min(this.progressInterval * 1.5, PROGRESS_INTERVAL.longest);
+    }
   }
 
   private reportProgress(): void {
