@@ -16,7 +16,7 @@ const LEAST_SHARE = 0.1;
 
 /** It fills, and does not spin: an animation would take a tenth of a core from the job for as long as that runs. */
 function ProgressRing({ share = 0 }: { share: number | undefined }): ReactNode {
-  const ring = { cx: 12, cy: 12, r: 10, pathLength: 1 };
+  const ring = { cx: 12, cy: 12, r: 10, pathLength: 1, strokeWidth: 2.5 };
   return (
     <svg
       role="img"

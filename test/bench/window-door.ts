@@ -31,7 +31,7 @@ export function clickAndTime(locator) {
           resolve(performance.now() - started);
         });
         observer.observe(document.body, { subtree: true, childList: true, attributeFilter: ['aria-label'] });
-        setTimeout(() => hasBegun || reject(new Error(`No job began: ${document.body.innerText}`)), 30_000);
+        setTimeout(() => hasBegun || reject(new Error(`No job began: ${document.body.textContent}`)), 30_000);
         const started = performance.now();
         start.click();
       }),
