@@ -71,14 +71,15 @@ export class Transaction {
   ): Promise<Transaction> {
     const transaction = new Transaction(session);
     const start = transaction.nested ? [`SAVEPOINT ${SAVEPOINT}`] : [...opening, WATCH_CLIENT];
+    const identifies = confirmsCommit && !transaction.nested;
     try {
       const outcomes = await session.script([
         ...start,
         setLocally(Object.entries({ ...JOB_SETTINGS, ...settings })),
         ...first,
-        ...(confirmsCommit ? [IDENTIFY_TRANSACTION] : []),
+        ...(identifies ? [IDENTIFY_TRANSACTION] : []),
       ]);
-      if (confirmsCommit) transaction.identity = outcomes.pop()!.rows[0];
+      if (identifies) transaction.identity = outcomes.pop()!.rows[0];
       transaction.formerSettings = outcomes[start.length]!.rows.map(([name, value]) => [name!, value!]);
       transaction.outcomes = outcomes.slice(start.length + 1);
       return transaction;
@@ -97,7 +98,7 @@ export class Transaction {
         nested ? [setLocally(this.formerSettings), `RELEASE ${SAVEPOINT}`] : ['COMMIT'],
       );
     } catch (error) {
-      const mayHaveCommitted = identity && !nested && codeOf(error) === 'connection_lost';
+      const mayHaveCommitted = identity && codeOf(error) === 'connection_lost';
       if (!mayHaveCommitted || !(await hasCommitted(session, identity))) throw error;
     }
     this.open = false;

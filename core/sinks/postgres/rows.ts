@@ -112,6 +112,8 @@ export class EncodedRows {
   private readonly context: TaskContext;
   private readonly checksums: CopyChecksums | undefined;
   private readonly batches: AsyncGenerator<CopyBatch, undefined>;
+  private first: Promise<IteratorResult<CopyBatch, undefined>> | undefined;
+  private onEnd: (() => void) | undefined;
 
   constructor(plan: LoadPlan, source: Source, encoder: RowEncoder, context: TaskContext, badRows?: BadRowHandler) {
     this.plan = plan;
@@ -123,9 +125,16 @@ export class EncodedRows {
     this.batches = oneAhead(this.encode(badRows));
   }
 
+  /** Begins before the one connection that will take the rows is free. `onEnd` hears when all of them are encoded. */
+  readAhead(onEnd: () => void): void {
+    this.onEnd = onEnd;
+    this.first = this.batches.next();
+    this.first.catch(() => {});
+  }
+
   /** Sends batches down one connection until none is left, and gives the server's count of the rows that it stored. */
   async copyInto(session: Session, table: CopyTarget): Promise<number> {
-    const { batches } = this;
+    const batches = this.first ? resumed(this.first, this.batches) : this.batches;
     const sent: Sent[] = [];
     async function* chunks(): AsyncGenerator<Buffer> {
       yield HEADER;
@@ -203,7 +212,15 @@ export class EncodedRows {
       this.checksums?.addRows(bytes);
       yield { bytes, rows, firstNumber, omitted, absent: this.absent?.mark(block) };
     }
+    this.onEnd?.();
   }
+}
+
+async function* resumed<T>(first: Promise<IteratorResult<T, undefined>>, rest: AsyncIterable<T>): AsyncGenerator<T> {
+  const { done, value } = await first;
+  if (done) return;
+  yield value;
+  yield* rest;
 }
 
 /** The threads are left to the encoder that judges the rows, which has more to do. */

@@ -52,13 +52,22 @@ function needsStaging({ target, table: { existing }, verify, source, marksAbsent
 async function loadRows(plan: LoadPlan, source: Source, context: LoadContext): Promise<JobResult> {
   const encoder = await openEncoder(plan, { numbered: false });
   const convertsOnServer = encoder.columns.some((column) => column.cast || column.guard);
-  if (convertsOnServer || needsStaging(plan)) return loadStaged(plan, source, context);
+  const pace = plan.shared?.pace;
+  if (convertsOnServer || needsStaging(plan)) {
+    await pace?.turn;
+    return loadStaged(plan, source, context);
+  }
   const rows = new EncodedRows(plan, source, encoder, context);
+  // The next table's plan must know of the types that this one makes.
+  if (pace && plan.isSmallMember && plan.newTypes.length === 0) rows.readAhead(pace.hasRead);
+  await pace?.turn.catch((error: unknown) => rows.stop().then(() => Promise.reject(error)));
   const lanes = chooseLanes(plan, source.description, context);
   context.progress({ stage: 'copying', lanes });
   try {
     return await (lanes > 1 ? loadHidden(plan, rows, lanes, context) : loadDirect(plan, rows, context));
   } catch (caught) {
+    // The source may have to be read again.
+    if (pace) await rows.stop().then(pace.recall);
     if (!isRowError(caught)) throw caught;
     const error = withRemedy(caught, plan);
     if (error.details?.row !== undefined) throw error;
@@ -80,6 +89,7 @@ async function loadNothing(plan: LoadPlan, source: Source, context: LoadContext)
     table: { existing },
   } = plan;
   if (plan.check) return (await import('./check.ts')).checkNothing(plan, context);
+  await plan.shared?.pace?.turn;
   await using transaction = await beginLoad(context.session, []);
   const emptied = await prepareTable(plan, source, context);
   const deletion = existing && target.deleteMissing ? await deleteWithin(existing, target, context) : emptied;

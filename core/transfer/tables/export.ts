@@ -19,7 +19,7 @@ import { sweepStores } from '../../stores/sweep.ts';
 import { deliver } from '../deliver.ts';
 import { saveDefinitions } from './definitions-file.ts';
 import { openLedger, slotsOf } from './folder.ts';
-import { ReadAhead } from './read-ahead.ts';
+import { paced, ReadAhead } from './read-ahead.ts';
 import { definitionsOf, snapshotSchema, tablesOf } from './schema-tables.ts';
 import { Tally } from './tally.ts';
 
@@ -73,24 +73,20 @@ export async function runSchemaExport(job: SchemaExport, context: TransferContex
   const earlier = new Map(ledger?.earlier.map((entry) => [entry.name, entry]));
   const waiting = [...tables.keys()].filter((index) => !earlier.has(tableNames[index]!));
 
-  function start(index: number): ReadAhead {
+  // Verify reads a table again, and a workbook takes one table at a time.
+  const overlap = !(job.check || output.verify || book);
+  await using transfers = new ReadAhead(waiting, overlap, context, async (index, ofTable, pace) => {
     const slot = slots[index]!;
     const location = childLocation(output.target.location, 'file' in slot ? slot.file : slot.folder.slice(0, -1));
     const own = { ...output, target: { ...output.target, location, overwrite: true } };
-    return new ReadAhead(async (progress, paced) => {
-      const ofTable = { ...context, progress };
-      const reader = await openTableReader(snapshot, await select(tables[index]!), wantsOf(own), ofTable);
-      // The folder is marked as unfinished before its first file changes.
-      if (index === waiting[0]) await ledger?.save([]);
-      await using sink = book?.sinkAt(index) ?? (await openOutput(own, job.check, ofTable));
-      return await deliver(paced(reader), sink, job.check, ofTable);
-    });
-  }
+    const reader = await openTableReader(snapshot, await select(tables[index]!), wantsOf(own), ofTable);
+    // The folder is marked as unfinished before its first file changes.
+    if (index === waiting[0]) await ledger?.save([]);
+    await using sink = book?.sinkAt(index) ?? (await openOutput(own, job.check, ofTable));
+    return await deliver(paced(reader, pace), sink, job.check, ofTable);
+  });
 
-  // Verify reads a table again, and a workbook and a review take one table at a time.
-  const readsAhead = !(job.check || output.verify || book || context.review);
-  let ahead: ReadAhead | undefined;
-  let [started, savedAt] = [0, performance.now()];
+  let savedAt = performance.now();
   try {
     for (const [index, { name }] of tables.entries()) {
       const entry = earlier.get(name);
@@ -98,20 +94,13 @@ export async function runSchemaExport(job: SchemaExport, context: TransferContex
         tally.add(index, 'done', { rows: entry.rows, read: 0, bytes: entry.bytes });
         continue;
       }
-      const next = waiting[++started];
-      const result = await tally.run(index, async (progress) => {
-        const current = ahead ?? start(index);
-        const done = current.finish(progress);
-        ahead = readsAhead && next !== undefined && (await current.read) ? start(next) : undefined;
-        return done;
-      });
+      const result = await tally.run(index, (progress) => transfers.next(progress));
       finished.push({ name, rows: result.rows, bytes: result.bytes ?? 0 });
       if (performance.now() - savedAt < LEDGER_INTERVAL_MS) continue;
       await ledger?.save(finished);
       savedAt = performance.now();
     }
   } catch (error) {
-    await ahead?.[Symbol.asyncDispose]();
     if (finished.length > 0) await ledger?.save(finished).catch(() => {});
     throw error;
   }

@@ -17,6 +17,7 @@ import type { TransferContext } from '../../postgres/transfer-context.ts';
 import { assertMayEmpty } from '../../sinks/empty-source.ts';
 import { postgresTables } from '../../sinks/postgres/several/table-set.ts';
 import { transferTable } from '../one-table.ts';
+import { ReadAhead } from './read-ahead.ts';
 import type { SourceTable, SourceTables } from './source-tables.ts';
 import { jobOfTable, tableOf, targetOf } from './table-job.ts';
 import { aboutTable, Tally } from './tally.ts';
@@ -108,27 +109,32 @@ export async function runSchemaLoad(job: SchemaLoad, given: TransferContext): Pr
     loads.map(({ rows }) => rows),
     context,
   );
+  const hasRows = ({ table }: (typeof loads)[number]): boolean =>
+    loaded.has(table) && !(structureOnly && set.member(table).isDefined);
+  // A second load of a table plans by what the first has made of it, and one of new files by the table's record.
+  const overlap = byTable.size === loads.length && !job.target.onlyNew && !session?.server.playground;
+  await using transfers = new ReadAhead(loads.filter(hasRows), overlap, context, ({ table, rows }, ofTable, pace) => {
+    const { target, shared } = set.member(table, pace);
+    return transferTable(jobOfTable(job, rows, target, names), ofTable, { source: rows.opener, shared });
+  });
   const written = new Map<string, number>();
   let hasUnrun = false;
-  for (const [at, { table, rows }] of loads.entries()) {
-    const { target, shared, isDefined } = loaded.has(table) ? set.member(table) : {};
-    if (!target || (isDefined && structureOnly)) {
-      tally.add(at, target ? 'done' : 'passedOver', { table, rows: 0, read: 0 });
+  for (const [at, load] of loads.entries()) {
+    const { table, rows } = load;
+    if (!hasRows(load)) {
+      tally.add(at, loaded.has(table) ? 'done' : 'passedOver', { table, rows: 0, read: 0 });
       continue;
     }
-    const isStandIn = job.check && isDefined;
+    const isStandIn = job.check && set.member(table).isDefined;
     hasUnrun ||= Boolean(isStandIn);
     const result = await tally.run(at, async (progress) => {
-      const own = jobOfTable(job, rows, target, names);
-      const done = await transferTable(own, { ...context, progress }, { source: rows.opener, shared }).catch(
-        (error: unknown) => {
-          throw aboutTable(set.explain(error, table), rows.name, table);
-        },
-      );
+      const done = await transfers.next(progress).catch((error: unknown) => {
+        throw aboutTable(set.explain(error, table), rows.name, table);
+      });
       // Its remarks would be about types that the table is not going to have.
       return isStandIn ? { ...done, notes: undefined, widened: undefined } : done;
     });
-    if (!structureOnly && !target.onlyNew) warnOfOtherCount(rows, result.read, context);
+    if (!structureOnly && !job.target.onlyNew) warnOfOtherCount(rows, result.read, context);
     written.set(table, (written.get(table) ?? 0) + result.rows + (result.deleted ?? 0));
   }
   await source[Symbol.asyncDispose]();

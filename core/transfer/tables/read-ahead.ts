@@ -2,59 +2,120 @@ import type { Block } from '../../codec/block.ts';
 import type { Source } from '../../formats/source.ts';
 import type { TaskContext } from '../../model/context.ts';
 import type { JobResult, Progress } from '../../model/result.ts';
+import type { TransferContext } from '../../postgres/transfer-context.ts';
+import type { Pace } from '../../sinks/postgres/shared-load.ts';
 
-type Report = TaskContext['progress'];
+const MOST_AHEAD = 3;
+/** How much of a table is written before its turn, which bounds the memory that those ahead take. */
+const BYTES_AHEAD = 4 << 20;
 
-/** `paced` gives the source that the transfer is to read, once. */
-export type PacedTransfer = (
-  progress: Report,
-  paced: <Rows extends Source>(source: Rows) => Rows,
-) => Promise<JobResult>;
+type Transfer<Table> = (table: Table, context: TransferContext, pace: Pace) => Promise<JobResult>;
+
+interface Begun {
+  turn: PromiseWithResolvers<void>;
+  result: Promise<JobResult>;
+  isRead: boolean;
+  /** Passes on its progress, from what it has reached. */
+  reportTo(progress: TaskContext['progress']): void;
+}
 
 /**
- * A table's transfer that starts before its turn, so that the server reads it while the one before is still being
- * written. Until then it gets as far as its first block, and reports nothing.
+ * The transfers of a job's tables, in order. Each begins once the one before has read its source, so that the server,
+ * the disk and this process work at the same time. Until its turn it reports nothing, not even a failure.
  */
-export class ReadAhead implements AsyncDisposable {
-  /** True once the transfer has no more need of the server, or false if it fails before. */
-  readonly read: Promise<boolean>;
-  private readonly turn = Promise.withResolvers<void>();
-  private readonly exhausted = Promise.withResolvers<void>();
-  private readonly result: Promise<JobResult>;
-  private readonly unreported: Partial<Progress> = {};
-  private report: Report = (update) => Object.assign(this.unreported, update);
+export class ReadAhead<Table> implements AsyncDisposable {
+  private readonly tables: Table[];
+  private readonly most: number;
+  private readonly context: TransferContext;
+  private readonly transfer: Transfer<Table>;
+  private readonly begun: Begun[] = [];
+  private ended = 0;
 
-  constructor(transfer: PacedTransfer) {
-    this.turn.promise.catch(() => {});
-    this.result = transfer(
-      (update) => this.report(update),
-      (source) => ({ ...source, blocks: (options) => this.pace(source.blocks(options)) }),
-    );
-    this.read = Promise.race([this.exhausted.promise, this.result]).then(
-      () => true,
-      () => false,
-    );
+  /** Unless they `overlap`, each begins only at its turn. */
+  constructor(tables: Table[], overlap: boolean, context: TransferContext, transfer: Transfer<Table>) {
+    this.tables = tables;
+    // A review notes one table at a time.
+    this.most = overlap && !context.review ? MOST_AHEAD : 0;
+    this.context = context;
+    this.transfer = transfer;
   }
 
-  finish(progress: Report): Promise<JobResult> {
-    this.report = progress;
-    progress(this.unreported);
-    this.turn.resolve();
-    return this.result;
+  /** Gives the next table its turn. */
+  async next(progress: TaskContext['progress']): Promise<JobResult> {
+    const current = this.begun[0] ?? this.begin();
+    current.reportTo(progress);
+    current.turn.resolve();
+    this.advance();
+    try {
+      return await current.result;
+    } finally {
+      this.begun.shift();
+      this.ended++;
+    }
   }
 
-  /** One whose turn has not come gives up, having written nothing. */
-  async [Symbol.asyncDispose](): Promise<void> {
-    this.turn.reject(new Error('An earlier table failed.'));
-    await this.result.catch(() => {});
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.giveUpFrom(0);
   }
 
-  private async *pace(blocks: AsyncIterable<Block>): AsyncGenerator<Block> {
-    for await (const block of blocks) {
-      await this.turn.promise;
+  private advance(): void {
+    const { begun, most, ended, tables } = this;
+    if (begun.at(-1)?.isRead && begun.length <= most && ended + begun.length < tables.length) this.begin();
+  }
+
+  private begin(): Begun {
+    const turn = Promise.withResolvers<void>();
+    const waited = turn.promise.catch(() => {});
+    const unreported: Partial<Progress> = {};
+    let report: TaskContext['progress'] = (update) => Object.assign(unreported, update);
+    const context: TransferContext = {
+      ...this.context,
+      progress: (update) => report(update),
+      // A query beside another would need an engine of its own.
+      engine: () => waited.then(() => this.context.engine()),
+    };
+    const pace: Pace = {
+      turn: turn.promise,
+      hasRead: () => {
+        own.isRead = true;
+        this.advance();
+      },
+      recall: () => {
+        own.isRead = false;
+        return this.giveUpFrom(1);
+      },
+    };
+    const own: Begun = {
+      turn,
+      result: this.transfer(this.tables[this.ended + this.begun.length]!, context, pace),
+      isRead: false,
+      reportTo(progress) {
+        report = progress;
+        progress(unreported);
+      },
+    };
+    own.result.catch(() => {});
+    this.begun.push(own);
+    return own;
+  }
+
+  private async giveUpFrom(place: number): Promise<void> {
+    const later = this.begun.splice(place);
+    for (const { turn } of later) turn.reject(new Error('An earlier table failed.'));
+    await Promise.allSettled(later.map(({ result }) => result));
+  }
+}
+
+/** For a sink that needs no turn, and reads its source once. */
+export function paced<Rows extends Source>(source: Rows, { turn, hasRead }: Pace): Rows {
+  async function* blocks(...options: Parameters<Source['blocks']>): AsyncGenerator<Block> {
+    let bytes = 0;
+    for await (const block of source.blocks(...options)) {
+      bytes += block.origin?.bytes ?? 0;
+      if (bytes > BYTES_AHEAD) await turn;
       yield block;
     }
-    await this.turn.promise;
-    this.exhausted.resolve();
+    hasRead();
   }
+  return { ...source, blocks };
 }

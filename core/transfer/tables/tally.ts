@@ -36,7 +36,7 @@ export function aboutTable(error: unknown, prefix: string, table: string): unkno
 }
 
 /** Of one table, these would only make the whole job's stage flicker, or say that it commits when it does not. */
-const UNSHOWN_STAGES: Stage[] = ['connecting', 'planning', 'committing'];
+const UNSHOWN_STAGES: Stage[] = ['connecting', 'planning', 'committing', 'publishing'];
 
 const COUNTS = ['inserted', 'updated', 'unchanged', 'deleted', 'skipped', 'filtered', 'rejected', 'bytes'] as const;
 

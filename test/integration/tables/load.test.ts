@@ -316,3 +316,37 @@ test('analyzes every one of many tables, on the lanes that it is allowed', async
   await load(tables, 'numerous', { own: { resources: { lanes: 2 } } });
   expect(await to.value("SELECT count(*) FROM pg_stats WHERE schemaname = 'numerous'")).toBe('10');
 });
+
+describe('tables that are read before their turn', () => {
+  const many = (odd) => Object.fromEntries([...'abcdefg'].map((name) => [name, odd[name] ?? `id,v 1,${name}`]));
+
+  test('keep their order and their rows, whichever route each takes', async () => {
+    const odd = { b: 'id,v', d: `id,v ${Array.from({ length: 40_000 }, (_, id) => `${id},${id}`).join(' ')} 0,late` };
+    await define('routes', 'CREATE TABLE f (id int, v tsvector)', to);
+    const { tables } = await load(many(odd), 'routes', { mode: 'append', createMissing: true });
+    expect(tables.map(({ name, rows }) => name + rows).join()).toBe('a1,b0,c1,d40001,e1,f1,g1');
+    const stored = `(${[...'aceg'].map((name) => `TABLE routes.${name}`).join(' UNION ALL ')})`;
+    expect([await rowsOf(stored), await rowsOf('routes.f')]).toEqual(['(1,a) (1,c) (1,e) (1,g)', "(1,'f')"]);
+  });
+
+  test('leave the error to the first table that has one', async () => {
+    const error = await failure(load(many({ b: 'id,v 1,x 1,y', c: 'id,v 1,"open' }), 'first', { key: ['id'] }));
+    expect(error).toMatchObject({ code: 'duplicate_key', details: { table: 'first.b', row: 2 } });
+    expect(await to.value("SELECT to_regnamespace('first')")).toBeNull();
+  });
+
+  test('give the source back to a table that is read again to name its row', async () => {
+    const both = 'CREATE TABLE a (id int); CREATE TABLE b (v text)';
+    await define(
+      'again',
+      `${both}; INSERT INTO a VALUES (1), (2); INSERT INTO b SELECT repeat('x', 1000000) FROM generate_series(1, 30); ANALYZE a, b`,
+    );
+    await define(
+      'again',
+      `${both}; CREATE TABLE known (id int PRIMARY KEY); INSERT INTO known VALUES (1); ALTER TABLE a ADD FOREIGN KEY (id) REFERENCES known`,
+      to,
+    );
+    const { details } = await failure(copy('again', 'again', { mode: 'append', definitions: false }));
+    expect(details).toMatchObject({ table: 'again.a', row: 2 });
+  });
+});

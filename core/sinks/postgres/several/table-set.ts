@@ -23,7 +23,7 @@ import { advanceSequences, SOLE_WRITER } from '../existing-table.ts';
 import { runJobSql, untestedJobSql } from '../job-sql.ts';
 import type { LoadContext } from '../plan.ts';
 import { isRowError, withHint } from '../row-errors.ts';
-import type { FinishedLoad, RejectsDraft, SharedLoad } from '../shared-load.ts';
+import type { FinishedLoad, Pace, RejectsDraft, SharedLoad } from '../shared-load.ts';
 import { findTargetTable, limitsLookup, offerModes, type TargetTable, targetTableOf } from '../target-table.ts';
 import { deferKeys } from './deferral.ts';
 import { assertHeirsComeAlong, countRows, emptyTogether } from './emptying.ts';
@@ -221,24 +221,34 @@ export async function postgresTables(
     triggered.length > 0 ? [] : definitions?.sequences.flatMap(({ name, position }) => (position ? name : [])),
   );
   let server: ServerFacts | undefined;
-  async function findTable(table: string, target: TableLoad): Promise<TargetTable> {
+  let hasNewTypes = false;
+  async function findTable(table: string, target: TableLoad, pace: Pace | undefined): Promise<TargetTable> {
     const known = described.get(table);
-    // A second load of a table sees what the first has made of it.
-    if (!described.delete(table)) return findTargetTable(session, target);
-    if (plans.at(-1)?.newTypes.length) server = await serverFacts(session);
-    return { ...known!, server: server ?? known!.server };
+    // A second load of a table sees what the first has made of it. One that gives up before its turn has made nothing.
+    if (!known) return findTargetTable(session, target);
+    Promise.resolve(pace?.turn).then(
+      () => described.delete(table),
+      () => {},
+    );
+    if (hasNewTypes) server = await serverFacts(session);
+    hasNewTypes = false;
+    return { ...known, server: server ?? known.server };
   }
 
   const closing = opening.move();
   return {
     order,
-    member(table) {
+    member(table, pace) {
       const target = loads.get(table)!;
       const shared: SharedLoad = {
-        findTable: () => findTable(table, target),
+        findTable: () => findTable(table, target, pace),
+        pace,
         prepared: preparedOf(table),
         together,
-        loaded: (plan) => plans.push(plan),
+        loaded(plan) {
+          plans.push(plan);
+          hasNewTypes ||= plan.newTypes.length > 0;
+        },
         adopt: (rejects) => rejected.push(closing.use(rejects)),
       };
       return { target, shared, isDefined: isDefined(table) };
