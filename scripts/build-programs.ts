@@ -48,37 +48,37 @@ const common: BuildOptions = {
   external,
 };
 
-/** A module that awaits a package, and exports its default and the names that `importer` takes from it. */
+/** A module that loads `name`, and exports its default and the names that `importer` takes from it. */
 async function standIn(name: string, importer: string): Promise<string> {
   const statements = (await readFile(importer, 'utf8')).matchAll(/^import [^;]*?\{([^}]*)\} from ['"](.*)['"]/gm);
   const taken = [...statements].flatMap(([, list, from]) => (from === name && list!.match(/[\w$]+/g)) || []);
-  return `const loaded = await import('${name}');
-    export default loaded.default;
+  const [loading, whole] = isBuiltin(name) ? ['require', 'loaded'] : ['await import', 'loaded.default'];
+  return `const loaded = ${loading}('${name}');
+    export default ${whole};
     export const { ${[...new Set(taken)]} } = loaded;`;
 }
 
 /**
- * A script cannot import. It requires Node's own modules, and awaits a package when its importer is first needed. Each
- * `import()` is marked, to become a call of the launcher's.
+ * A script cannot import. It awaits a package when its importer is first needed, and each `import()` is marked, to
+ * become a call of the launcher's. Node's own modules are required, since an import loads all their lazy parts too.
  */
 const withoutImports: Plugin = {
   name: 'without-imports',
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /^[^.]/ }, ({ path, kind, importer }) => {
       if (!isBuiltin(path) && !external.some((name) => `${path}/`.startsWith(`${name}/`))) return undefined;
-      if (kind === 'dynamic-import') return { path: `launcher:${path}`, external: true };
-      if (kind !== 'import-statement') return { path, external: true };
-      if (isBuiltin(path)) return { path, namespace: 'built-in' };
-      return { path, namespace: 'package', suffix: `?${relative('.', importer)}` };
+      if (kind === 'import-statement') return { path, namespace: 'stand-in', suffix: `?${relative('.', importer)}` };
+      return { path: kind === 'dynamic-import' ? `launcher:${path}` : path, external: true };
     });
-    onLoad({ filter: /./, namespace: 'built-in' }, ({ path }) => ({
-      contents: `module.exports = require('${path}');`,
-    }));
-    onLoad({ filter: /./, namespace: 'package' }, async ({ path, suffix }) => ({
+    onLoad({ filter: /./, namespace: 'stand-in' }, async ({ path, suffix }) => ({
       contents: await standIn(path, suffix.slice(1)),
     }));
   },
 };
+
+/** The bundled CommonJS packages expect it, and so do the stand-ins. */
+const REQUIRE =
+  "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
 
 /** One script, whose modules run when they are first imported, and the module that starts it by `core/jobs/launch.ts`. */
 async function buildScript(name: string, entry: string): Promise<void> {
@@ -93,10 +93,18 @@ async function buildScript(name: string, entry: string): Promise<void> {
   const script = `(async function (__meta, require, __import) { 'use strict';${body}})`;
   const id = createHash('sha256').update(script).digest('hex');
   await writeFile(`dist/${name}-script.js`, script);
+  // Cached bytecode is good only under the flags that it was made with.
   const contents = `#!/usr/bin/env node
+    ${name === 'worker' ? "import './core/jobs/worker/v8-flags.ts';" : ''}
     import { launch } from './core/jobs/launch.ts';
     await launch(new URL('${name}-script.js', import.meta.url), '${id}', import.meta);`;
-  await build({ ...common, stdin: { contents, resolveDir: '.' }, outfile: `dist/${name}.js` });
+  await build({
+    ...common,
+    stdin: { contents, resolveDir: '.' },
+    plugins: [withoutImports],
+    banner: { js: REQUIRE },
+    outfile: `dist/${name}.js`,
+  });
 }
 
 /** These two spend their start on WebAssembly, which they load as modules do. */
@@ -112,11 +120,8 @@ await Promise.all([
     outdir: 'dist',
     splitting: true,
     chunkNames: '[name]-[hash]',
-    // The bundled CommonJS packages expect these two.
     define: { __filename: 'import.meta.url' },
-    banner: {
-      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-    },
+    banner: { js: REQUIRE },
   }),
   // A sandboxed preload cannot be an ES module.
   build({ ...common, entryPoints: ['electron/preload.ts'], outfile: 'dist/electron-preload.cjs', format: 'cjs' }),

@@ -16,5 +16,7 @@ const args = process.argv.slice(2);
 const [command = ''] = args;
 const early = isJobCommand(command) ? startWorker(args, command) : undefined;
 
+// zod would generate code for each schema, which the command uses once or twice.
+(await import('zod')).z.config({ jitless: true });
 const { runCommandLine } = await import('./program.ts');
 process.exitCode = await runCommandLine(args, () => startWorker(args), early);

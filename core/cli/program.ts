@@ -18,22 +18,24 @@ import { foldSwitches } from './flags.ts';
 import { Invocation } from './invocation.ts';
 import { errorText } from './report-text.ts';
 
-const COMMANDS = [
-  addStudio,
-  addImport,
-  addExport,
-  addInspect,
-  addLs,
-  addSql,
-  addQuery,
-  addConvert,
-  addCopy,
-  addRun,
-  addConnections,
-  addHistory,
-  addLoaded,
-  addSettings,
-];
+const COMMANDS = new Map(
+  Object.entries({
+    studio: addStudio,
+    import: addImport,
+    export: addExport,
+    inspect: addInspect,
+    ls: addLs,
+    sql: addSql,
+    query: addQuery,
+    convert: addConvert,
+    copy: addCopy,
+    run: addRun,
+    connections: addConnections,
+    history: addHistory,
+    loaded: addLoaded,
+    settings: addSettings,
+  }),
+);
 const EXIT_STATUS: Partial<Record<ErrorCode, number>> = { invalid_option: 2, cancelled: 130 };
 
 async function showVersion(invocation: Invocation): Promise<void> {
@@ -43,7 +45,8 @@ async function showVersion(invocation: Invocation): Promise<void> {
   invocation.answer({ version, engine, clickhouse }, () => `Engine: chDB (${engine}), ClickHouse ${clickhouse}`);
 }
 
-function createProgram(invocation: Invocation): Command {
+/** If `name` is a command, the others are left out: each has many flags to set up. */
+function createProgram(invocation: Invocation, name: string): Command {
   const program = new Command('sluice')
     .description('Moves data between files and PostgreSQL, fast and exactly.')
     .option('-V, --version', 'name the app, the engine and its ClickHouse version')
@@ -58,7 +61,8 @@ function createProgram(invocation: Invocation): Command {
       const typed = command.options.filter((flag) => command.getOptionValueSource(flag.attributeName()) === 'cli');
       invocation.typedOptions = typed.map((flag) => flag.name());
     });
-  for (const add of COMMANDS) add(program, invocation);
+  const named = COMMANDS.get(name);
+  for (const add of named ? [named] : COMMANDS.values()) add(program, invocation);
   return program;
 }
 
@@ -85,8 +89,8 @@ export async function runCommandLine(
   const invocation = new Invocation(abortedBySignals(), startWorker, worker);
   invocation.json = args.includes('--json');
   invocation.debug = args.includes('--debug');
-  const program = createProgram(invocation);
   const first = args.find((arg) => !['--json', '--debug', '--quiet', '-q'].includes(arg)) ?? '--';
+  const program = createProgram(invocation, first);
   const command = program.commands.find((candidate) => candidate.name() === first);
   const opensStudio = first.startsWith('--') && first !== '--help';
   try {

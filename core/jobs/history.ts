@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { readdir, rm } from 'node:fs/promises';
 import { hostname, uptime } from 'node:os';
 import { join } from 'node:path';
@@ -39,7 +40,7 @@ let lastStart = 0;
 /** Identifiers sort in the order in which their jobs were started. */
 export function newRunId(): string {
   lastStart = Math.max(Date.now(), lastStart + 1);
-  return `${new Date(lastStart).toISOString().replace(/[-:.Z]/g, '')}-${crypto.randomUUID().slice(0, 4)}`;
+  return `${new Date(lastStart).toISOString().replace(/[-:.Z]/g, '')}-${randomUUID().slice(0, 4)}`;
 }
 
 /** A process's number is given out again, to this process or after a restart, so a live one proves little by itself. */

@@ -83,22 +83,13 @@ interface Pending {
 
 const KEPT_OUTPUT = 4000;
 
-const V8_FLAGS = [
-  // Blocks are buffers outside the heap, and by default every 64 MB of them starts a full collection.
-  '--external-memory-accounted-in-global-limit',
-  '--heap-growing-percent=40',
-  // Maglev's code takes some reads and writes of a DataView for out of bounds, and V8 then never inlines them again.
-  '--no-maglev',
-];
-
-/** Another release of Node.js may refuse V8's flags, so only the one that ships with Sluice gets them. */
-function nodeCommand(): [binary: string, ...flags: string[]] {
-  if (process.env.SLUICE_NODE) return [process.env.SLUICE_NODE];
+function nodeBinary(): string {
+  if (process.env.SLUICE_NODE) return process.env.SLUICE_NODE;
   const manifest = createRequire(packageFile('package.json')).resolve('node/package.json');
   const shipped = join(dirname(manifest), 'bin', process.platform === 'win32' ? 'node.exe' : 'node');
   // With install scripts turned off, the package has no binary.
   const hostWillDo = !process.versions.electron && Number.parseInt(process.versions.node, 10) >= 24;
-  return hostWillDo && !existsSync(shipped) ? [process.execPath] : [shipped, ...V8_FLAGS];
+  return hostWillDo && !existsSync(shipped) ? process.execPath : shipped;
 }
 
 /** Loading modules is most of a small job. Node.js would make the home folder readable for everyone. */
@@ -136,9 +127,8 @@ export class WorkerProcess {
     const descriptors = Array.from({ length: Math.max(2, ...shared) + 1 }, (_, fd) =>
       fd === 2 ? 'pipe' : shared.includes(fd) ? fd : 'ignore',
     );
-    const [binary, ...flags] = nodeCommand();
     const defaults = { UV_THREADPOOL_SIZE: '8', NODE_COMPILE_CACHE: compileCache() };
-    this.child = spawn(binary, [...flags, fileURLToPath(programFile('worker')), scratch, preload ?? ''], {
+    this.child = spawn(nodeBinary(), [fileURLToPath(programFile('worker')), scratch, preload ?? ''], {
       env: { ...defaults, ...process.env, ...temporary, TZ: 'UTC', AWS_EC2_METADATA_DISABLED: 'true' },
       stdio: [...descriptors, 'ipc'],
       windowsHide: true,

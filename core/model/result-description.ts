@@ -1,7 +1,7 @@
 import prettyBytes from 'pretty-bytes';
 import prettyMilliseconds from 'pretty-ms';
 import { type Advice, advice } from './advice.ts';
-import { counted } from './counted.ts';
+import { counted, inDigits } from './counted.ts';
 import type { ErrorReport } from './errors.ts';
 import type { Finding, JobResult, RowChange, TableResult } from './result.ts';
 
@@ -45,7 +45,6 @@ type Describer<Value> = (value: Value, result: JobResult) => Part | false;
 
 export const REWRITE_WARNING = 'This rewrites the whole table, which others can neither read nor write meanwhile.';
 
-const digits = (count: number): string => count.toLocaleString('en');
 const plainly = (texts: Advice[]): Remark[] => texts.map((text) => ({ text }));
 
 /** Unless some rows went another way, the number read and the number inserted only repeat the headline. */
@@ -58,8 +57,8 @@ function tally(label: string, foreseen = label): Describer<number> {
   return (count, result) =>
     count > 0 &&
     (isItemised(result) || result.check?.examples !== undefined) && {
-      figure: [result.check ? foreseen : label, digits(count)],
-      inTally: `${digits(count)} ${(result.check ? foreseen : label).toLowerCase()}`,
+      figure: [result.check ? foreseen : label, inDigits(count)],
+      inTally: `${inDigits(count)} ${(result.check ? foreseen : label).toLowerCase()}`,
     };
 }
 
@@ -71,7 +70,7 @@ function verbOf({ check, table, tables, files = [] }: JobResult): string {
 /** In the order in which they are shown. A field of `JobResult` that is missing here does not compile. */
 const DESCRIBERS: { [Field in keyof Fields]: Describer<Fields[Field]> } = {
   rows: (rows, result) => ({
-    figure: [result.check ? 'Rows read' : 'Rows', digits(rows)],
+    figure: [result.check ? 'Rows read' : 'Rows', inDigits(rows)],
     inHeadline: `${verbOf(result)} ${counted(rows, 'row')}`,
   }),
   read: (read, result) => !(result.check && read === result.rows) && tally('Read')(read, result),
@@ -89,7 +88,7 @@ const DESCRIBERS: { [Field in keyof Fields]: Describer<Fields[Field]> } = {
   tables: (tables, { check, files = [] }) => {
     const { length } = tables.filter(({ state }) => state === 'done');
     return {
-      figure: ['Tables', digits(length)],
+      figure: ['Tables', inDigits(length)],
       inHeadline: `${files.length > 0 || check ? 'of' : 'into'} ${counted(length, 'table')}`,
     };
   },
@@ -97,9 +96,9 @@ const DESCRIBERS: { [Field in keyof Fields]: Describer<Fields[Field]> } = {
   files: (files, { check, table, lakeTable }) => {
     if (files.length === 0 && (check || (table ?? lakeTable) !== undefined)) return false;
     if (lakeTable)
-      return { figure: ['Files', digits(files.length)], inHeadline: `as ${counted(files.length, 'file')}` };
+      return { figure: ['Files', inDigits(files.length)], inHeadline: `as ${counted(files.length, 'file')}` };
     if (files.length !== 1)
-      return { figure: ['Files', digits(files.length)], inHeadline: `to ${counted(files.length, 'file')}` };
+      return { figure: ['Files', inDigits(files.length)], inHeadline: `to ${counted(files.length, 'file')}` };
     const place = files[0]!.url.replace(/^-$/, 'standard output');
     return { figure: ['File', place], inHeadline: `to ${place}` };
   },
@@ -108,9 +107,9 @@ const DESCRIBERS: { [Field in keyof Fields]: Describer<Fields[Field]> } = {
     const time = prettyMilliseconds(seconds * 1000);
     return { figure: ['Time', time], inHeadline: `in ${time}` };
   },
-  lanes: (lanes) => lanes > 1 && { figure: ['Lanes', digits(lanes)], inHeadline: `on ${lanes} lanes` },
+  lanes: (lanes) => lanes > 1 && { figure: ['Lanes', inDigits(lanes)], inHeadline: `on ${lanes} lanes` },
   filesRead: ({ length }) =>
-    length > 1 && { figure: ['Files read', digits(length)], sentence: `Read ${counted(length, 'file')}.` },
+    length > 1 && { figure: ['Files read', inDigits(length)], sentence: `Read ${counted(length, 'file')}.` },
   verified: (verified) =>
     verified && { figure: ['Checksums', 'Verified'], sentence: 'The checksums of source and target agree.' },
   snapshot: (id) => ({ figure: ['Snapshot', id], sentence: `Committed the snapshot ${id}.` }),
@@ -244,7 +243,7 @@ export function describeForecast({ inserted, updated = 0, unchanged = 0, deleted
   if (inserted === undefined) return undefined;
   const counts = { 'to insert': inserted, 'to update': updated, unchanged, 'to delete': deleted };
   return `Rows: ${Object.entries(counts)
-    .map(([label, count]) => `${digits(count)} ${label}`)
+    .map(([label, count]) => `${inDigits(count)} ${label}`)
     .join(', ')}.`;
 }
 

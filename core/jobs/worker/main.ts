@@ -1,3 +1,4 @@
+import './v8-flags.ts';
 import { flushCompileCache } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { closeEngines } from '../../transfer/engines.ts';
