@@ -32,6 +32,8 @@ export interface Output extends Pick<WriteRequest, 'iceberg'> {
   layout: TargetLayout;
   /** The zone in which times are printed, by a format that prints them with an offset. */
   timezone: string | undefined;
+  /** For a table that is written ahead of its turn: nothing is published before this, or if it fails. */
+  turn?: Promise<void>;
 }
 
 /**

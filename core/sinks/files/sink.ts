@@ -150,6 +150,7 @@ async function write(
     throw new SluiceError('verify_failed', message, 'The target is as it was. Run the job again.');
   }
   await verifier?.compareWith(source);
+  await output.turn;
   context.signal.throwIfAborted();
   context.progress({ stage: 'publishing' });
   await destination.publish(source.place);

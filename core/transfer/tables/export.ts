@@ -78,7 +78,7 @@ export async function runSchemaExport(job: SchemaExport, context: TransferContex
   await using transfers = new ReadAhead(waiting, overlap, context, async (index, ofTable, pace) => {
     const slot = slots[index]!;
     const location = childLocation(output.target.location, 'file' in slot ? slot.file : slot.folder.slice(0, -1));
-    const own = { ...output, target: { ...output.target, location, overwrite: true } };
+    const own = { ...output, target: { ...output.target, location, overwrite: true }, turn: pace.turn };
     const reader = await openTableReader(snapshot, await select(tables[index]!), wantsOf(own), ofTable);
     // The folder is marked as unfinished before its first file changes.
     if (index === waiting[0]) await ledger?.save([]);

@@ -106,7 +106,7 @@ export class ReadAhead<Table> implements AsyncDisposable {
   }
 }
 
-/** For a sink that needs no turn, and reads its source once. */
+/** For a sink that reads its source once, and writes before its turn. */
 export function paced<Rows extends Source>(source: Rows, { turn, hasRead }: Pace): Rows {
   async function* blocks(...options: Parameters<Source['blocks']>): AsyncGenerator<Block> {
     let bytes = 0;

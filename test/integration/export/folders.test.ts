@@ -144,11 +144,11 @@ describe('a schema', async () => {
     expect(await idsIn('retry')).toEqual([1, 2, 4, 5, 6, 30]);
   });
 
-  test('writes nothing of the next table, though it is being read, when one cannot be published', async () => {
+  test('publishes nothing of the next table, though it is being written, when one cannot be published', async () => {
     await db.run(`CREATE SCHEMA queue; CREATE TABLE queue.a AS SELECT 1 AS id; CREATE TABLE queue.b AS SELECT 2 AS id;
       CREATE TABLE queue.c AS SELECT id FROM sales; CREATE TABLE queue.d (id int)`);
-    const progress = ({ stage, detail }) => {
-      if (stage === 'publishing' && detail.startsWith('b,')) folder.write('queue/b.parquet/in-the-way', '');
+    const progress = ({ detail }) => {
+      if (detail?.startsWith('b,')) folder.write('queue/b.parquet/in-the-way', '');
     };
     await failureOf(save({ schema: 'queue' }, 'queue', { given: { progress } }));
     expect(filesIn('queue')).toEqual(['_schema.sluice.json', 'a.parquet', 'b.parquet/in-the-way']);
