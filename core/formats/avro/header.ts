@@ -25,7 +25,12 @@ export interface AvroField {
 export interface AvroDefinition {
   type: string;
   name?: string;
+  namespace?: string;
   logicalType?: string;
+  precision?: number;
+  scale?: number;
+  size?: number;
+  symbols?: string[];
   [SPARK_TYPE]?: string;
   fields?: AvroField[];
   items?: AvroSchema;
@@ -35,7 +40,12 @@ export interface AvroDefinition {
 /** A name, a union or a definition. */
 export type AvroSchema = string | AvroSchema[] | AvroDefinition;
 
-interface AvroHeader {
+export interface AvroHeader {
+  /** In bytes. */
+  size: number;
+  /** The marker that ends the header and each block. */
+  sync: Buffer;
+  codec: string;
   schema: AvroSchema;
   metadata: KeyValues;
   /** Whether the file ends as a block does. The engine takes the blocks that are whole for all that there are. */
@@ -72,6 +82,9 @@ export function readAvroHeader(file: StoredFile): Promise<AvroHeader> {
   return orDamaged(file.url, 'Avro', async () => {
     const { value, offset } = await decodeHeader(file, 1 << 16);
     return {
+      size: offset,
+      sync: value.sync,
+      codec: String(value.meta['avro.codec'] ?? 'null'),
       schema: JSON.parse(value.meta['avro.schema']),
       metadata: new Map(Object.entries(value.meta).map(([key, bytes]) => [key, String(bytes)])),
       isWhole: (await file.read(file.size - value.sync.length, file.size)).equals(value.sync),

@@ -16,6 +16,7 @@ import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { type Format, resolveFormat } from '../../model/formats.ts';
 import { sumChanges } from '../../model/result.ts';
+import type { StoredFile } from '../../stores/store.ts';
 import { type Annotation, annotated } from '../annotations/annotate.ts';
 import { unpacked } from '../compression.ts';
 import type { FileReader, FileRequest, ReadOptions, Source } from '../source.ts';
@@ -89,11 +90,10 @@ function selectExpression(column: Column, declared: ChField[] | undefined): { co
   return { column: { ...column, type: NULLABLE_STRING }, sql };
 }
 
-async function readTyped(request: FileRequest, prepare: PrepareRead, context: EngineContext): Promise<Source> {
-  await engineFor(request.format, context);
-  const file = await unpacked(request, context);
+/** `file` is the request's, unpacked. */
+export function engineSource(request: FileRequest, file: StoredFile, read: EngineRead, context: EngineContext): Source {
   const declared = declaredFields(request.spec);
-  const { table, fields, restore, guard, annotations = [], ...own } = await prepare({ ...request, file }, context);
+  const { table, fields, restore, guard, annotations = [], ...own } = read;
   const all = columnsOf(fields).map((column, at) => ({ ...fields[at]!, ...selectExpression(column, declared) }));
   let changes = new Map<string, number>();
   const onChange = (column: string): void => void changes.set(column, changes.get(column)! + 1);
@@ -129,7 +129,11 @@ async function readTyped(request: FileRequest, prepare: PrepareRead, context: En
 
 /** The reader of a typed format that the engine decodes. */
 export function engineReader(prepare: PrepareRead): FileReader {
-  return (request, context) => readTyped(request, prepare, context);
+  return async (request, context) => {
+    await engineFor(request.format, context);
+    const file = await unpacked(request, context);
+    return engineSource(request, file, await prepare({ ...request, file }, context), context);
+  };
 }
 
 async function asDescribed({ file, format }: FileRequest, context: EngineContext): Promise<EngineRead> {

@@ -1,17 +1,15 @@
 /** The Avro containers in which a table lists its files. */
 
 import { randomBytes } from 'node:crypto';
-import { deflateRawSync, inflateRawSync, zstdDecompressSync } from 'node:zlib';
+import { deflateRawSync } from 'node:zlib';
 import avro from 'avsc';
 import type { z } from 'zod';
-import { unsnapPiece } from '../../stores/compression/snappy.ts';
 import { damaged } from '../../stores/damage.ts';
 import type { StoredFile } from '../../stores/store.ts';
+import { AVRO_CODECS } from '../avro/codecs.ts';
 import { bytesOf } from '../lake/table.ts';
 
 const SYNC_BYTES = 16;
-/** Avro ends a Snappy block with one. */
-const CHECKSUM_BYTES = 4;
 
 /** The library's own long is a float, which would round ids and timestamps. */
 export const BIG_LONG = avro.types.LongType.__with({
@@ -46,12 +44,7 @@ function codec(decompress: (block: Buffer) => Buffer): avro.Codec {
   };
 }
 
-const CODECS = {
-  null: codec((block) => block),
-  deflate: codec(inflateRawSync),
-  zstandard: codec(zstdDecompressSync),
-  snappy: codec((block) => unsnapPiece(block.subarray(0, -CHECKSUM_BYTES), Number.POSITIVE_INFINITY)),
-};
+const CODECS = Object.fromEntries([...AVRO_CODECS].map(([name, decompress]) => [name, codec(decompress)]));
 
 /** Every record of an Avro container, and the keys of its header. */
 export async function readManifestFile<T>(
