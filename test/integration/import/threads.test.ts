@@ -45,12 +45,12 @@ test('rows keep their values, order and lines wherever a range is cut', async ()
     const line = (id) => `${id},"${noteOf(id).replaceAll('"', '""')}",${PADDING}${id % 500 === 0 ? `${end},,` : ''}`;
     const lines = ['id,note,pad', ...Array.from({ length: ROWS }, (_, at) => line(at + 1))];
     const text = `${lines.join(end)}${end}`;
-    const definition = 'id int, note text, pad text';
+    const definition = 'id int, note text, pad text, arrival serial';
 
     const { result, shared } = await bothWays(folder.write(`cut-${seed}.csv`, text), definition);
     expect(shared).toEqual(['encode-rows', 'split-text']);
     expect(JSON.stringify(result.notes)).toContain('Skipped 24 rows');
-    expect(await db.rows('SELECT id, note FROM t ORDER BY ctid')).toEqual(
+    expect(await db.rows('SELECT id, note FROM t ORDER BY arrival')).toEqual(
       notes.map((_, at) => [`${at + 1}`, noteOf(at + 1)]),
     );
 
