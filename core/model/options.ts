@@ -800,8 +800,8 @@ export const RESOURCE_OPTIONS = {
   'max-threads': {
     field: 'maxThreads',
     value: COUNT,
-    label: 'Engine threads',
-    help: "the engine's threads; 0 lets it choose",
+    label: 'Threads',
+    help: "the job's threads, and the engine's; 0 follows the cores",
   },
   'max-parsing-threads': {
     field: 'maxParsingThreads',

@@ -29,7 +29,7 @@ export function ResourceFields({ value = {}, onChange }: ResourceFieldsProps): R
       <SelectField label="Engine" options={engines} {...bind('engine')} />
       <NumberField label="Lanes" placeholder="Up to 4" min={1} max={32} {...bind('lanes')} />
       <NumberField label="Memory limit (MB)" placeholder="None" unit={MEGABYTE} {...bind('maxMemory')} />
-      <NumberField label="Engine threads" placeholder="Automatic" {...bind('maxThreads')} />
+      <NumberField label="Threads" placeholder="Automatic" {...bind('maxThreads')} />
       <NumberField label="Parsing threads" placeholder="Automatic" {...bind('maxParsingThreads')} />
     </>
   );
