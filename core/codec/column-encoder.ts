@@ -11,6 +11,7 @@ import type { ImportColumn } from '../model/plan.ts';
 import { type ColumnTransport, textFormWriter, textTransport } from './as-text.ts';
 import type { Block } from './block.ts';
 import type { CellWriter, EncodeContext, SplitWriter, WriterFinder } from './cell-writer.ts';
+import { commonFormWriter } from './common-forms.ts';
 import { binaryWriter } from './encoder.ts';
 import { valueSpeller } from './preview.ts';
 import { readingFixes } from './reading-offers.ts';
@@ -50,6 +51,8 @@ export interface ColumnEncoder extends ColumnTransport, Pick<ImportColumn, 'name
   type: PgType;
   loss: Loss;
   readings: ReadingCounter;
+  /** It takes only the common form of its values. Any error about it means that it must travel as text after all. */
+  isTentative: boolean;
   /** The writer for blocks that hold this column as `column`, at `index`. */
   fieldWriter(column: Column, index: number, file?: string): FieldWriter;
 }
@@ -72,14 +75,14 @@ export function columnEncoder(planned: ImportColumn, type: PgType, job: SharedCo
     const spelling = { spelled: column.text !== undefined, typing: column.text };
     return find(unpaddedType(column), type, { ...job, ...counts, ...spelling, inferred, declared: source.declared });
   };
-  const transport: ColumnTransport =
-    planned.passes === 'verbatim' || writerFor(source, binaryWriter)
-      ? { travels: type }
-      : textTransport(source.type, type);
+  const isBinary = planned.passes === 'verbatim' || writerFor(source, binaryWriter) !== undefined;
+  const isTentative = !isBinary && Boolean(planned.triesCommonForm && writerFor(source, commonFormWriter));
+  const transport: ColumnTransport = isBinary || isTentative ? { travels: type } : textTransport(source.type, type);
+  const find = isTentative ? commonFormWriter : transport.cast ? textFormWriter : binaryWriter;
 
   function fieldWriter(column: Column, index: number, file?: string): FieldWriter {
     if (column.verbatim) return { index, value: verbatimWriter, ...(!nullable && { refuseNull }) };
-    const value = writerFor(column, transport.cast ? textFormWriter : binaryWriter, file);
+    const value = writerFor(column, find, file);
     if (!value)
       throw mismatch(source.name, 'Its type differs too much from the one that the first files give it.', file);
     if (nullable) return { index, value };
@@ -87,7 +90,7 @@ export function columnEncoder(planned: ImportColumn, type: PgType, job: SharedCo
     return { index, value: mayBlank ? neverNull(value) : value, refuseNull };
   }
 
-  return { planned, name, type, allowLoss, fieldWriter, ...counts, ...transport };
+  return { planned, name, type, allowLoss, isTentative, fieldWriter, ...counts, ...transport };
 }
 
 const SHOWN_BYTES = 200;

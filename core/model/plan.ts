@@ -29,6 +29,8 @@ export interface ImportColumn extends PlannedColumn {
   added?: boolean;
   /** Set where its values go from server to server in the first one's own binary form, or as it prints them. */
   passes?: 'verbatim' | 'printed';
+  /** Where it would travel as text, its values are taken to be spelled as the server prints them, and are sent in binary. */
+  triesCommonForm?: boolean;
   /** The job could create the type that the column had, and does not. */
   lacksType?: boolean;
   /** Of a new column. */

@@ -16,7 +16,7 @@ import {
 import { countReader } from '../integers.ts';
 import type { Loss } from '../rules.ts';
 import { widthOf } from '../vector.ts';
-import { putSmallNumeric, trimScale, writeBigNumeric } from './numeric.ts';
+import { putSmallNumeric, trimScale, wideNumericWriter, writeBigNumeric } from './numeric.ts';
 import { floatReader } from './print.ts';
 import {
   checkFloat,
@@ -144,7 +144,7 @@ export function decimalOutput(target: PgBaseType, loss: Loss): (out: ByteSink, n
   };
 }
 
-/** From integers and decimals. BigInt is only for a value that is wide or needs rounding. */
+/** From integers and decimals. BigInt is only for a value that needs rounding or does not fit. */
 export function numericWriter(source: ChType, target: PgBaseType, { loss }: EncodeContext): CellWriter {
   const { small, big } = countReader(source);
   const scale = fractionDigits(source);
@@ -158,7 +158,11 @@ export function numericWriter(source: ChType, target: PgBaseType, { loss }: Enco
       ? putSmallNumeric(view, at, value, scale)
       : DECLINED;
   };
-  const write = quickly(quick, ({ view }, row, out) => output(out, { unscaled: big(view, row), scale }));
+  const careful: CellWriter = ({ view }, row, out) => output(out, { unscaled: big(view, row), scale });
+  const width = widthOf(source);
+  const signed = source.kind !== 'Int' || source.signed;
+  const wide = width >= 8 && step === 1 && wideNumericWriter(width, signed, scale, precision - kept + scale);
+  const write = quickly(quick, wide ? quickly(wide, careful) : careful);
   const shown = source.kind === 'Decimal' && source.shown;
   if (!shown || target.precision !== undefined) return write;
   return (vector, row, out) => {

@@ -1,7 +1,7 @@
 import type { ShownScales } from '../../model/ch-type.ts';
 import { MINUS, POINT, ZERO } from '../ascii.ts';
 import { ByteSink } from '../byte-sink.ts';
-import { openField } from '../cell-writer.ts';
+import { DECLINED, openField, type QuickWriter } from '../cell-writer.ts';
 import { setSmall, WORD } from '../integers.ts';
 
 /**
@@ -26,6 +26,13 @@ export function writeSpecialNumeric(out: ByteSink, sign: number): void {
   openNumeric(out, 0, 0, sign, 0);
 }
 
+/** Puts the length and the header of a field whose last group holds the last digit of the scale. */
+function putHeader(view: DataView, at: number, groups: number, isNegative: boolean, scale: number): void {
+  view.setInt32(at, 8 + groups * 2);
+  view.setInt32(at + 4, (groups << 16) | ((groups - 1 - ((scale + 3) >> 2)) & 0xffff));
+  view.setInt32(at + 8, (isNegative ? NUMERIC_SIGN.minus << 16 : 0) | scale);
+}
+
 /** The most bytes that the field of a safe integer takes: its length, the header and five groups. */
 const SMALL_ROOM = 22;
 
@@ -37,9 +44,7 @@ export function putSmallNumeric(view: DataView, at: number, unscaled: number, sc
   let rest = Math.floor(size / lastSize);
   const groups = rest < 1e8 ? 3 : 5;
   const end = at + 12 + groups * 2;
-  view.setInt32(at, 8 + groups * 2);
-  view.setInt32(at + 4, (groups << 16) | ((groups - 1 - ((scale + 3) >> 2)) & 0xffff));
-  view.setInt32(at + 8, (unscaled < 0 ? NUMERIC_SIGN.minus << 16 : 0) | scale);
+  putHeader(view, at, groups, unscaled < 0, scale);
   view.setInt16(end - 2, (size - rest * lastSize) * POWERS[padding]!);
   for (let pair = end - 6; pair > at + 8; pair -= 4) {
     const higher = rest < 1e8 ? 0 : Math.floor(rest / 1e8);
@@ -54,6 +59,47 @@ export function putSmallNumeric(view: DataView, at: number, unscaled: number, sc
 export function writeSmallNumeric(out: ByteSink, unscaled: number, scale: number): void {
   out.reserve(SMALL_ROOM);
   out.offset = putSmallNumeric(out.view, out.offset, unscaled, scale);
+}
+
+/** A wide integer's size in 32-bit words and in groups, the least significant first. */
+const words = new Uint32Array(8);
+const wideGroups = new Uint16Array(24);
+
+/** Divides the first `count` words, and gives the remainder. A double holds each step exactly. */
+function divideWords(count: number, divisor: number): number {
+  let rest = 0;
+  for (let word = count - 1; word >= 0; word--) {
+    const part = rest * WORD + words[word]!;
+    const quotient = Math.floor(part / divisor);
+    words[word] = quotient;
+    rest = part - quotient * divisor;
+  }
+  return rest;
+}
+
+/** Puts little-endian integers of `width` bytes, over `10^scale`, and declines those of more than `mostDigits` digits. */
+export function wideNumericWriter(width: number, signed: boolean, scale: number, mostDigits: number): QuickWriter {
+  const padding = -scale & 3;
+  return ({ view: source }, row, view, at) => {
+    const start = row * width;
+    const isNegative = signed && source.getInt8(start + width - 1) < 0;
+    let count = width >> 2;
+    for (let word = 0, carry = 1; word < count; word++) {
+      const bits = source.getInt32(start + word * 4, true);
+      words[word] = isNegative ? ~bits + carry : bits;
+      if (bits !== 0) carry = 0;
+    }
+    wideGroups[0] = divideWords(count, POWERS[4 - padding]!) * POWERS[padding]!;
+    let groups = 1;
+    while (count > 0) {
+      if (words[count - 1] === 0) count--;
+      else wideGroups[groups++] = divideWords(count, 10_000);
+    }
+    if (groups * 4 - 4 + digitsIn(wideGroups[groups - 1]!) - padding > mostDigits) return DECLINED;
+    putHeader(view, at, groups, isNegative, scale);
+    for (let group = 0; group < groups; group++) view.setInt16(at + 12 + group * 2, wideGroups[groups - 1 - group]!);
+    return at + 12 + groups * 2;
+  };
 }
 
 /** Writes the integer that the ASCII digits `digits[0 .. count]` spell, over `10^scale`. The scale is not negative. */
@@ -149,20 +195,11 @@ export function spellNumeric(view: DataView, start: number): string {
 }
 
 const PER_WORD = 1 / WORD;
-
-/** Multiplies the little-endian integer at `out[at]` by `factor`, which is at most 10⁶, and adds `addend`. */
-function multiplyAdd(out: DataView, at: number, width: number, factor: number, addend: number): void {
-  for (let word = at, carry = addend; word < at + width; word += 4) {
-    const product = out.getUint32(word, true) * factor + carry;
-    carry = (product * PER_WORD) | 0;
-    out.setInt32(word, product | 0, true);
-  }
-}
-
-function negate(out: DataView, at: number, width: number): void {
-  for (let word = at; word < at + width; word += 4) out.setInt32(word, ~out.getInt32(word));
-  multiplyAdd(out, at, width, 1, 1);
-}
+const MOST_DIGITS = 76;
+/** The powers of ten that a decimal holds, each as eight 32-bit words, the least significant first. */
+const WIDE_POWERS = Float64Array.from({ length: MOST_DIGITS * 8 }, (_, at) =>
+  Number(BigInt.asUintN(32, (10n ** BigInt(at >> 3)) >> BigInt((at & 7) * 32))),
+);
 
 /** Stores the value times `10^scale`, if that is an integer of at most `precision` digits, and says whether it was. */
 export function storeDecimal(
@@ -185,22 +222,21 @@ export function storeDecimal(
   const last = view.getUint16(lastAt) / POWERS[cut]!;
   if (last !== Math.floor(last)) return false;
 
-  const isNegative = sign === NUMERIC_SIGN.minus;
-  let zeros = shift + cut;
-  const spare = 15 - (digits - zeros);
-  if (spare >= 0) {
-    // A double takes the groups, and as many of the zeros after them as leave it exact.
-    const taken = Math.min(zeros, spare);
+  const factor = sign === NUMERIC_SIGN.minus ? -1 : 1;
+  if (digits <= 15) {
     let value = 0;
     for (let group = start + 8; group < lastAt; group += 2) value = value * 10_000 + view.getUint16(group);
-    value = (value * POWERS[4 - cut]! + last) * POWERS[taken]!;
-    setSmall(out, at, width, isNegative ? -value : value);
-    zeros -= taken;
-  } else {
-    for (let group = start + 8; group < lastAt; group += 2) multiplyAdd(out, at, width, 10_000, view.getUint16(group));
-    multiplyAdd(out, at, width, POWERS[4 - cut]!, last);
-    if (isNegative) negate(out, at, width);
+    setSmall(out, at, width, factor * (value * POWERS[4 - cut]! + last) * POWERS[shift + cut]!);
+    return true;
   }
-  for (; zeros > 0; zeros -= 6) multiplyAdd(out, at, width, POWERS[Math.min(zeros, 6)]!, 0);
+  // Each word is a sum of groups times words of their powers of ten, which a double holds exactly.
+  for (let word = 0, carry = 0; word * 4 < width; word++) {
+    let sum = last * WIDE_POWERS[(shift + cut) * 8 + word]!;
+    for (let group = lastAt - 2, power = (shift + 4) * 8 + word; group >= start + 8; group -= 2, power += 32)
+      sum += view.getUint16(group) * WIDE_POWERS[power]!;
+    sum = factor * sum + carry;
+    carry = Math.floor(sum * PER_WORD);
+    out.setInt32(at + word * 4, sum | 0, true);
+  }
   return true;
 }

@@ -10,8 +10,8 @@ const HSTORE_PAIRS = new RegExp(
   'gsy',
 );
 const LEXEMES = /\s*(?:'(?:[^'\\]|\\.|'')*'|(?:[^\s\\]|\\.)(?:[^\s:\\]|\\.)*)(?::(\S+))?/gsy;
-const LAST_POSITION = 16_383;
-const MOST_POSITIONS = 256;
+export const LAST_POSITION = 16_383;
+export const MOST_POSITIONS = 256;
 const LAST_OID = 2 ** 32 - 1;
 
 function hasRepeatedKey(hstore: string): boolean {
@@ -20,6 +20,7 @@ function hasRepeatedKey(hstore: string): boolean {
 }
 
 function hasLostPosition(tsvector: string): boolean {
+  if (!tsvector.includes(':')) return false;
   return [...tsvector.matchAll(LEXEMES)].some(([, list]) => {
     const positions = list?.split(',') ?? [];
     return positions.length > MOST_POSITIONS || positions.some((at) => Number.parseInt(at, 10) > LAST_POSITION);

@@ -22,6 +22,9 @@ import type { TargetTable } from './target-table.ts';
 
 /** The transaction that every route ends with: it makes the rows the table's, or leaves the table as it was. */
 
+/** An updated row keeps its key, and so does less to a table's statistics than one that comes or goes. */
+const UPDATE_WEIGHT = 0.1;
+
 /** What became of the rows that were read. */
 export type RowCounts = typeof NO_ROWS;
 export const NO_ROWS = { inserted: 0, updated: 0, unchanged: 0, skipped: 0, filtered: 0, rejected: 0 };
@@ -91,7 +94,8 @@ export async function commitLoad(
   await endLoad(transaction, plan, context, rejects);
 
   const written = counts.inserted + counts.updated;
-  if (!(context.outer ?? transaction).nested) await analyze(table, written + (counts.deleted ?? 0), context);
+  const stirred = counts.inserted + (counts.deleted ?? 0) + Math.ceil(counts.updated * UPDATE_WEIGHT);
+  if (!(context.outer ?? transaction).nested) await analyze(table, stirred, context);
   const kept =
     counts.updated > 0 ? loaded.filter((name) => !plan.key.includes(name) && !plan.updated.includes(name)) : [];
   for (const name of kept)

@@ -31,10 +31,15 @@ export interface Learned {
   readonly widened?: ReadonlyMap<string, PgType>;
   /** A row lacked a value where that is not the same as NULL, so each row must say which values it lacks. */
   readonly marksAbsent: boolean;
+  /** A range or a `tsvector` was not in its common form, so such columns must travel as text. */
+  readonly sendsText?: boolean;
 }
 
 /** All that is decided before a row moves. A source or a table that proves it wrong leads to a new plan. */
-export interface LoadPlan extends Readonly<SinkJob<TableLoad>>, Readonly<ImportPlan>, Pick<Learned, 'marksAbsent'> {
+export interface LoadPlan
+  extends Readonly<SinkJob<TableLoad>>,
+    Readonly<ImportPlan>,
+    Pick<Learned, 'marksAbsent' | 'sendsText'> {
   readonly table: TargetTable;
   /** The columns that the source fills. These and the next two are as the table spells them. */
   readonly loaded: string[];
@@ -118,8 +123,8 @@ export function planLoad(
   const isSmall =
     source.rows === undefined ? (source.bytes ?? Number.POSITIVE_INFINITY) <= SMALL.bytes : source.rows <= SMALL.rows;
   const isSmallMember = isSmall && job.shared !== undefined;
-  const { marksAbsent } = learned;
-  const plan = { ...job, ...planned, target, table, loaded, key, updated, marksAbsent, isSmallMember };
+  const { marksAbsent, sendsText } = learned;
+  const plan = { ...job, ...planned, target, table, loaded, key, updated, marksAbsent, sendsText, isSmallMember };
   assertPossible(plan);
   return plan;
 }

@@ -13,6 +13,9 @@ export class LateColumn extends Error {}
 /** Thrown at the first row that lacks a value where NULL will not do, so that other loads pay nothing for such rows. */
 export class AbsentValue extends Error {}
 
+/** Thrown at the first range or `tsvector` that only the server can judge. */
+export class UncommonValue extends Error {}
+
 function inferredColumnOf({ details }: ErrorReport, plan: ImportPlan): ImportColumn | undefined {
   return plan.columns.find((column) => column.inferred && column.source.name === details?.column);
 }

@@ -27,7 +27,14 @@ import { assertWithinGuards } from './guards.ts';
 import { chooseLanes, loadHidden } from './hidden.ts';
 import { runJobSql } from './job-sql.ts';
 import { type Learned, type LoadContext, type LoadPlan, planColumns, planLoad } from './plan.ts';
-import { AbsentValue, callsForSurvey, callsForWidening, describeWidening, widerType } from './replanning.ts';
+import {
+  AbsentValue,
+  callsForSurvey,
+  callsForWidening,
+  describeWidening,
+  UncommonValue,
+  widerType,
+} from './replanning.ts';
 import { inTableTerms, isRowError, withHint, withRemedy } from './row-errors.ts';
 import { EncodedRows, openEncoder } from './rows.ts';
 import { loadStaged } from './staged/load.ts';
@@ -48,9 +55,16 @@ function needsStaging({ target, table: { existing }, verify, source, marksAbsent
   return existing.rowSecurity || existing.hasRules || existing.kind === 'view' || verify || mayReadTarget;
 }
 
+/** Not where the source may differ when it is read again, nor for Verify, since the server stores `[1,2]` as `[1,3)`. */
+function tryingCommonForms(plan: LoadPlan): LoadPlan {
+  const { sendsText, verify, source, table, columns } = plan;
+  if (sendsText || verify || !source.repeatable || table.server.encoding !== 'UTF8') return plan;
+  return { ...plan, columns: columns.map((column) => ({ ...column, triesCommonForm: true })) };
+}
+
 /** Loads the source by the quickest route that the plan allows: staged, hidden or direct. */
 async function loadRows(plan: LoadPlan, source: Source, context: LoadContext): Promise<JobResult> {
-  const encoder = await openEncoder(plan, { numbered: false });
+  const encoder = await openEncoder(tryingCommonForms(plan), { numbered: false });
   const convertsOnServer = encoder.columns.some((column) => column.cast || column.guard);
   const pace = plan.shared?.pace;
   if (convertsOnServer || needsStaging(plan)) {
@@ -68,6 +82,9 @@ async function loadRows(plan: LoadPlan, source: Source, context: LoadContext): P
   } catch (caught) {
     // The source may have to be read again.
     if (pace) await rows.stop().then(pace.recall);
+    const column = caught instanceof SluiceError && caught.details?.column;
+    if (encoder.columns.some(({ isTentative, planned }) => isTentative && planned.source.name === column))
+      throw new UncommonValue();
     if (!isRowError(caught)) throw caught;
     const error = withRemedy(caught, plan);
     if (error.details?.row !== undefined) throw error;
@@ -175,6 +192,7 @@ async function openTable(job: SinkJob<TableLoad>, context: TransferContext): Pro
         if (await wasCreatedMeanwhile(error, plan, session)) throw new StartOver();
         const wider = widerType(reportOf(error), plan);
         if (error instanceof AbsentValue) learned = { ...learned, marksAbsent: true };
+        else if (error instanceof UncommonValue) learned = { ...learned, sendsText: true };
         else if (source.survey && callsForSurvey(error, plan)) source = await survey(source, context);
         else if (wider) learned = { ...learned, widerTypes: [...learned.widerTypes, wider] };
         else if (callsForWidening(reportOf(error), plan)) {

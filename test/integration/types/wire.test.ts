@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { from as copyFrom } from 'pg-copy-streams';
 import { expect, test } from 'vitest';
 import { ByteSink } from '../../../core/codec/byte-sink.ts';
+import { storeDecimal } from '../../../core/codec/number/numeric.ts';
 import { previewRows } from '../../../core/codec/preview.ts';
 import { RowEncoder } from '../../../core/codec/row-encoder.ts';
 import { Zone } from '../../../core/codec/time/zone.ts';
@@ -66,6 +67,10 @@ test.each([
   ['Decimal(18, 1)', 8, ofDigits(18), 'numeric', atScale(1)],
   ['Decimal(38, 22)', 16, ofDigits(38), 'numeric', atScale(22)],
   ['Decimal(76, 0)', 32, ofDigits(76), 'numeric', atScale(0)],
+  ['Decimal(76, 41)', 32, ofDigits(76), 'numeric(80,44)', `${atScale(41)}::numeric(80,44)`],
+  ['Int128', 16, fc.bigInt(-(2n ** 127n), 2n ** 127n - 1n), 'numeric', atScale(0)],
+  ['UInt64', 8, fc.bigInt(0n, 2n ** 64n - 1n), 'numeric(20)', atScale(0)],
+  ['UInt256', 32, fc.bigInt(0n, 2n ** 256n - 1n), 'numeric', atScale(0)],
   ['Decimal(38, 6)', 16, ofDigits(38), 'float8', `${atScale(6)}::float8`],
   ['Date32', 4, fc.bigInt(-2_440_588n, 2_145_042_905n), 'date', "date '1970-01-01' + x::int"],
   ['Date32', 4, fc.bigInt(-800_000n, 50_000n), 'date', "date '1970-01-01' + x::int"],
@@ -81,6 +86,34 @@ test.each([
     expect(await computed(`x::${target}`, previewRows(block).flat())).toEqual(expected);
   },
 );
+
+test.each([0, 1, 2, 3, 10])(
+  'a wide decimal of scale %i fits its column up to the last digit, and no further',
+  async (scale) => {
+    const limit = 10n ** 30n;
+    const values = [limit - 1n, 1n - limit, -(2n ** 64n), limit, -limit];
+    const target = `numeric(31,${scale + 1})`;
+    const { bytes, faults } = await encode(blockOf(`Decimal(38, ${scale})`, integers(values, 16)), target);
+    expect([...faults.keys()]).toEqual([3, 4]);
+    expect(await received(bytes, target)).toEqual(await computed(`${atScale(scale)}::${target}`, values.slice(0, 3)));
+  },
+);
+
+test.each([
+  [18, 3, 8],
+  [38, 10, 16],
+  [38, 0, 16],
+  [76, 41, 32],
+])("the server's numerics are stored as Decimal(%i, %i)", async (precision, scale, width) => {
+  const most = 10n ** BigInt(precision) - 1n;
+  const round = sample(ofDigits(5), 50).map((value, at) => value * 10n ** BigInt((at * 7) % (precision - 5)));
+  const values = [most, -most, -(2n ** 56n), ...round, ...sample(ofDigits(precision))];
+  const out = Buffer.alloc(values.length * width);
+  const viewOf = ({ buffer, byteOffset, length }) => new DataView(buffer, byteOffset, length);
+  for (const [row, hex] of (await computed(`encode(numeric_send(${atScale(scale)}), 'hex')`, values)).entries())
+    storeDecimal(viewOf(Buffer.from(hex, 'hex')), 0, { precision, scale, width }, viewOf(out), row * width);
+  expect(out).toEqual(integers(values, width).bytes);
+});
 
 test('random decimals are rounded as PostgreSQL rounds them, and each change is counted', async () => {
   const values = sample(ofDigits(30)).map((value, at) => (at % 2 ? value : value * 10_000n));
