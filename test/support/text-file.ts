@@ -15,7 +15,7 @@ export function openText(name, content, { format, structure, ...dialect } = {}) 
   const found = resolveFormat(format, name);
   const spec = { kind: 'files', locations: [name], format, structure, dialect };
   const request = { file, format: found.name, compression: 'none', spec };
-  return readFileAs(request, { signal: new AbortController().signal });
+  return readFileAs(request, { signal: new AbortController().signal, resources: {} });
 }
 
 /** All that a reader makes of the text: its description, the rows as strings, their lines and the malformed ones. */
