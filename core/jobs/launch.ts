@@ -3,7 +3,8 @@
  * a module runs, so it lacks every function's body, and each job would compile again those that it calls.
  */
 
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -14,38 +15,36 @@ import { compileCacheFolder } from '../profiles/home.ts';
 /** The share of runs that add what they compiled, so that the cache comes to hold what its user's jobs call. */
 const REFRESH_CHANCE = 1 / 32;
 
-/** Stored as a line of JSON, and then the bytecode. */
+/** Stored as a line of JSON with the commands and a digest, and then the bytecode. */
 interface Cache {
-  /** V8 tells one source from another only by its length. */
-  build: string;
   /** Those that have added their functions. */
   commands: string[];
   bytecode: Buffer;
+}
+
+/** V8 does not check the bytes, and tells one source from another only by its length. */
+function digestOf(build: string, bytecode: Buffer): string {
+  return createHash('sha1').update(build).update(bytecode).digest('hex');
 }
 
 function readCache(path: string, build: string): Cache | undefined {
   try {
     const bytes = readFileSync(path);
     const end = bytes.indexOf('\n');
-    const cache: Cache = { ...JSON.parse(bytes.toString('utf8', 0, end)), bytecode: bytes.subarray(end + 1) };
-    return cache.build === build ? cache : undefined;
+    const { commands, digest } = JSON.parse(bytes.toString('utf8', 0, end));
+    const bytecode = bytes.subarray(end + 1);
+    return digest === digestOf(build, bytecode) ? { commands: [...commands], bytecode } : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** V8 trusts the bytes, so they are on the disk before they get their name. Without a cache a program only starts slower. */
-function writeCache(path: string, { bytecode, ...header }: Cache): void {
-  const draft = `${path}.${crypto.randomUUID()}`;
+/** If it is not written, or not whole, the program only starts slower. */
+function writeCache(path: string, build: string, { commands, bytecode }: Cache): void {
+  const header = `${JSON.stringify({ commands, digest: digestOf(build, bytecode) })}\n`;
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    try {
-      const bytes = Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), bytecode]);
-      writeFileSync(draft, bytes, { mode: 0o600, flush: true });
-      renameSync(draft, path);
-    } finally {
-      rmSync(draft, { force: true });
-    }
+    writeFileSync(path, Buffer.concat([Buffer.from(header), bytecode]), { mode: 0o600 });
   } catch {}
 }
 
@@ -58,9 +57,8 @@ export function launch(file: URL, build: string, meta: ImportMeta): Promise<void
   // This decodes several times faster than `readFileSync` does.
   const source = new TextDecoder().decode(readFileSync(filename));
   const script = new Script(source, { filename, cachedData: stored?.bytecode });
-  const cache =
-    stored && !script.cachedDataRejected ? stored : { build, commands: [], bytecode: script.createCachedData() };
-  if (cache !== stored) writeCache(path, cache);
+  const cache = stored && !script.cachedDataRejected ? stored : { commands: [], bytecode: script.createCachedData() };
+  if (cache !== stored) writeCache(path, build, cache);
 
   const command = process.argv.slice(2).find((arg) => /^[a-z]+$/.test(arg)) ?? '';
   process.once('beforeExit', (status) => {
@@ -70,8 +68,7 @@ export function launch(file: URL, build: string, meta: ImportMeta): Promise<void
     const commands = [...new Set([...cache.commands, command])];
     const bytecode = script.createCachedData();
     // In a long run V8 drops the functions that are no longer called.
-    writeCache(path, {
-      build,
+    writeCache(path, build, {
       commands,
       bytecode: bytecode.length > cache.bytecode.length ? bytecode : cache.bytecode,
     });

@@ -6,7 +6,15 @@ import type { TableLoad } from '../../model/job.ts';
 import type { LoadMode } from '../../model/options.ts';
 import type { PgRelation, ServerFacts } from '../../model/pg-type.ts';
 import { parseTableName, spellTableName } from '../../model/table-name.ts';
-import { FACTS_LOOKUP, type Lookup, lookUp, lookup, noSuchTable, relationLookup } from '../../postgres/catalog.ts';
+import {
+  FACTS_LOOKUP,
+  type Lookup,
+  lookUp,
+  lookup,
+  noSuchTable,
+  relationLookup,
+  relationOid,
+} from '../../postgres/catalog.ts';
 import type { Session } from '../../postgres/session.ts';
 import { type TableTraits, traitsLookup, type UniqueIndex } from '../../postgres/table-traits.ts';
 
@@ -138,13 +146,18 @@ export function targetTableOf(
   return { schema, name, sql: qualifiedName({ schema, name }), existing, server, limits };
 }
 
-/** Takes one round trip. */
+/** Takes one round trip. A table that is to be new is described only if it exists, which spares the server some planning. */
 export async function findTargetTable(session: Session, target: TableLoad): Promise<TargetTable> {
   const { table } = target;
+  const ofDatabase = [FACTS_LOOKUP, limitsLookup(parseTableName(table).schema)] as const;
+  if (target.mode === 'create') {
+    const existence = lookup(`SELECT to_json(${relationOid(table)} IS NOT NULL)`, (exists: boolean) => exists);
+    const [server, limits, exists] = await lookUp(session, ...ofDatabase, existence);
+    if (!exists) return targetTableOf(target, undefined, { server, limits });
+  }
   const [server, limits, relation, traits] = await lookUp(
     session,
-    FACTS_LOOKUP,
-    limitsLookup(parseTableName(table).schema),
+    ...ofDatabase,
     relationLookup(table),
     traitsLookup(table),
   );

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { globSync, statSync, truncateSync } from 'node:fs';
+import { globSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { packageFile } from '../../../core/model/programs.ts';
@@ -37,13 +37,13 @@ test('the cache gains the functions of a new command, and only its owner can rea
   if (process.platform !== 'win32') expect(before.mode & 0o077).toBe(0);
 });
 
-test('the cache of another build of the same length is not used, nor one that was cut short', () => {
+test('the cache of another build of the same length is not used, nor one that is damaged', () => {
   expect(run('one', 'stale')).toBe('one');
   expect(run('two', 'stale')).toBe('two');
-  const { size } = statSync(cacheIn('stale'));
-  truncateSync(cacheIn('stale'), size - 100);
+  const bytes = readFileSync(cacheIn('stale'), 'latin1');
+  expect(bytes).toContain('two');
+  writeFileSync(cacheIn('stale'), bytes.replaceAll('two', 'six'), 'latin1');
   expect(run('two', 'stale')).toBe('two');
-  expect(statSync(cacheIn('stale')).size).toBe(size);
 });
 
 test('a program runs where no cache can be written', () => {
