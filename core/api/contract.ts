@@ -77,6 +77,8 @@ export const requestSchemas = {
   'connections.remove': byName,
   'files.list': byPlace.extend({ cursor: z.string().optional() }),
   'files.match': byPlace,
+  /** For each file of this computer, a text that changes when the file does. */
+  'files.versions': z.strictObject({ paths: z.array(z.string()).max(100) }),
   /** The connection that a location would be reached through. */
   'files.connection': byPlace,
   /** What overwriting an export's target would remove, and what it would leave. */
@@ -188,6 +190,7 @@ export interface Replies {
   'connections.remove': Connection[];
   'files.list': Listing;
   'files.match': { entries: Entry[]; count: number; bytes: number };
+  'files.versions': string[];
   'files.connection': StoreChoice;
   'files.overwrite': Overwrite;
   'files.iceberg': { columns: FixedColumn[]; snapshots: LakeSnapshot[] } | null;

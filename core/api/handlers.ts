@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { homedir, userInfo } from 'node:os';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -31,6 +32,7 @@ import type { Entry } from '../model/listing.ts';
 import { packageFile } from '../model/programs.ts';
 import { readSettings, updateSettings } from '../profiles/settings.ts';
 import { spellStatement } from '../statements/spell.ts';
+import { localPathOf } from '../stores/local-path.ts';
 import type { Method, Replies, requestSchemas } from './contract.ts';
 import type { Events } from './events.ts';
 
@@ -77,6 +79,12 @@ function withoutStandardStreams(spec: JobSpec): JobSpec {
   });
 }
 
+/** The host looks for itself, since the shared worker may be busy with a job. Empty for what is no file. */
+async function versionOf(path: string): Promise<string> {
+  const found = await stat(localPathOf(path)).catch(() => undefined);
+  return found ? `${found.size} ${found.mtimeMs}` : '';
+}
+
 export const HANDLERS: Handlers = {
   'app.info': async (_, { home, run }) => ({
     version: await appVersion(),
@@ -114,6 +122,7 @@ export const HANDLERS: Handlers = {
 
   'files.list': (params, { run }) => run('list', params),
   'files.match': (params, { run }) => run('match', params),
+  'files.versions': ({ paths }) => Promise.all(paths.map(versionOf)),
   'files.connection': (params, { run }) => run('storeChoice', params),
   'files.iceberg': (params, { run }) => run('icebergTable', params),
   'files.overwrite': (params, { run }) => run('previewOverwrite', params),

@@ -53,9 +53,10 @@ export async function copyCells(
   signal.throwIfAborted();
 
   const headings = columns.map(({ heading }) => heading);
-  const { plain, html, guarded } = copiedText(format, headings, cells);
+  const { plain, html, guarded, isTooLargeForHtml } = copiedText(format, headings, cells);
   await navigator.clipboard.write([new ClipboardItem({ 'text/plain': plain, ...(html && { 'text/html': html }) })]);
   const what = counted(cells.length * columns.length, 'cell') + (format === 'cells' ? '' : ` as ${format}`);
   const guard = `. In plain text, an apostrophe keeps ${counted(guarded, 'value')} from running as a formula`;
-  toast(`Copied ${what}${guarded > 0 ? guard : ''}`);
+  const unmarked = isTooLargeForHtml ? '. So many go as plain text alone, in which a spreadsheet reads 007 as 7' : '';
+  toast(`Copied ${what}${unmarked}${guarded > 0 ? guard : ''}`);
 }

@@ -2,7 +2,7 @@ import { ChartNoAxesColumn, Crosshair, ListFilter, LoaderCircle, RotateCw } from
 import { type ReactNode, useEffect, useEffectEvent } from 'react';
 import { REJECT_COLUMNS } from '../../core/mapping/import/rejects-file.ts';
 import { counted } from '../../core/model/counted.ts';
-import { SluiceError } from '../../core/model/errors.ts';
+import { type ErrorReport, SluiceError } from '../../core/model/errors.ts';
 import { shareDone } from '../../core/model/result.ts';
 import { SHOWN_CELL } from '../../core/model/view.ts';
 import { useCommand } from '../commands/registry.ts';
@@ -26,6 +26,7 @@ import { ProfilePanel } from './profile-panel.tsx';
 import { startProfile, stopProfile, useProfiling } from './profile-store.ts';
 import { HEADING } from './selection.ts';
 import { showRow } from './show-row.ts';
+import { useFileChange } from './use-file-change.ts';
 import { type Grid, useGrid } from './use-grid.ts';
 import { useViewRows } from './use-view-rows.ts';
 import { ViewBar } from './view-bar.tsx';
@@ -40,6 +41,12 @@ import {
   type SourcePlace,
   useRowView,
 } from './view-store.ts';
+
+const FILE_CHANGED: ErrorReport = {
+  code: 'source_changed',
+  message: 'The file has changed since these rows were read.',
+  hint: 'A job would read it as it is now.',
+};
 
 /** A filter that hides the row is taken off. */
 async function locate({ file, row }: SourcePlace): Promise<number> {
@@ -175,7 +182,9 @@ interface SourceGridProps {
 /** All the rows of the workspace's source. */
 export function SourceGrid({ contents, isStale, notes, remarks }: SourceGridProps): ReactNode {
   const { headings, rows } = useViewRows(contents);
-  const { arrangement, layout, state, panel, error = state?.error } = useRowView();
+  const { arrangement, layout, state, panel, error: failure = state?.error } = useRowView();
+  const hasChanged = useFileChange(contents) && !isStale;
+  const error = failure ?? (hasChanged ? FILE_CHANGED : undefined);
   const onLayout = (next: typeof layout): void => useRowView.setState({ layout: next });
   const grid = useGrid({ headings, rows, firstRows: contents.rows, arrangement, layout, onLayout });
   useWantedCell(grid, !isStale);

@@ -60,7 +60,9 @@ function tableOf(
 
   async function* blocks(): AsyncGenerator<DelimitedBlock> {
     let dropped = '';
-    const ranges = textRanges(request, context, dialect.skipFooter, (footer) => (dropped = footer));
+    const ofMark: Advice[] = [];
+    const onEndMark = (): void => void ofMark.push('Passed over the Ctrl-Z that marks the end of the file.');
+    const ranges = textRanges(request, context, dialect.skipFooter, (footer) => (dropped = footer), onEndMark);
     await using input = new TextWindow(url, splitOnThreads(ranges, layout, context), context.signal);
     const tokenizer = new DelimitedTokenizer(layout);
     let records = 0;
@@ -71,7 +73,7 @@ function tableOf(
     }
     const { skipped, rowCount } = tokenizer;
     const counted = rowCount ? [checkRowCount(rowCount, records + skipped, names.length, url, dialect.skipFooter)] : [];
-    ending = { skipped, notes: [...counted, ...describeFooter(dropped.split(/[\r\n]/))] };
+    ending = { skipped, notes: [...counted, ...describeFooter(dropped.split(/[\r\n]/)), ...ofMark] };
   }
   const lastLine = (): Promise<number> => lastLineOf(textChunks(request, context));
   const footer = new FooterGuard({ file: url, dialect, several: request.several, read: blocks, lastLine });

@@ -6,7 +6,7 @@ import { codeOf, SluiceError } from '../../model/errors.ts';
 import { decompress } from '../../stores/compression/decompress.ts';
 import type { FileRequest } from '../source.ts';
 import { MAX_ROW_BYTES, notInEncoding, rowTooLarge } from './errors.ts';
-import { withoutFooter } from './last-lines.ts';
+import { withoutEndMark, withoutFooter } from './last-lines.ts';
 import { BYTE_ORDER_MARK, type TextRange, TextWindow, WINDOW_BYTES } from './window.ts';
 
 function decoderFor(encoding: string): TextDecoder {
@@ -46,8 +46,13 @@ async function* withHeadOf(size: number, chunks: AsyncIterable<Buffer>): AsyncGe
 }
 
 /** The whole of a text file, as UTF-8. */
-export function textChunks({ file, compression, spec }: FileRequest, context: EngineContext): AsyncGenerator<Buffer> {
-  return toUtf8(decompress(file, compression, context), spec.dialect?.encoding ?? 'utf-8', file.url);
+export function textChunks(
+  { file, compression, spec }: FileRequest,
+  context: EngineContext,
+  onEndMark?: () => void,
+): AsyncGenerator<Buffer> {
+  const text = toUtf8(decompress(file, compression, context), spec.dialect?.encoding ?? 'utf-8', file.url);
+  return withoutEndMark(text, onEndMark);
 }
 
 /** Gathers chunks into ranges that end with a line, which is nearly always the end of a record. */
@@ -74,6 +79,7 @@ export function textRanges(
   context: EngineContext,
   footerLines = 0,
   onFooter: (footer: string) => void = () => {},
+  onEndMark?: () => void,
 ): AsyncGenerator<TextRange> {
   const { file } = request;
   let storedBytes = 0;
@@ -88,7 +94,7 @@ export function textRanges(
     storedBytes = 0;
     return count;
   }
-  const text = textChunks({ ...request, file: { ...file, stream } }, context);
+  const text = textChunks({ ...request, file: { ...file, stream } }, context, onEndMark);
   return rangesOf(footerLines > 0 ? withoutFooter(text, footerLines, file.url, onFooter) : text, takeStoredBytes);
 }
 

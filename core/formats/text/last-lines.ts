@@ -6,6 +6,9 @@ import { counted } from '../../model/counted.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { MAX_ROW_BYTES } from './errors.ts';
 
+const CTRL_Z = 0x1a;
+const MOST_END_MARKS = 1 << 16;
+
 function isLineEnd(bytes: Buffer, at: number): boolean {
   return bytes[at] === LF || (bytes[at] === CR && bytes[at + 1] !== LF);
 }
@@ -46,6 +49,30 @@ export async function* withoutFooter(
   const start = startOfLast(count, bytes);
   onFooter(bytes.toString('utf8', start));
   yield bytes.subarray(0, start);
+}
+
+/**
+ * The text without the Ctrl-Z with which DOS and mainframe programs end a file, or fill its last block. One that follows
+ * anything but a line's end, or that anything else follows, may be data.
+ */
+export async function* withoutEndMark(chunks: AsyncIterable<Buffer>, onMark?: () => void): AsyncGenerator<Buffer> {
+  let marks = 0;
+  let before: number | undefined;
+  for await (const chunk of chunks) {
+    const end = chunk.findLastIndex((byte) => byte !== CTRL_Z) + 1;
+    if (end > 0) {
+      if (marks > 0) yield Buffer.alloc(marks, CTRL_Z);
+      yield chunk.subarray(0, end);
+      [marks, before] = [0, chunk[end - 1]];
+    }
+    marks += chunk.length - end;
+    if (marks > MOST_END_MARKS) {
+      yield Buffer.alloc(marks, CTRL_Z);
+      [marks, before] = [0, CTRL_Z];
+    }
+  }
+  if (marks > 0 && (before === LF || before === CR)) onMark?.();
+  else if (marks > 0) yield Buffer.alloc(marks, CTRL_Z);
 }
 
 /** The number of the last line that is not blank, from which a footer's lines are counted. */

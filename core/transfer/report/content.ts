@@ -4,6 +4,7 @@ import { type Advice, spellAdvice } from '../../model/advice.ts';
 import { counted } from '../../model/counted.ts';
 import type { ErrorReport } from '../../model/errors.ts';
 import { optionsFor, optionsOf } from '../../model/job-options.ts';
+import type { TranscriptEntry } from '../../model/job-record.ts';
 import { withoutSecrets } from '../../model/job-secrets.ts';
 import type { JobSpec, SourceSpec, TargetAddresses } from '../../model/job-spec.ts';
 import { asFlag, spellFixes } from '../../model/option-spelling.ts';
@@ -13,7 +14,19 @@ import { fitText, type MappedColumn, type ReviewedTable } from '../../model/revi
 import { errorWithoutValues, hidesValues, resultWithoutValues, tableWithoutValues } from './hiding.ts';
 import type { Line, Page, PageBlock, Span } from './page.ts';
 
-export type Outcome = { result: JobResult; error?: undefined } | { error: ErrorReport; result?: undefined };
+type Uncommitted = TranscriptEntry['uncommitted'];
+
+export type Outcome = { uncommitted?: Uncommitted } & (
+  | { result: JobResult; error?: undefined }
+  | { error: ErrorReport; result?: undefined }
+);
+
+/** In place of a statement's headline: a verdict, and what follows "a transaction". */
+const FATES: Record<NonNullable<Uncommitted>, [verdict: Span, ending: string]> = {
+  pending: [{ tone: 'caution', text: 'Not committed' }, 'that was still open when this was written'],
+  rolledBack: [{ tone: 'danger', text: 'Rolled back' }, 'that did not keep them. The figures below were undone'],
+  unknown: [{ tone: 'caution', text: 'Not known to be committed' }, 'whose end Sluice did not see'],
+};
 
 const LONGEST_EXAMPLE = 60;
 const MOST_LOCATIONS = 10;
@@ -97,12 +110,15 @@ function findingRow(finding: Finding): Line[] {
   ];
 }
 
-function resultBlocks(result: JobResult): PageBlock[] {
+function resultBlocks(result: JobResult, uncommitted: Uncommitted): PageBlock[] {
   const { headline, totals, remarks, tables, findings, changes, sql } = describeResult(result);
   const { check, verified, files = [] } = result;
   const unverified = check || verified ? [] : ['No checksums were compared. The option --verify compares them.'];
+  const fate = uncommitted && FATES[uncommitted];
   const blocks = [
-    paragraph(headline),
+    paragraph(
+      fate ? [fate[0], `. The statement loaded ${counted(result.rows, 'row')} in a transaction ${fate[1]}.`] : headline,
+    ),
     ...list([...totals, ...unverified, ...remarks.map(({ text }) => words(text))]),
     ...(changes.length > 0
       ? [heading('Examples of what would change', 3), ...list(changes.map((change) => code(changeLine(change))))]
@@ -191,7 +207,7 @@ function titleOf({ source, target, check, name }: JobSpec): string {
   return name ? `${title}: ${name}` : title;
 }
 
-export function reportPage(job: JobSpec, tables: ReviewedTable[], { result, error }: Outcome): Page {
+export function reportPage(job: JobSpec, tables: ReviewedTable[], { result, error, uncommitted }: Outcome): Page {
   const spec = withoutSecrets(job);
   const hidden = hidesValues(spec);
   // Check makes no table from its definitions, and so plans one that the job would not make.
@@ -204,7 +220,7 @@ export function reportPage(job: JobSpec, tables: ReviewedTable[], { result, erro
       ...(hidden ? [paragraph('Values are left out of this report.')] : []),
       heading('Outcome'),
       ...(result
-        ? resultBlocks(hidden ? resultWithoutValues(result) : result)
+        ? resultBlocks(hidden ? resultWithoutValues(result) : result, uncommitted)
         : errorBlocks(hidden ? errorWithoutValues(error) : error)),
       ...shown.flatMap((table) => mappingBlocks(table, tables.length > 1)),
     ],

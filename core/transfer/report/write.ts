@@ -3,11 +3,11 @@ import { dirname, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { isUrl } from '../../model/address.ts';
 import { advice, option } from '../../model/advice.ts';
-import type { TaskContext } from '../../model/context.ts';
 import { messageOf, reportOf, SluiceError } from '../../model/errors.ts';
 import type { JobSpec, TargetAddresses } from '../../model/job-spec.ts';
 import type { JobResult } from '../../model/result.ts';
 import { Review } from '../../model/review.ts';
+import type { ReportRewriter, TransferContext } from '../../postgres/transfer-context.ts';
 import { localPathOf, makeFolder, onDisk, unlessAbsent } from '../../stores/local-path.ts';
 import { type Outcome, reportPage } from './content.ts';
 import { hidesValues } from './hiding.ts';
@@ -34,7 +34,7 @@ async function pathOfReport(location: string, { target }: JobSpec): Promise<stri
 }
 
 /** Runs a job and writes its report, also when it fails. A job that has committed does not fail for want of its report. */
-export async function runWithReport<Context extends TaskContext>(
+export async function runWithReport<Context extends TransferContext>(
   spec: JobSpec,
   location: string,
   context: Context,
@@ -49,14 +49,17 @@ export async function runWithReport<Context extends TaskContext>(
   const write = (outcome: Outcome): Promise<void> =>
     writeFileAtomic(path, print(reportPage(spec, review.tables, outcome), context.redact));
   const unwritten = (error: unknown): string => `The report ${path} could not be written: ${messageOf(error)}`;
+  const warn = (error: unknown): void => context.log({ level: 'warn', origin: 'job', message: unwritten(error) });
 
   const result = await run({ ...context, review }).catch(async (error: unknown) => {
-    await write({ error: reportOf(context.signal.reason ?? error) }).catch((failure: unknown) =>
-      context.log({ level: 'warn', origin: 'job', message: unwritten(failure) }),
-    );
+    context.onReport?.(path, undefined);
+    await write({ error: reportOf(context.signal.reason ?? error) }).catch(warn);
     throw error;
   });
-  return write({ result }).then(
+  const isPending = context.session?.status === 'T' && !spec.check && spec.target.kind !== 'files';
+  const rewrite: ReportRewriter = (uncommitted) => write({ result, uncommitted }).catch(warn);
+  context.onReport?.(path, isPending ? rewrite : undefined);
+  return write({ result, uncommitted: isPending ? 'pending' : undefined }).then(
     () => ({ ...result, report: path }),
     (error: unknown) => ({ ...result, notes: [...(result.notes ?? []), unwritten(error)] }),
   );

@@ -189,6 +189,28 @@ test('a copy of rows that were never on screen is whole, though the grid moves o
   await eventually(clipboard).toBe(Array.from({ length: 30_000 }, (_, at) => at + 1).join('\n'));
 });
 
+test('a file that is edited while on show is said to have changed', async () => {
+  await openFile(page, home.write('edited.csv', 'item\nbolt\n'));
+  await page.getByRole('gridcell', { name: 'bolt' }).waitFor();
+  await showTab(page, 'Mapping');
+  await press('ControlOrMeta+1');
+  await page.locator('[role=tab]:focus', { hasText: 'Preview' }).waitFor();
+  home.write('edited.csv', 'item\nnail\n');
+  await page.getByText('The file has changed').waitFor();
+  await auditView(page, 'grid-file-changed');
+  await button(page, 'Read again').click();
+  await page.getByRole('gridcell', { name: 'nail' }).waitFor();
+  expect(await page.getByText('The file has changed').count()).toBe(0);
+});
+
+test('a copy of very many cells is plain text, and says so', async () => {
+  await SOURCES['a CSV file']('sales');
+  await page.getByRole('gridcell').first().click();
+  await press('ControlOrMeta+A', 'ControlOrMeta+C');
+  await page.getByText('So many go as plain text alone').waitFor();
+  expect((await clipboard()).split('\n')).toHaveLength(30_000);
+});
+
 const STOCK = 'id,item,left\n1,bolt,30\n2,nut,\n3,bolt,5\n4,washer,12\n';
 
 test('a view leaves the job alone until it is applied, and needs no pointer', async () => {

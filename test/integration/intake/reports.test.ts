@@ -215,6 +215,23 @@ describe('a header of several rows', () => {
   });
 });
 
+describe('a Ctrl-Z', () => {
+  test.each([
+    ['dat', 'id name\r\n007ab\r\n010cd\r\n\x1a', { widths: [3, 4] }],
+    ['dat', 'id name\n007ab\n010cd\nend\n\x1a\x1a\x1a', { widths: [3, 4], skipFooter: 1 }],
+    ['csv', 'id,name\r\n007,ab\r\n010,cd\r\n\x1a', {}],
+  ])('after the last line of %s %j is no row', async (extension, content, dialect) => {
+    const { rows, outcome } = await run(extension, content, undefined, given(dialect));
+    expect(texts(rows).join(' ')).toBe('007,ab 010,cd');
+    expect(notesOf(outcome)).toContain('Ctrl-Z');
+  });
+
+  test('anywhere else is data', async () => {
+    const { rows } = await run('csv', 'name\na\n\x1a\nb\x1a', undefined, given({ header: true }));
+    expect(texts(rows).flat().sort()).toEqual(['\x1a', 'a', 'b\x1a']);
+  });
+});
+
 describe('fixed widths', () => {
   test('count characters, remove the padding and keep leading zeros', async () => {
     const content = 'id name qty  \r\n007Zoë     12\r\n010日本😀  00300\r\n011,"a"\r\n';

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { statements } from '../../../core/jobs/worker/statement-tasks.ts';
 import { runJob } from '../../../core/transfer/run.ts';
 import { sluice } from '../../support/cli.ts';
 import { exportBench, failureOf } from '../../support/export.ts';
@@ -197,6 +198,33 @@ describe('its file', () => {
     );
     expect(rowOf(page, 'id')['Target type']).toBe('`integer`');
     expect(await db.value('SELECT count(*) FROM orders')).toBe('3');
+  });
+
+  test.each([
+    ['COPY', 'Imported 3 rows'],
+    ['CREATE', 'Imported 3 rows'],
+    ['BEGIN; COPY; COMMIT', 'Imported 3 rows'],
+    ['BEGIN; COPY; ROLLBACK', 'Rolled back'],
+    ['BEGIN; CREATE; SELECT 1/0', 'Rolled back'],
+    ['BEGIN; SAVEPOINT s; COPY; ROLLBACK TO s; COMMIT', 'Rolled back'],
+    ['BEGIN; COPY; SAVEPOINT s; ROLLBACK TO s; COMMIT', 'Imported 3 rows'],
+    ['BEGIN; COPY; ROLLBACK; COPY', 'Imported 3 rows'],
+    ['BEGIN; COPY', 'Rolled back'],
+  ])('after %s, the report says %s', async (script, outcome) => {
+    const { page } = await reported((report) => {
+      const sql = script
+        .replace('CREATE', `CREATE TEMP TABLE made () WITH (copy_from = '${ORDERS}', report = '${report}')`)
+        .replaceAll('COPY', `COPY kept FROM '${ORDERS}' (report '${report}')`);
+      const table = 'CREATE TEMP TABLE kept (id int, price numeric, note text)';
+      return Array.fromAsync(statements({ db: db.url, sql: `${table}; ${sql}`, standardOutput: false }, context()));
+    });
+    expect(page.match(/Imported 3 rows|Rolled back|Not committed/g)).toEqual([outcome]);
+  });
+
+  test('a report says so while its transaction is open', async () => {
+    const load = (report) => `BEGIN; CREATE TABLE open () WITH (copy_from = '${ORDERS}', report = '${report}')`;
+    const { page } = await reported((report) => runScript(db.url, load(report), context()));
+    expect(page.match(/Imported|Not committed/g)).toEqual(['Not committed']);
   });
 
   test('it replaces an earlier report, and stops the job rather than replace anything else', async () => {
