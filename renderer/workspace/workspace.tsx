@@ -4,6 +4,7 @@ import { useStore } from 'zustand';
 import { ChartTab } from '../charts/chart-tab.tsx';
 import { useCommand } from '../commands/registry.ts';
 import { DestinationBar } from '../destination/destination-bar.tsx';
+import { versionsWhenRead } from '../grid/use-file-change.ts';
 import { MappingTab } from '../mapping/mapping-tab.tsx';
 import { useSavedMapping } from '../mapping/saved-changes.tsx';
 import { useMapping } from '../mapping/use-mapping.ts';
@@ -55,6 +56,8 @@ export function Workspace(): ReactNode {
   const shown = useMemo(() => ({ ...spec, source: previewed ?? spec.source }), [spec, previewed]);
   const contents = useContents(shown);
   useAbsentColumns(contents);
+  // A file may change before its rows are first on show.
+  useEffect(() => void (contents.value && versionsWhenRead(contents.value)), [contents.value]);
   const mapping = useMapping(filledJob(spec).spec, contents.value);
   useSavedMapping(mapping);
   const pane = useTabFocus();
