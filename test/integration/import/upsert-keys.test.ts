@@ -278,3 +278,20 @@ test('a key that is repeated only in a row that the filter drops, or is too long
   const result = await load(file, 'worded', upsert({ where: 'n > 0', rejects: folder.path('worded.csv') }));
   expect(result).toMatchObject({ inserted: 2, filtered: 1, rejected: 1 });
 });
+
+test.each([
+  ['n', (n) => n, true],
+  ['n', (n) => (n * 389) % 1009, false],
+  ['md5(n::text)', (n) => n, false],
+])('joins by an index of the staged keys only if both sides are in order (%#)', async (order, keyOf, keeps) => {
+  await db.run(`DROP TABLE IF EXISTS ordered; CREATE TABLE ordered (id int PRIMARY KEY, v text);
+    INSERT INTO ordered SELECT n, 'a' FROM generate_series(0, 1009) n ORDER BY ${order}; ANALYZE ordered`);
+  const logged = [];
+  const context = { log: ({ message }) => logged.push(message) };
+  const file = csv(
+    'id,v',
+    numberedLines(1000, (n) => `${keyOf(n)},${n > 10 ? 'a' : 'b'}`),
+  );
+  expect(await load(file, 'ordered', { ...upsert(), context })).toMatchObject({ updated: 10, unchanged: 990 });
+  expect(logged.includes('RELEASE sluice_keys')).toBe(keeps);
+});

@@ -1,4 +1,4 @@
-import { quoteName } from '../../../mapping/names.ts';
+import { quoteLiteral, quoteName } from '../../../mapping/names.ts';
 import { withoutDomains } from '../../../mapping/pg-types.ts';
 import { SluiceError } from '../../../model/errors.ts';
 import { serverFieldsOf } from '../../../postgres/errors.ts';
@@ -23,6 +23,7 @@ interface KeyColumn {
 
 /** Each row costs one look into the index for each pattern of NULLs. */
 const MOST_INDEX_PROBES = 64;
+const LEAST_CORRELATION = 0.9;
 /** A key is repeated, or is more than an index can hold. */
 const INDEX_REFUSALS = /^(23505|54)/;
 
@@ -96,22 +97,32 @@ export class StagedKeys {
   }
 
   /**
-   * Tries to build a unique index on the keys, which is the server's quickest proof that none is repeated. Rows that came
-   * in the order of their keys can then be joined with the table's without a sort or a hash. False proves nothing.
+   * Tries to build a unique index on the keys, which is the server's quickest proof that none is repeated. False proves
+   * nothing. Rows that are in the order of their keys keep the index, and are then joined without a sort or a hash. For
+   * others the planner would choose it too, and read a page for each row.
    */
   async indexAsUnique(): Promise<boolean> {
     const { session, stage } = this;
     const entries = this.columns.map(({ entry }) => entry);
     if (entries.includes(undefined)) return false;
     const create = `CREATE UNIQUE INDEX ON ${stage.sql} (${entries.join(', ')})`;
-    try {
-      await session.script(['SAVEPOINT sluice_keys', create, 'RELEASE sluice_keys']);
-      return true;
-    } catch (error) {
+    const built = await session.script(['SAVEPOINT sluice_keys', create, this.askIfInOrder()]).catch((error) => {
       if (!INDEX_REFUSALS.test(serverFieldsOf(error)?.code ?? '')) throw error;
-      await session.script(['ROLLBACK TO sluice_keys', 'RELEASE sluice_keys']);
-      return false;
-    }
+      return undefined;
+    });
+    const keeps = built?.at(-1)?.rows[0]?.[0] === 't';
+    await session.script([...(keeps ? [] : ['ROLLBACK TO sluice_keys']), 'RELEASE sluice_keys']);
+    return built !== undefined;
+  }
+
+  /** By the statistics of the key's first column, which tell only if it has many values. The table may have none. */
+  private askIfInOrder(): string {
+    const { table, key } = this.plan;
+    const statistics = (name: string): string =>
+      `SELECT FROM pg_stats WHERE tablename = ${quoteLiteral(name)} AND attname = ${quoteLiteral(key[0]!)}`;
+    const inOrder = `abs(correlation) > ${LEAST_CORRELATION}`;
+    return `SELECT EXISTS (${statistics(this.stage.name)} AND n_distinct < 0 AND ${inOrder})
+      AND NOT EXISTS (${statistics(table.name)} AND schemaname = ${quoteLiteral(table.schema)} AND NOT ${inOrder})`;
   }
 
   /**
