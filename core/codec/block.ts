@@ -80,13 +80,16 @@ export function selectValues(vector: Vector, type: ChType, rows: ArrayLike<numbe
 export function selectRows(block: Block, rows: ArrayLike<number>): Block {
   const { columns, origin } = block;
   const vectors = block.vectors.map((vector, index) => selectValues(vector, columns[index]!.type, rows));
+  const rowNumbers = new Float64Array(rows.length);
+  for (let at = 0; origin && at < rows.length; at++)
+    rowNumbers[at] = origin.rowNumbers?.[rows[at]!] ?? origin.firstRow + rows[at]!;
   return {
     ...block,
     vectors,
     rows: rows.length,
     origin: origin && {
       ...origin,
-      rowNumbers: Float64Array.from(rows, (row) => origin.rowNumbers?.[row] ?? origin.firstRow + row),
+      rowNumbers,
       lines: origin.lines && gather(origin.lines, rows, new Float64Array(rows.length)),
     },
   };

@@ -8,6 +8,8 @@ import type { KeyValues } from './annotate.ts';
 /** What a geometry without a stated reference system is in: longitude and latitude on WGS 84. */
 const DEFAULT_SRID = 4326;
 
+export const GEO_KEY = 'geo';
+
 const crsSchema = z.object({ id: z.object({ authority: z.string(), code: z.union([z.string(), z.number()]) }) });
 const geoSchema = z.object({
   columns: z.record(z.string(), z.object({ encoding: z.string(), crs: z.unknown().optional() })),
@@ -23,7 +25,7 @@ export function sridOf(crs: unknown): number | undefined {
 
 /** Gives the type of a Parquet column that is geometry, by the file's GeoParquet metadata or its own annotation. */
 export function geometryTypes(keyValues: KeyValues): (name: string, logical?: LogicalType) => ChType | undefined {
-  const columns = new Map(Object.entries(jsonIn(keyValues.get('geo'), geoSchema)?.columns ?? {}));
+  const columns = new Map(Object.entries(jsonIn(keyValues.get(GEO_KEY), geoSchema)?.columns ?? {}));
   return (name, logical) => {
     const annotated = logical?.type === 'GEOMETRY' || logical?.type === 'GEOGRAPHY' ? logical : undefined;
     const column = columns.get(name);

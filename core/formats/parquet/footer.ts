@@ -1,5 +1,7 @@
+import { serialize } from 'node:v8';
 import { type DataReader, type FileMetaData, parquetMetadata, type RowGroup } from 'hyparquet';
 import { deserializeTCompactProtocol } from 'hyparquet/src/thrift.js';
+import { cachedAmong } from '../../model/cached.ts';
 import { chFamily, fractionDigits, timestampType } from '../../model/ch-family.ts';
 import { bareType, type ChField, type ChType, isNullable, nullableIf } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
@@ -7,7 +9,7 @@ import { SluiceError } from '../../model/errors.ts';
 import { orDamaged } from '../../stores/damage.ts';
 import type { StoredFile } from '../../stores/store.ts';
 import type { KeyValues } from '../annotations/annotate.ts';
-import { geometryTypes } from '../annotations/geo.ts';
+import { GEO_KEY, geometryTypes } from '../annotations/geo.ts';
 import { columnsOf } from '../typed-file.ts';
 import { type Leaf, leavesOf, nodesOf, type SchemaNode } from './schema.ts';
 
@@ -23,7 +25,7 @@ export interface Thrift {
 }
 
 interface Footer {
-  metadata: FileMetaData;
+  readonly metadata: FileMetaData;
   keyValues: KeyValues;
   /** The footer and its trailer. */
   bytes: Buffer;
@@ -46,11 +48,29 @@ async function footerBytes(file: StoredFile): Promise<Buffer> {
   return Buffer.concat([await file.read(file.size - size, file.size - tail.length), tail]);
 }
 
-export async function readFooter(file: StoredFile): Promise<Footer> {
+/**
+ * What the files of one source share. A parsed footer is many times its stored size, in objects that every collection
+ * must visit, so only the latest are kept, and files of one schema have the very same fields.
+ */
+export class FooterCache {
+  readonly parsed = new Map<Buffer, FileMetaData>();
+  readonly fields = new Map<string, ParquetField[]>();
+}
+
+/** More than the files that are read at once. */
+const KEPT = 16;
+
+export async function readFooter(file: StoredFile, { parsed } = new FooterCache()): Promise<Footer> {
   const bytes = await footerBytes(file);
-  const metadata = parquetMetadata(bytes, { geoparquet: false });
-  const keyValues = new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value ?? '']));
-  return { bytes, metadata, keyValues };
+  const parse = (): FileMetaData =>
+    cachedAmong(KEPT, parsed, bytes, () => parquetMetadata(bytes, { geoparquet: false }));
+  return {
+    bytes,
+    keyValues: new Map(parse().key_value_metadata?.map(({ key, value }) => [key, value ?? ''])),
+    get metadata() {
+      return parse();
+    },
+  };
 }
 
 /** The footer with nothing interpreted, for where hyparquet's reading of it would round or drop something. */
@@ -75,7 +95,7 @@ export interface ParquetFile {
   file: StoredFile;
   footer: Footer;
   fields: ParquetField[];
-  groups: RowGroup[];
+  readonly groups: RowGroup[];
   rows: number;
 }
 
@@ -96,17 +116,27 @@ function columnsIn({ metadata, keyValues }: Footer, structure: ChField[] | undef
   return fields.map(({ node }, at) => ({ node, column: columns[at]! }));
 }
 
-export function openParquet(file: StoredFile, structure?: ChField[]): Promise<ParquetFile> {
+/** Files that share a `cache` must have the same `structure`. */
+export function openParquet(file: StoredFile, structure?: ChField[], cache = new FooterCache()): Promise<ParquetFile> {
   return orDamaged(file.url, 'Parquet', async () => {
-    const footer = await readFooter(file);
-    const groups = footer.metadata.row_groups;
+    const footer = await readFooter(file, cache);
+    const { row_groups: groups, schema } = footer.metadata;
     // Some writers leave the file's own count at zero.
     const rows = groups.reduce((sum, group) => sum + Number(group.num_rows), 0);
-    const fields = columnsIn(footer, structure);
+    const key = serialize([schema, footer.keyValues.get(GEO_KEY)]).toString('latin1');
+    const fields = cachedAmong(KEPT, cache.fields, key, () => columnsIn(footer, structure));
     const leaves = fields.flatMap(({ node }) => leavesOf(node)).length;
     const isWhole = ({ columns }: RowGroup): boolean =>
       columns.filter((chunk) => chunk.meta_data && !chunk.file_path).length === leaves;
     if (!groups.every(isWhole)) throw new Error('some of its columns are encrypted, or kept in other files');
-    return { file, footer, fields, groups, rows };
+    return {
+      file,
+      footer,
+      fields,
+      rows,
+      get groups() {
+        return footer.metadata.row_groups;
+      },
+    };
   });
 }

@@ -1,6 +1,7 @@
 import type { Block } from '../../codec/block.ts';
 import type { EngineContext } from '../../engine/engine.ts';
 import { prefersEngine, readsWithEngine } from '../../engine/local/native-package.ts';
+import { memoized, once } from '../../model/cached.ts';
 import { type Annotation, annotated, withNotes } from '../annotations/annotate.ts';
 import { hiveCalendar } from '../annotations/legacy-calendar.ts';
 import { withPandas } from '../annotations/pandas.ts';
@@ -14,7 +15,7 @@ import { declaredFields } from '../structure.ts';
 import { describeFile } from '../typed-file.ts';
 import { onCluster } from './cluster.ts';
 import { PARQUET_SETTINGS, suitsSql, tableOf } from './engine-columns.ts';
-import { openParquet, type ParquetFile } from './footer.ts';
+import { FooterCache, openParquet, type ParquetFile } from './footer.ts';
 import { ParquetRows } from './rows.ts';
 import { leavesOf } from './schema.ts';
 import { summarize } from './summary.ts';
@@ -51,12 +52,13 @@ function storedBlocks(parquet: ParquetFile, options: ReadOptions, context: Engin
 }
 
 function viewOf(parquet: ParquetFile, context: EngineContext): EngineView {
-  const fields = parquet.fields.filter((field) => suitsSql(field, parquet));
-  const names = new Set(fields.map(({ column }) => column.name));
+  const fields = once(() => parquet.fields.filter((field) => suitsSql(field, parquet)));
   return {
-    table: tableOf(parquet, fields),
+    get table() {
+      return tableOf(parquet, fields());
+    },
     settings: PARQUET_SETTINGS,
-    reads: (name) => names.has(name),
+    reads: (name) => fields().some(({ column }) => column.name === name),
     where: (condition, options = {}) => {
       const rows = new ParquetRows(parquet, options, context);
       return typeof condition === 'string'
@@ -81,9 +83,15 @@ export function parquetSource(parquet: ParquetFile, context: EngineContext): Sou
   return annotated(source, calendarOf(parquet));
 }
 
+const cacheOf = memoized((_: FileRequest['spec']) => new FooterCache());
+
 /** Describes a file from its footer alone, with the types that Spark, Arrow and pandas state there. */
 export default async function readParquet(request: FileRequest, context: EngineContext): Promise<Source> {
-  const parquet = await openParquet(await unpacked(request, context), declaredFields(request.spec));
+  const parquet = await openParquet(
+    await unpacked(request, context),
+    declaredFields(request.spec),
+    cacheOf(request.spec),
+  );
   const metadata = parquet.footer.keyValues;
   const stored = parquetSource(parquet, context);
   const source = { ...stored, description: describeFile(request, stored.description.columns, parquet.rows) };

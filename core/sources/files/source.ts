@@ -18,7 +18,7 @@ import { recognize } from './recognize.ts';
 import { asWorkbooks, bySheet, sheetColumnOf } from './sheets.ts';
 import { unite } from './union.ts';
 
-const OPEN_FILES = 8;
+export const OPEN_FILES = 8;
 
 /** The first file's format, once all have the same kind of reader. A stray README among Parquet files must not become rows. */
 function commonFormat(requests: FileRequest[]): Format {

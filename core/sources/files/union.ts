@@ -2,7 +2,7 @@
 
 import type { Block } from '../../codec/block.ts';
 import { commonNames } from '../../formats/column-names.ts';
-import { filesFrom, type ReadOptions, type Source } from '../../formats/source.ts';
+import { filesFrom, type Source } from '../../formats/source.ts';
 import { ambiguous } from '../../formats/text/errors.ts';
 import { advice, option, sumNotes } from '../../model/advice.ts';
 import { cachedAmong, memoized } from '../../model/cached.ts';
@@ -88,7 +88,7 @@ function describe(sources: Source[]): SourceDescription {
  * Gives files of one schema the very same array of columns, so that what is built for one serves all. It is a
  * copy and only the latest are kept, because what later stages build lives as long as the array does.
  */
-function columnSharer(): (own: Column[]) => Column[] {
+export function columnSharer(): (own: Column[]) => Column[] {
   const bySchema = new Map<string, Column[]>();
   let last: { own: Column[]; shared: Column[] } | undefined;
   return (own) => {
@@ -98,17 +98,17 @@ function columnSharer(): (own: Column[]) => Column[] {
   };
 }
 
-/** Each source's blocks in turn. The next few fetch their first block meanwhile, which hides a store's delay. */
-async function* inTurn(
-  sources: Source[],
-  optionsOf: (source: Source) => ReadOptions,
+/** Each part's blocks in turn. The next few fetch their first block meanwhile, which hides a store's delay. */
+export async function* inTurn<Part>(
+  parts: Part[],
+  read: (part: Part) => AsyncIterable<Block>,
   concurrency: number,
 ): AsyncGenerator<Block> {
-  const waiting = sources.values();
+  const waiting = parts.values();
   const begun: { blocks: AsyncIterator<Block>; first: Promise<IteratorResult<Block>> }[] = [];
   function begin(): void {
-    for (const source of waiting.take(concurrency - begun.length)) {
-      const blocks = source.blocks(optionsOf(source))[Symbol.asyncIterator]();
+    for (const part of waiting.take(concurrency - begun.length)) {
+      const blocks = read(part)[Symbol.asyncIterator]();
       const first = blocks.next();
       // Its turn will come, and the error with it.
       first.catch(() => undefined);
@@ -150,8 +150,9 @@ export function unite(files: Source[], concurrency: number): Source {
     async *blocks(options = {}) {
       let missing = options.limit ?? Number.POSITIVE_INFINITY;
       const { files: later, start } = filesFrom(sources, ({ description }) => description.rows!, options.start);
-      const optionsOf = (source: Source): ReadOptions => ({ ...options, start: source === later[0] ? start : 0 });
-      for await (const block of inTurn(later, optionsOf, usesEngine || options.limit ? 1 : concurrency)) {
+      const read = (source: Source): AsyncIterable<Block> =>
+        source.blocks({ ...options, start: source === later[0] ? start : 0 });
+      for await (const block of inTurn(later, read, usesEngine || options.limit ? 1 : concurrency)) {
         yield { ...block, columns: share(block.columns) };
         missing -= block.rows;
         if (missing <= 0) return;

@@ -14,7 +14,8 @@ import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { FileSource, Shape } from '../../model/job-spec.ts';
 import type { StoredFile } from '../../stores/store.ts';
-import { openFiles } from '../files/source.ts';
+import { OPEN_FILES, openFiles } from '../files/source.ts';
+import { columnSharer, inTurn } from '../files/union.ts';
 import { exactSql } from './exact/rewrite.ts';
 import { pruneParts } from './prune-parts.ts';
 import { applySteps, columnsNamed, emptyQuery, onlyFilters, planSteps, type Steps, shapeSql } from './shape-steps.ts';
@@ -104,8 +105,14 @@ export async function planShape(spec: FileSource, options: ShapeOptions, context
 }
 
 async function* readSource({ source, pushed, parts }: ShapePlan, options: ReadOptions): AsyncGenerator<Block> {
-  if (pushed) for (const view of source.views ?? []) yield* view.where(pushed, options);
-  else for (const part of parts ?? [{ source }]) yield* part.source.blocks(options);
+  if (!pushed && !parts) return yield* source.blocks(options);
+  const share = columnSharer();
+  // Every query that runs beside another needs an engine of its own.
+  const concurrency = typeof pushed === 'string' || options.limit ? 1 : OPEN_FILES;
+  const blocks = pushed
+    ? inTurn(source.views!, (view) => view.where(pushed, options), concurrency)
+    : inTurn(parts!, (part) => part.source.blocks(options), 1);
+  for await (const block of blocks) yield { ...block, columns: share(block.columns) };
 }
 
 async function* firstRows(blocks: AsyncIterable<Block>, limit: number | undefined): AsyncGenerator<Block> {
