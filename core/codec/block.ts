@@ -52,6 +52,26 @@ function gather<T extends Uint8Array | Uint32Array | Float64Array>(from: T, rows
   return into;
 }
 
+export interface SomeValues {
+  vector: Vector;
+  rows: ArrayLike<number>;
+}
+
+export function joinFixed(parts: SomeValues[], width: number, length: number): Buffer {
+  const { bytes, view: out } = new ByteSink(length * width);
+  let at = 0;
+  for (const { vector, rows } of parts) {
+    const { view } = vector;
+    for (let index = 0; index < rows.length; index++) {
+      let from = rows[index]! * width;
+      const end = from + width;
+      for (; from + 4 <= end; from += 4, at += 4) out.setInt32(at, view.getInt32(from, true), true);
+      for (; from < end; from++) out.setUint8(at++, view.getUint8(from));
+    }
+  }
+  return bytes;
+}
+
 /** The vector's values at `rows`, in that order. Strings and array items are shared, not copied. */
 export function selectValues(vector: Vector, type: ChType, rows: ArrayLike<number>): Vector {
   const { length } = rows;
@@ -62,14 +82,8 @@ export function selectValues(vector: Vector, type: ChType, rows: ArrayLike<numbe
     const children = layout.fields.map((field, index) => selectValues(vector.children[index]!, field, rows));
     return new Vector(length, { nulls, absent, children });
   }
-  if (layout.kind === 'fixed') {
-    const out = new ByteSink(length * layout.width);
-    for (let index = 0; index < length; index++) {
-      const start = rows[index]! * layout.width;
-      out.copy(vector.view, start, start + layout.width);
-    }
-    return new Vector(length, { nulls, absent, bytes: out.bytes });
-  }
+  if (layout.kind === 'fixed')
+    return new Vector(length, { nulls, absent, bytes: joinFixed([{ vector, rows }], layout.width, length) });
   const starts = gather(vector.starts, rows, new Uint32Array(length));
   const ends = gather(vector.ends, rows, new Uint32Array(length));
   const written = vector.written && selectValues(vector.written, type, rows);

@@ -1,17 +1,12 @@
 /** Copies rows of many blocks into one, which holds nothing else and so can be kept or stored without them. */
 
 import type { ChType } from '../model/ch-type.ts';
-import type { Block, Origin } from './block.ts';
+import { type Block, joinFixed, type Origin, type SomeValues } from './block.ts';
 import { ByteSink } from './byte-sink.ts';
 import { layoutOf, Vector } from './vector.ts';
 
 export interface SomeRows {
   block: Block;
-  rows: ArrayLike<number>;
-}
-
-interface SomeValues {
-  vector: Vector;
   rows: ArrayLike<number>;
 }
 
@@ -27,21 +22,6 @@ function joinFlags(parts: SomeValues[], kind: 'nulls' | 'absent', length: number
     at += rows.length;
   }
   return joined;
-}
-
-function joinFixed(parts: SomeValues[], width: number, length: number): Buffer {
-  const { bytes, view: out } = new ByteSink(length * width);
-  let at = 0;
-  for (const { vector, rows } of parts) {
-    const { view } = vector;
-    for (let index = 0; index < rows.length; index++) {
-      let from = rows[index]! * width;
-      const end = from + width;
-      for (; from + 4 <= end; from += 4, at += 4) out.setInt32(at, view.getInt32(from, true), true);
-      for (; from < end; from++) out.setUint8(at++, view.getUint8(from));
-    }
-  }
-  return bytes;
 }
 
 /** Where each string or list begins once they follow one another, and then where the last ends. */

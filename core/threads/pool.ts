@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
+import { once } from '../model/cached.ts';
 import type { Resources } from '../model/job-spec.ts';
 import { programFile } from '../model/programs.ts';
 import type { Parcel, ThreadAnswer, ThreadRequest } from './work.ts';
@@ -11,9 +12,12 @@ const IDLE_MILLISECONDS = 10_000;
 
 const threads: (PoolThread | undefined)[] = [];
 
+/** Asking reads several of the system's files, and it is asked for each block. */
+const cores = once(availableParallelism);
+
 /** How many threads may work beside the job's own. `busyCores` are those that others need, such as a server on this computer. */
 export function threadCount({ maxThreads }: Resources, busyCores: number): number {
-  return Math.max(0, Math.min(MOST_THREADS, (maxThreads || availableParallelism() - busyCores) - 1));
+  return Math.max(0, Math.min(MOST_THREADS, (maxThreads || cores() - busyCores) - 1));
 }
 
 /** The threads are shared by all the work of this process. */

@@ -60,10 +60,12 @@ export class FooterCache {
 /** More than the files that are read at once. */
 const KEPT = 16;
 
+/** Of the bounds, only those of dates are taken as hyparquet reads them. */
+const PARSING = { geoparquet: false, parsers: { stringFromBytes: () => '', uuidFromBytes: () => '' } };
+
 export async function readFooter(file: StoredFile, { parsed } = new FooterCache()): Promise<Footer> {
   const bytes = await footerBytes(file);
-  const parse = (): FileMetaData =>
-    cachedAmong(KEPT, parsed, bytes, () => parquetMetadata(bytes, { geoparquet: false }));
+  const parse = (): FileMetaData => cachedAmong(KEPT, parsed, bytes, () => parquetMetadata(bytes, PARSING));
   return {
     bytes,
     keyValues: new Map(parse().key_value_metadata?.map(({ key, value }) => [key, value ?? ''])),

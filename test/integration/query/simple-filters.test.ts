@@ -165,6 +165,11 @@ await duckdb(`COPY (SELECT range AS n, range * 7919 % 1000 AS r, 'k' || range % 
 mkdirSync(folder.path('several'));
 folder.write('several/a.csv', 'id,day,price\n1,25/04/2024,9.5\n2,"03/05/2024",10.25\n3\n4,03/04/2024,\n');
 folder.write('several/b.csv', 'id,day\n5,26/04/2024\n');
+mkdirSync(folder.path('many'));
+for (let part = 0; part < 20; part++)
+  await duckdb(
+    `COPY (SELECT range AS n FROM range(${part * 3}, ${part * 3 + 3})) TO '${folder.path(`many/${part}.parquet`)}'`,
+  );
 const events = folder.write('events.jsonl', '{"id":1,"runningTotal":"a"}\n{"id":2}\n{"id":3,"runningTotal":null}\n');
 
 test.each([
@@ -172,11 +177,19 @@ test.each([
   [nested, { filter: 'n BETWEEN 20470 AND 20490', select: ['list', 'k'], limit: 15 }],
   [nested, { filter: 'n > 49990', select: ['n'] }],
   [folder.path('several/*.csv'), { filter: "day > '2024-04-10' AND (price IS NULL OR price > 9.6)" }],
+  [folder.path('many/*.parquet'), { filter: 'n IN (1, 2, 58) OR n BETWEEN 20 AND 25' }],
   [events, { filter: 'id > 1' }],
 ])('without the engine, %s with %j gives the same rows, places, types and reports', async (path, shape) => {
   const own = await outcome(files(path), shape, onNative ? {} : NO_ENGINE);
   expect(own.rows).not.toEqual([]);
   expect(own).toEqual(await outcome(files(path), shape, BY_ENGINE));
+});
+
+test('more files than keep their parsed footers give all their rows, again and again', async () => {
+  const source = await openFiles(files(folder.path('many/*.parquet')), newContext());
+  const expected = Array.from({ length: 60 }, (_, n) => [String(n)]);
+  expect([await sourceRows(source), await sourceRows(source)]).toEqual([expected, expected]);
+  expect(await sourceRows(source, { start: 58 })).toEqual(expected.slice(58));
 });
 
 test('a column whose name is like that of a function across rows is filtered as any other', async () => {
