@@ -1,4 +1,4 @@
-import { layoutOf, type Vector } from '../codec/vector.ts';
+import { layoutOf, type Vector, widthOf } from '../codec/vector.ts';
 import { partsOf } from '../model/ch-nesting.ts';
 import { bareType, type ChType } from '../model/ch-type.ts';
 
@@ -34,8 +34,10 @@ export function halfFloats(bytes: Buffer): Buffer {
 
 type Equality = (a: Vector, rowA: number, b: Vector, rowB: number) => boolean;
 
-function sameBytes(a: Buffer, startA: number, b: Buffer, startB: number, size: number): boolean {
-  for (let at = 0; at < size; at++) if (a[startA + at] !== b[startB + at]) return false;
+function sameBytes({ view: a }: Vector, startA: number, { view: b }: Vector, startB: number, size: number): boolean {
+  let at = 0;
+  for (; at + 4 <= size; at += 4) if (a.getInt32(startA + at, true) !== b.getInt32(startB + at, true)) return false;
+  for (; at < size; at++) if (a.getUint8(startA + at) !== b.getUint8(startB + at)) return false;
   return true;
 }
 
@@ -56,13 +58,13 @@ function contentEquality(type: ChType, printed: boolean): Equality {
   if (kind === 'Float32') return floatEquality(4, printed ? 1e-6 : 0);
   if (kind === 'Float64') return floatEquality(8, printed ? 1e-14 : 0);
   if (layout.kind === 'fixed')
-    return (a, i, b, j) => sameBytes(a.bytes, i * layout.width, b.bytes, j * layout.width, layout.width);
+    return (a, i, b, j) => sameBytes(a, i * layout.width, b, j * layout.width, layout.width);
   if (layout.kind === 'tuple')
     return (a, i, b, j) => parts.every((equal, at) => equal(a.children[at]!, i, b.children[at]!, j));
   return (a, i, b, j) => {
     const size = a.ends[i]! - a.starts[i]!;
     if (size !== b.ends[j]! - b.starts[j]!) return false;
-    if (layout.kind === 'string') return sameBytes(a.bytes, a.starts[i]!, b.bytes, b.starts[j]!, size);
+    if (layout.kind === 'string') return sameBytes(a, a.starts[i]!, b, b.starts[j]!, size);
     for (let at = 0; at < size; at++) {
       if (!parts[0]!(a.children[0]!, a.starts[i]! + at, b.children[0]!, b.starts[j]! + at)) return false;
     }
@@ -74,6 +76,22 @@ function contentEquality(type: ChType, printed: boolean): Equality {
 export function valueEquality(type: ChType, printed = false): Equality {
   const equal = contentEquality(type, printed);
   return (a, i, b, j) => (a.isNull(i) || b.isNull(j) ? a.isNull(i) && b.isNull(j) : equal(a, i, b, j));
+}
+
+/** Of so many pairs of values from rows `i` and `j` on, counts those before the first that differs. */
+export function equalRun(type: ChType): (a: Vector, i: number, b: Vector, j: number, rows: number) => number {
+  const [equal, width] = [valueEquality(type), widthOf(type)];
+  const stored = ({ nulls, bytes }: Vector, row: number, rows: number): [Uint8Array, Uint8Array] => [
+    nulls?.subarray(row, row + rows) ?? new Uint8Array(rows),
+    bytes.subarray(row * width, (row + rows) * width),
+  ];
+  return (a, i, b, j, rows) => {
+    const [[nullsA, bytesA], [nullsB, bytesB]] = [stored(a, i, rows), stored(b, j, rows)];
+    if (width > 0 && Buffer.compare(nullsA, nullsB) === 0 && Buffer.compare(bytesA, bytesB) === 0) return rows;
+    let at = 0;
+    while (at < rows && equal(a, i + at, b, j + at)) at++;
+    return at;
+  };
 }
 
 /** Bits `start .. end` of a bitmap, whose first is its lowest, as a byte each. `flip` inverts them. */

@@ -9,7 +9,7 @@ import type { Column } from '../../model/column.ts';
 import { messageOf, SluiceError } from '../../model/errors.ts';
 import { damaged } from '../../stores/damage.ts';
 import type { ReadOptions } from '../source.ts';
-import { valueEquality } from '../vectors.ts';
+import { equalRun } from '../vectors.ts';
 import { PARQUET_SETTINGS, suitsEngine, suitsSql, tableOf } from './engine-columns.ts';
 import type { ParquetField, ParquetFile } from './footer.ts';
 import { PageReader } from './page-reader.ts';
@@ -26,16 +26,14 @@ async function* confirmedByPages(
 ): AsyncGenerator<Block> {
   const { file } = parquet;
   const pages = new PageReader(parquet, fields);
-  const equalities = fields.map(({ column }) => valueEquality(column.type));
+  const equalRuns = fields.map(({ column }) => equalRun(column.type));
   let first = 0;
   for await (const block of blocks) {
     for (let done = 0; done < block.rows; ) {
       const { rows, vectors } = await pages.read(first + done, block.rows - done);
       for (const [index, { column }] of fields.entries()) {
         const [own, engine] = [vectors[index]!, block.vectors[index]!];
-        const equal = equalities[index]!;
-        let at = 0;
-        while (at < rows && equal(own, at, engine, done + at)) at++;
+        const at = equalRuns[index]!(own, 0, engine, done, rows);
         if (at === rows) continue;
         const spell = valueSpeller(column.type, LONGEST_SHOWN);
         const row = first + done + at + 1;

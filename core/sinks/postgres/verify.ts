@@ -8,40 +8,44 @@ import type { Session } from '../../postgres/session.ts';
 import { Checksums } from '../checksums.ts';
 
 /** Hashes a value in binary COPY form, leaving out whatever the server may spell in its own way. */
-type Hash = (bytes: Buffer, start: number, end: number) => number;
+type Hash = (view: DataView, start: number, end: number) => number;
 
 const SPACE = 0x20;
 const NULL_HASH = 0x5bd1e995;
 const BATCH_BYTES = 1 << 20;
+
+function viewOf({ buffer, byteOffset, length }: Buffer): DataView {
+  return new DataView(buffer, byteOffset, length);
+}
 
 function mix(hash: number, word: number): number {
   const product = Math.imul(hash ^ word, 0x9e3779b1);
   return product ^ (product >>> 15);
 }
 
-const hashBytes: Hash = (bytes, start, end) => {
+const hashBytes: Hash = (view, start, end) => {
   let hash = mix(1, end - start);
   let at = start;
-  for (; at + 4 <= end; at += 4) hash = mix(hash, bytes.readInt32LE(at));
-  for (; at < end; at++) hash = mix(hash, bytes[at]!);
+  for (; at + 4 <= end; at += 4) hash = mix(hash, view.getInt32(at, true));
+  for (; at < end; at++) hash = mix(hash, view.getUint8(at));
   return mix(hash, 0);
 };
 
 /** Digit count, weight, sign and scale, then digits of base 10,000. The scale and zero digits do not alter the value. */
-const hashNumeric: Hash = (bytes, start, end) => {
+const hashNumeric: Hash = (view, start, end) => {
   let hash = 1;
-  for (let at = start + 8, weight = bytes.readInt16BE(start + 2); at < end; at += 2, weight--) {
-    const digit = bytes.readUInt16BE(at);
+  for (let at = start + 8, weight = view.getInt16(start + 2); at < end; at += 2, weight--) {
+    const digit = view.getUint16(at);
     if (digit !== 0) hash = mix(mix(hash, weight), digit);
   }
-  const sign = bytes.readUInt16BE(start + 4);
+  const sign = view.getUint16(start + 4);
   return mix(hash, hash === 1 && sign === 0x4000 ? 0 : sign);
 };
 
-const hashPadded: Hash = (bytes, start, end) => {
+const hashPadded: Hash = (view, start, end) => {
   let last = end;
-  while (last > start && bytes[last - 1] === SPACE) last--;
-  return hashBytes(bytes, start, last);
+  while (last > start && view.getUint8(last - 1) === SPACE) last--;
+  return hashBytes(view, start, last);
 };
 
 function hashJson(value: unknown): number {
@@ -49,13 +53,13 @@ function hashJson(value: unknown): number {
   if (typeof value === 'object' && value)
     return Object.entries(value).reduce((sum, entry) => (sum + hashJson(entry)) | 0, 3);
   const text = Buffer.from(`${typeof value}${value}`);
-  return hashBytes(text, 0, text.length);
+  return hashBytes(viewOf(text), 0, text.length);
 }
 
 /** A version byte, then text whose spacing and key order the server does not keep. */
-const hashJsonb: Hash = (bytes, start, end) => {
+const hashJsonb: Hash = (view, start, end) => {
   try {
-    return hashJson(JSON.parse(bytes.toString('utf8', start + 1, end)));
+    return hashJson(JSON.parse(Buffer.from(view.buffer, view.byteOffset + start + 1, end - start - 1).toString()));
   } catch {
     // The server refuses such a value, and says why.
     return 0;
@@ -63,13 +67,13 @@ const hashJsonb: Hash = (bytes, start, end) => {
 };
 
 /** Hashes fields, each with a 32-bit length and, before that, `gap` bytes to pass over. */
-function hashFields(bytes: Buffer, start: number, end: number, gap: number, hashes: Hash[], seed: number): number {
+function hashFields(view: DataView, start: number, end: number, gap: number, hashes: Hash[], seed: number): number {
   let hash = seed;
   for (let at = start, index = 0; at < end; index++) {
-    const length = bytes.readInt32BE(at + gap);
+    const length = view.getInt32(at + gap);
     const from = at + gap + 4;
     at = from + Math.max(length, 0);
-    hash = mix(hash, length < 0 ? NULL_HASH : hashes[index % hashes.length]!(bytes, from, at));
+    hash = mix(hash, length < 0 ? NULL_HASH : hashes[index % hashes.length]!(view, from, at));
   }
   return hash;
 }
@@ -79,14 +83,14 @@ function hashOf(declared: PgType): Hash {
   if (type.kind === 'composite') {
     // A field count, then each field's type and value.
     const fields = type.fields.map((field) => hashOf(field.type));
-    return (bytes, start, end) => hashFields(bytes, start + 4, end, 4, fields, 1);
+    return (view, start, end) => hashFields(view, start + 4, end, 4, fields, 1);
   }
   if (type.kind === 'array') {
     // The number of dimensions, flags and the element type, then each dimension's size and lower bound.
     const element = [hashOf(type.element)];
-    return (bytes, start, end) => {
-      const items = start + 12 + bytes.readInt32BE(start) * 8;
-      return items === end ? 1 : hashFields(bytes, items, end, 0, element, hashBytes(bytes, start + 12, items));
+    return (view, start, end) => {
+      const items = start + 12 + view.getInt32(start) * 8;
+      return items === end ? 1 : hashFields(view, items, end, 0, element, hashBytes(view, start + 12, items));
     };
   }
   const special: Record<string, Hash> = { numeric: hashNumeric, bpchar: hashPadded, jsonb: hashJsonb };
@@ -110,7 +114,8 @@ export class CopyChecksums {
 
   /** Takes whole rows. */
   addRows(bytes: Buffer): void {
-    for (let at = 0; at < bytes.length; ) at = this.addRow(bytes, at);
+    const view = viewOf(bytes);
+    for (let at = 0; at < bytes.length; ) at = this.addRow(view, at);
   }
 
   /** `from` is what follows FROM, and must give the rows that were added. */
@@ -118,20 +123,24 @@ export class CopyChecksums {
     const names = this.encoder.columns.map(({ name }) => quoteName(name));
     const sql = `COPY (SELECT ${names.join(', ')} FROM ${from}) TO STDOUT (FORMAT binary)`;
     const stored = new CopyChecksums(this.encoder);
-    for await (const { bytes, starts } of new CopyRows(session, sql, BATCH_BYTES).batches())
-      for (const start of starts) stored.addRow(bytes, start - 2);
+    for await (const { bytes, starts } of new CopyRows(session, sql, BATCH_BYTES).batches()) {
+      const view = viewOf(bytes);
+      for (const start of starts) stored.addRow(view, start - 2);
+    }
     this.sums.assertArrived(stored.sums, VERIFY_HINT, review);
   }
 
   /** Gives the row's end. Fields past the known columns are passed over. */
-  private addRow(bytes: Buffer, start: number): number {
+  private addRow(view: DataView, start: number): number {
     const { hashes, sums } = this;
     let at = start + 2;
-    for (let index = 0, fields = bytes.readInt16BE(start); index < fields; index++) {
-      const length = bytes.readInt32BE(at);
+    for (let index = 0, fields = view.getInt16(start); index < fields; index++) {
+      const length = view.getInt32(at);
       const from = at + 4;
       at = from + Math.max(length, 0);
-      if (index < hashes.length) sums.add(index, length < 0 ? NULL_HASH : hashes[index]!(bytes, from, at));
+      const hash = hashes[index];
+      // Called by its name, the usual one is inlined.
+      if (hash) sums.add(index, length < 0 ? NULL_HASH : hash === hashBytes ? hashBytes(view, from, at) : hash(view, from, at));
     }
     sums.rows++;
     return at;
