@@ -57,8 +57,7 @@ function contentEquality(type: ChType, printed: boolean): Equality {
   if (kind === 'JSON') return () => true;
   if (kind === 'Float32') return floatEquality(4, printed ? 1e-6 : 0);
   if (kind === 'Float64') return floatEquality(8, printed ? 1e-14 : 0);
-  if (layout.kind === 'fixed')
-    return (a, i, b, j) => sameBytes(a, i * layout.width, b, j * layout.width, layout.width);
+  if (layout.kind === 'fixed') return (a, i, b, j) => sameBytes(a, i * layout.width, b, j * layout.width, layout.width);
   if (layout.kind === 'tuple')
     return (a, i, b, j) => parts.every((equal, at) => equal(a.children[at]!, i, b.children[at]!, j));
   return (a, i, b, j) => {

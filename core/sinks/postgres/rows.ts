@@ -19,7 +19,7 @@ import type { LoadPlan } from './plan.ts';
 import { AbsentValue, LateColumn, throwIfPlanTooNarrow } from './replanning.ts';
 import { isRowError } from './row-errors.ts';
 import { atPosition, RowOrigins } from './row-origins.ts';
-import { CopyChecksums } from './verify.ts';
+import { CopyChecksums, type ReadBack } from './verify.ts';
 
 /** The signature, 32 bits of flags and the 32-bit length of an extension that is not there. */
 const HEADER = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
@@ -175,10 +175,14 @@ export class EncodedRows {
   }
 
   /** If the job verifies: reads back a table that holds these rows alone, and compares it with what was sent. */
-  async verifyArrival(session: Session, table: CopyTarget): Promise<boolean> {
+  verifyArrival(session: Session, table: CopyTarget): Promise<boolean> {
+    return this.verifyBy((read) => read(session, table.asEncoded ?? qualifiedName(table)));
+  }
+
+  async verifyBy(readBack: ReadBack): Promise<boolean> {
     if (!this.checksums) return false;
     this.context.progress({ stage: 'verifying' });
-    await this.checksums.assertStored(session, table.asEncoded ?? qualifiedName(table), this.context.review);
+    await this.checksums.assertStored(readBack, this.context.review);
     return true;
   }
 

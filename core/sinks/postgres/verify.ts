@@ -100,6 +100,9 @@ function hashOf(declared: PgType): Hash {
 export const VERIFY_HINT =
   'Nothing was committed. Either a trigger changes these values, or they were damaged on the way: run the job again.';
 
+/** Reads a table in any number of parts, which may be read at once. `from` is what follows FROM. */
+export type ReadBack = (read: (session: Session, from: string) => Promise<void>) => Promise<void>;
+
 /** The checksums of an encoder's binary COPY rows. */
 export class CopyChecksums {
   private readonly encoder: RowEncoder;
@@ -118,15 +121,17 @@ export class CopyChecksums {
     for (let at = 0; at < bytes.length; ) at = this.addRow(view, at);
   }
 
-  /** `from` is what follows FROM, and must give the rows that were added. */
-  async assertStored(session: Session, from: string, review?: Review): Promise<void> {
+  /** The parts that are read must together give the rows that were added. */
+  async assertStored(readBack: ReadBack, review?: Review): Promise<void> {
     const names = this.encoder.columns.map(({ name }) => quoteName(name));
-    const sql = `COPY (SELECT ${names.join(', ')} FROM ${from}) TO STDOUT (FORMAT binary)`;
     const stored = new CopyChecksums(this.encoder);
-    for await (const { bytes, starts } of new CopyRows(session, sql, BATCH_BYTES).batches()) {
-      const view = viewOf(bytes);
-      for (const start of starts) stored.addRow(view, start - 2);
-    }
+    await readBack(async (session, from) => {
+      const sql = `COPY (SELECT ${names.join(', ')} FROM ${from}) TO STDOUT (FORMAT binary)`;
+      for await (const { bytes, starts } of new CopyRows(session, sql, BATCH_BYTES).batches()) {
+        const view = viewOf(bytes);
+        for (const start of starts) stored.addRow(view, start - 2);
+      }
+    });
     this.sums.assertArrived(stored.sums, VERIFY_HINT, review);
   }
 
@@ -140,7 +145,8 @@ export class CopyChecksums {
       at = from + Math.max(length, 0);
       const hash = hashes[index];
       // Called by its name, the usual one is inlined.
-      if (hash) sums.add(index, length < 0 ? NULL_HASH : hash === hashBytes ? hashBytes(view, from, at) : hash(view, from, at));
+      if (hash)
+        sums.add(index, length < 0 ? NULL_HASH : hash === hashBytes ? hashBytes(view, from, at) : hash(view, from, at));
     }
     sums.rows++;
     return at;

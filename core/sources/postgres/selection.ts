@@ -16,6 +16,7 @@ import {
   relationOid,
   type TableReference,
 } from '../../postgres/catalog.ts';
+import { pageRanges } from '../../postgres/page-ranges.ts';
 import type { Session } from '../../postgres/session.ts';
 
 /** One field of the rows of a binary COPY. */
@@ -105,11 +106,7 @@ function rangesOf({ readable, heap, parts, pages, bytes }: Storage): string[] {
   // A role that may read only some columns may not read `ctid`.
   if (!readable || !heap) return [''];
   const step = Math.ceil(pages / Math.ceil(bytes / RANGE_BYTES / Math.ceil(parts / CHEAP_PARTITIONS)));
-  if (!(step < pages)) return [''];
-  return Array.from({ length: Math.ceil(pages / step) }, (_, index) => {
-    const end = (index + 1) * step;
-    return `WHERE ctid >= '(${index * step},0)'${end < pages ? ` AND ctid < '(${end},0)'` : ''}`;
-  });
+  return pageRanges(pages, step);
 }
 
 /**
