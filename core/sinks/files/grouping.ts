@@ -22,6 +22,8 @@ export interface FolderRows {
 
 const MOST_PARTITIONS = 20_000;
 const JOINED_BYTES = 2 << 20;
+/** For each pile. */
+const SPOOLED_BYTES = 1 << 20;
 
 const LIMITS = {
   piles: 128,
@@ -123,7 +125,8 @@ export async function* partition(
 
     for await (const block of blocks) {
       heldBytes += deal(block, piles, unit);
-      if (heldBytes < limits.memoryBytes) continue;
+      // Once rows go to the scratch file anyway, they go while they are in the processor's cache.
+      if (heldBytes < Math.min(limits.memoryBytes, spool ? piles.length * SPOOLED_BYTES : Infinity)) continue;
       heldBytes = 0;
       spool ??= await BlockSpool.open(context);
       for (const [at, pile] of piles.entries())
