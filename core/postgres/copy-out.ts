@@ -17,6 +17,14 @@ const READ_AHEAD_BYTES = 16 << 20;
 
 type DataListener = (bytes: Buffer) => void;
 
+/** A batch that has waited is old to the garbage collector, which would free it only with a full collection. Its copy dies young. */
+function renewed({ bytes, starts }: RowBatch): RowBatch {
+  const copy = Buffer.allocUnsafeSlow(bytes.length);
+  copy.set(bytes);
+  release(bytes);
+  return { bytes: copy, starts };
+}
+
 /**
  * The rows of one `COPY … TO STDOUT`, which starts as soon as the session is free.
  * It reads the socket itself, since `pg` and `pg-copy-streams` both make an object of every row.
@@ -61,7 +69,7 @@ export class CopyRows implements pg.Submittable {
       const batch = this.ready.shift();
       if (batch) {
         if (this.waiting() < READ_AHEAD_BYTES) this.socket?.resume();
-        yield batch;
+        yield renewed(batch);
       } else if (this.outcome) return;
       else await new Promise<void>((wake) => Object.assign(this, { wake }));
     }
@@ -138,7 +146,7 @@ export class CopyRows implements pg.Submittable {
     this.scanned = 0;
     if (this.waiting() >= READ_AHEAD_BYTES) this.socket?.pause();
     this.wake();
-    return bytes.subarray(end);
+    return Buffer.from(bytes.subarray(end));
   }
 
   /** Lets `pg` read on from the message at `at`. */
