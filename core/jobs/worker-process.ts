@@ -127,7 +127,9 @@ export class WorkerProcess {
     const descriptors = Array.from({ length: Math.max(2, ...shared) + 1 }, (_, fd) =>
       fd === 2 ? 'pipe' : shared.includes(fd) ? fd : 'ignore',
     );
-    const defaults = { UV_THREADPOOL_SIZE: '8', NODE_COMPILE_CACHE: compileCache() };
+    // With an arena for each thread, glibc keeps the most that each ever held. Only the native engine allocates enough to need them.
+    const arenas = isNativeInstalled() ? {} : { MALLOC_ARENA_MAX: '1' };
+    const defaults = { ...arenas, UV_THREADPOOL_SIZE: '8', NODE_COMPILE_CACHE: compileCache() };
     this.child = spawn(nodeBinary(), [fileURLToPath(programFile('worker')), scratch, preload ?? ''], {
       env: { ...defaults, ...process.env, ...temporary, TZ: 'UTC', AWS_EC2_METADATA_DISABLED: 'true' },
       stdio: [...descriptors, 'ipc'],

@@ -225,7 +225,8 @@ function digitsOf(value: number, decimals?: number): string {
 
 /** Whether a double gives the number back with the digits that it was written with. */
 export function survivesDouble(numeral: Numeral): boolean {
-  if (numeral.unscaled === 0 || (numeral.unscaled < POWERS_OF_TEN[SURE_DIGITS]! && Math.abs(numeral.scale) < 290)) return true;
+  if (numeral.unscaled === 0 || (numeral.unscaled < POWERS_OF_TEN[SURE_DIGITS]! && Math.abs(numeral.scale) < 290))
+    return true;
   const double = nearestDouble(numeral);
   const written = significantDigits(numeral);
   if (double === 0 || !Number.isFinite(double) || written.length > SURE_DIGITS + 2) return false;

@@ -2,6 +2,7 @@
 
 import { parentPort } from 'node:worker_threads';
 import type { Parcel, Step, ThreadAnswer, ThreadRequest, ThreadWork, WorkName } from '../../threads/work.ts';
+import { addBallast } from './ballast.ts';
 
 const WORK: Record<WorkName, () => Promise<ThreadWork>> = {
   'split-text': async () => (await import('../../formats/delimited/threads.ts')).splitRanges,
@@ -34,4 +35,5 @@ let received = Promise.resolve();
 parentPort!.on('message', (request: ThreadRequest) => {
   received = received.then(() => receive(request));
 });
+addBallast();
 answer();

@@ -4,11 +4,14 @@
  */
 
 import { setFlagsFromString } from 'node:v8';
+import { addBallast } from './ballast.ts';
 
 const V8_FLAGS = [
   // Blocks are buffers outside the heap, and by default every 64 MB of them starts a full collection.
   '--external-memory-accounted-in-global-limit',
   '--heap-growing-percent=40',
+  // Dead buffers are freed after every 32 MB of new ones, in place of 128 MB.
+  '--scavenger-max-new-space-capacity-mb=8',
   // Maglev's code takes some reads and writes of a DataView for out of bounds, and V8 then never inlines them again.
   '--no-maglev',
 ];
@@ -18,3 +21,4 @@ for (const name of ['crypto', 'dns', 'fs/promises', 'perf_hooks', 'timers/promis
 // PostgreSQL's login uses it.
 void crypto.subtle;
 for (const flag of V8_FLAGS) setFlagsFromString(flag);
+addBallast();
