@@ -44,6 +44,8 @@ export interface Column {
   numerals?: boolean;
   /** The type that the column has in the PostgreSQL table that it is copied from. */
   pgType?: PgType;
+  /** Its own collation there, as SQL. */
+  collation?: string;
   /** Set where that table's server can send the values verbatim, in the binary form of `pgType`. */
   sender?: { version: number; rawText: boolean };
   /** Of a block's column: its Strings are such values. */

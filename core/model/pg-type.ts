@@ -36,6 +36,8 @@ export interface PgColumn {
   identity?: 'always' | 'default';
   generated?: boolean;
   comment?: string;
+  /** As SQL, unless it is the one that the type has anyway. */
+  collation?: string;
 }
 
 export interface PgRelation {
@@ -71,6 +73,8 @@ export interface ServerFacts {
   /** The definitions of the enums, domains and composites among them. */
   userTypes?: UserType[];
   accessMethods: string[];
+  /** Those that a column may have, as SQL. */
+  collations?: string[];
   settings?: InputSettings;
 }
 

@@ -35,6 +35,7 @@ export interface ImportColumn extends PlannedColumn {
   lacksType?: boolean;
   /** Of a new column. */
   comment?: string;
+  collation?: string;
   /** What the result says of the choice of its type. */
   notes?: Advice[];
 }
@@ -44,7 +45,7 @@ export interface Alteration {
   column: string;
   type: PgType;
   from?: PgType;
-  /** As SQL. A column that changes its type would lose it. */
+  /** As SQL. A column that changes its type would lose it unless it is named again. */
   collation?: string;
 }
 

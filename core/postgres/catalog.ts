@@ -229,7 +229,8 @@ export function relationLookup(table: TableReference): Lookup<PgRelation | undef
   const columns = `SELECT attname AS name, atttypid::int8 AS oid, atttypmod AS typmod, attndims AS dimensions,
     NOT attnotnull AS nullable, atthasdef OR attidentity <> '' OR (SELECT typdefault IS NOT NULL FROM pg_type WHERE oid = atttypid) AS "hasDefault",
     CASE attidentity WHEN 'a' THEN 'always' WHEN 'd' THEN 'default' END AS identity,
-    nullif(attgenerated <> '', false) AS generated, col_description(attrelid, attnum) AS comment ${attributes} ORDER BY attnum`;
+    nullif(attgenerated <> '', false) AS generated, col_description(attrelid, attnum) AS comment,
+    ${ownCollation('attcollation', 'atttypid')} AS collation ${attributes} ORDER BY attnum`;
   const key = `ARRAY(SELECT attname FROM ${INDEX_COLUMNS})`;
   const details = `, c.oid::int8,
     coalesce((SELECT ${key} FROM pg_index WHERE indrelid = c.oid AND indisprimary), '{}') AS "primaryKey",
@@ -257,6 +258,9 @@ export const FACTS_LOOKUP: Lookup<ServerFacts> = lookup(
   `SELECT json_build_object('version', current_setting('server_version_num')::int,
     'encoding', current_setting('server_encoding'),
     'accessMethods', ARRAY(SELECT amname FROM pg_am WHERE amtype = 't' ORDER BY 1),
+    'collations', ARRAY(SELECT CASE collnamespace WHEN 'pg_catalog'::regnamespace THEN quote_ident(collname) ELSE oid::regcollation::text END
+      FROM pg_collation WHERE collencoding IN (-1, pg_char_to_encoding(getdatabaseencoding())) AND has_schema_privilege(collnamespace, 'USAGE')
+        AND (collencoding <> -1 OR getdatabaseencoding() <> 'SQL_ASCII' OR collprovider <> 'i')),
     'settings', json_build_object('moneyExample', 1.5::money::text, 'moneyScale', scale(1.5::money::numeric),
       'intervalStyle', current_setting('IntervalStyle'), 'arrayNulls', current_setting('array_nulls')::boolean,
       'timeZone', current_setting('TimeZone')),

@@ -9,7 +9,8 @@ import { userTypeStatements } from '../user-type-ddl.ts';
 import { rewritesTable } from './widening.ts';
 
 const columnList = (names: readonly string[]): string => `(${names.map(quoteName).join(', ')})`;
-const definition = ({ name, type }: { name: string; type: PgType }): string => `${quoteName(name)} ${type.sql}`;
+const collated = (type: PgType, collation: string | undefined): string =>
+  type.sql + (collation ? ` COLLATE ${collation}` : '');
 const indented = (lines: string[]): string => `(\n  ${lines.join(',\n  ')}\n)`;
 
 export function createTypeStatements({ newTypes }: ImportPlan): string[] {
@@ -23,8 +24,8 @@ export function commentStatements({ columns }: ImportPlan, table: string): strin
 }
 
 export function columnDefinitions({ columns }: ImportPlan): string[] {
-  return columns.flatMap(({ include, name, type, nullable }) =>
-    include && type ? [definition({ name, type }) + (nullable ? '' : ' NOT NULL')] : [],
+  return columns.flatMap(({ include, name, type, collation, nullable }) =>
+    include && type ? [`${quoteName(name)} ${collated(type, collation)}${nullable ? '' : ' NOT NULL'}`] : [],
   );
 }
 
@@ -55,8 +56,8 @@ export function createTableStatement(
 }
 
 function alterAction({ column, type, from, collation }: Alteration): string {
-  if (!from) return `ADD COLUMN ${definition({ name: column, type })}`;
-  return `ALTER COLUMN ${quoteName(column)} TYPE ${type.sql}${collation ? ` COLLATE ${collation}` : ''}`;
+  if (!from) return `ADD COLUMN ${quoteName(column)} ${collated(type, collation)}`;
+  return `ALTER COLUMN ${quoteName(column)} TYPE ${collated(type, collation)}`;
 }
 
 export function alterStatement(table: string, alterations: Alteration[]): string {

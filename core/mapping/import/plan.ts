@@ -79,13 +79,34 @@ function compositeMaker({ target, server }: ImportRequest, newTypes: UserType[])
   };
 }
 
-function newColumn(source: Column, chosen: Chosen, rules: PgTypeRules): ImportColumn {
+/** A copied column that keeps its type keeps its collation, if the target has one of that name. */
+function keptCollation(
+  { name, collation }: Column,
+  { isOwn, notes = [] }: SuggestedPgType,
+  { collations }: ServerFacts,
+): Pick<ImportColumn, 'collation' | 'notes'> {
+  if (!collation || !isOwn || !collations) return {};
+  if (collations.includes(collation)) return { collation };
+  return {
+    notes: [
+      ...notes,
+      `This database lacks the collation ${collation}, so "${name}" sorts and compares by the default one.`,
+    ],
+  };
+}
+
+function newColumn(source: Column, chosen: Chosen, rules: PgTypeRules, server: ServerFacts): ImportColumn {
   const { declared, pgOrigin } = source;
   const mayBeNull = declared ? isNullable(declared) : isNullable(source.type) || Boolean(pgOrigin?.nullable);
   const { include, name, type, nullable = mayBeNull } = chosen;
   const choice: SuggestedPgType = type ? { type } : suggestPgType(source, rules, name);
   const inferred = !type && !declared && !source.text?.fixed && !choice.isOwn;
-  const said = { comment: pgOrigin?.comment, notes: choice.notes, lacksType: choice.lacksType };
+  const said = {
+    comment: pgOrigin?.comment,
+    notes: choice.notes,
+    lacksType: choice.lacksType,
+    ...keptCollation(source, choice, server),
+  };
   return { source, include, name, nullable, match: 'new', inferred, ...said, ...withFit(source, chosen, choice) };
 }
 
@@ -199,7 +220,7 @@ function planInto(request: ImportRequest): ImportPlan {
     const choice = chosen[index]!;
     const planned = existing
       ? existingColumn(column, choice)
-      : newColumn(column, choice, choice.include ? rules : forLeftOut);
+      : newColumn(column, choice, choice.include ? rules : forLeftOut, server);
     return withPassage(planned, server, Boolean(target.rejects));
   });
   const key = existing || givenKey.length > 0 ? givenKey : sourceKey(request, columns);
@@ -273,7 +294,7 @@ function planEvolved(request: ImportRequest, table: NonNullable<ImportRequest['e
       added.includes(column) ? { ...column, match: 'matched', nullable: true, added: true } : plan.columns[at]!,
     ),
     alterations: [
-      ...added.map(({ name, type }) => ({ column: name, type: type! })),
+      ...added.map(({ name, type, collation }) => ({ column: name, type: type!, collation })),
       ...table.columns.flatMap(({ name, type: from }) => {
         const type = widened?.get(name);
         return type ? { column: name, type, from, collation: collations.get(name) } : [];

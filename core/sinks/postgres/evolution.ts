@@ -44,12 +44,12 @@ export async function measureColumns(
     const places = new Map(block.columns.map(({ name }, place) => [name, place]));
     discarded.offset = 0;
     encoder.encode(block, discarded, (faults, row) => {
-      for (const { details: { column = '', fitting } = {} } of faults) {
+      for (const { details: { column = '', fitting, problem } = {} } of faults) {
         const [planned, place] = [bySource.get(column), places.get(column)];
         if (!planned || place === undefined || typeof fitting !== 'string') continue;
         // A report has only the start of a long value.
         const value = valueSpeller(block.columns[place]!.type)(block.vectors[place]!, row) ?? '';
-        const type = widenedFor(wider.get(planned.name) ?? planned.type, value, fitting);
+        const type = widenedFor(wider.get(planned.name) ?? planned.type, value, { fitting, problem: String(problem) });
         if (type) wider.set(planned.name, type);
       }
     });

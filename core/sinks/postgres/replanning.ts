@@ -45,9 +45,11 @@ export function callsForWidening({ code, details = {} }: ErrorReport, plan: Impo
   const { column, value = '', fitting, problem } = details;
   if (!plan.alterations || typeof fitting !== 'string' || !code.startsWith('value_')) return false;
   const { type, added } = plan.columns.find(({ source }) => source.name === column) ?? {};
-  if (type?.kind !== 'base' || added) return false;
+  if (!type || added) return false;
+  const refusal = { fitting, problem: String(problem) };
   // The report may have only the start of the text.
-  return type.name === 'varchar' ? String(problem).includes(type.sql) : widenedFor(type, value, fitting) !== undefined;
+  if (type.kind === 'base' && type.name === 'varchar') return refusal.problem.includes(type.sql);
+  return widenedFor(type, value, refusal) !== undefined;
 }
 
 /** A value that a better plan would take is neither a reject nor a finding. */

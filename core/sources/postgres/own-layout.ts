@@ -41,8 +41,8 @@ export async function inOwnLayout(
   const traits = traitsOf(layout.format);
   const sender = { version: snapshot.serverVersion, rawText: snapshot.rawText };
   const columns = description.columns.map((column, index) => {
-    const { type } = selection.columns[index]!;
-    if (pgTypes) return { ...column, pgType: type, sender };
+    const { type, collation } = selection.columns[index]!;
+    if (pgTypes) return { ...column, pgType: type, sender, ...(collation && { collation }) };
     return hasMeasuredScale(type, traits) ? { ...column, measuredScale: true } : column;
   });
   const primaryKey = pgTypes && !selection.hasHeirs ? selection.key : undefined;

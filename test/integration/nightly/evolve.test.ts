@@ -48,7 +48,33 @@ test.each(['append', 'upsert', 'replace'])('%s adds and widens columns, as Check
 });
 
 test.each([
+  ['smallint[]', '{1}', '{2,70000,NULL}', 'bigint[]'],
+  ['integer[][]', '{{1}}', '{{9000000000},{1.5}}', 'numeric[]'],
+  ['numeric(3,1)[]', '{1.0}', '{1.5,123.456}', 'numeric[]'],
+  ['varchar(2)[]', '{a}', '{a,abc}', 'character varying[]'],
+  ['time(1)[]', '{01:00:00}', '{01:02:03.5,01:02:03.25}', 'time(6) without time zone[]'],
+])('%s that holds %s takes %s as %s', async (type, old, value, wider) => {
+  await db.run(`DROP TABLE IF EXISTS lists; CREATE TABLE lists (v ${type}); INSERT INTO lists VALUES ('${old}')`);
+  const storage = () => db.value("SELECT pg_relation_filenode('lists')");
+  const before = await storage();
+  const { altered } = await evolve(csv('v', `"${value}"`), 'lists');
+  expect(await db.columnsOf('lists')).toEqual([`v ${wider}`]);
+  expect((await db.rows('SELECT v::text FROM lists')).flat()).toEqual([old, value]);
+  expect(altered[0].rewrites).toBe((await storage()) !== before);
+});
+
+test('a list of a Parquet file widens its column, and a text that is no list is a reject', async () => {
+  await db.run('CREATE TABLE tags (n integer[], v varchar(2)[])');
+  const path = folder.path('tags.parquet');
+  await duckdb(`COPY (FROM (VALUES ([1, 9000000000], '{ab}'), ([2], '{"never closed')) t(n, v)) TO '${path}'`);
+  expect(await evolve(path, 'tags', { rejects: folder.path('tags.csv') })).toMatchObject({ rows: 1, rejected: 1 });
+  expect(await db.columnsOf('tags')).toEqual(['n bigint[]', 'v character varying(2)[]']);
+  expect(await rowsOf('tags')).toEqual(['("{1,9000000000}",{ab})']);
+});
+
+test.each([
   ['bigint', 'abc'],
+  ['integer[]', '{abc}'],
   ['real', '1e300'],
   ['char(2)', 'abc'],
   ['date', '2026-01-01 10:00'],

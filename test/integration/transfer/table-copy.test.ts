@@ -32,6 +32,22 @@ const keyOf = (table) =>
   ]);
 const notesOf = ({ notes = [] }) => notes.map(asFlags).join('\n');
 
+it('a copy keeps the collations that the target has, and names one that it lacks', async () => {
+  const caseless = "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)";
+  await other.run(caseless);
+  await db.run(`${caseless}; CREATE COLLATION ours FROM "C";
+    CREATE TABLE words (a text COLLATE caseless PRIMARY KEY, b varchar(3)[] COLLATE "POSIX", c text COLLATE ours, d text, e text COLLATE "C");
+    INSERT INTO words VALUES ('Ab', '{x}', 'c', 'd', '1')`);
+  const mapping = { columns: [{ source: 'e', type: 'integer' }] };
+  const result = await copy('words', { from: { table: 'words' }, mapping, verify: true });
+  const collations = await other.rows(
+    "SELECT attcollation::regcollation::text FROM pg_attribute WHERE attrelid = 'words'::regclass AND attnum > 0 ORDER BY attnum",
+  );
+  expect(collations.flat()).toEqual(['caseless', '"POSIX"', '"default"', '"default"', '-']);
+  expect(await other.value("SELECT a FROM words WHERE a = 'aB'")).toBe('Ab');
+  expect(notesOf(result)).toContain('lacks the collation ours, so "c"');
+});
+
 describe('a copy of one table', async () => {
   const query = 'SELECT id, stage, zip FROM parcels';
   const declined = await copy('declined', { from: { query }, mapping: { createTypes: false } });
