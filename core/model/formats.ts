@@ -467,17 +467,18 @@ function endingOf(url: string): { extension?: string; compression?: Compression 
   return { extension: parts.at(compression ? -2 : -1), compression };
 }
 
+/** Of two formats with the same word, the earlier has it. */
+function formatsBy(wordsOf: (format: Format) => readonly string[]): Map<string, Format> {
+  return new Map(FORMATS.flatMap((format) => wordsOf(format).map((word) => [word, format] as const)).reverse());
+}
+
+const BY_NAME = formatsBy(({ name, aliases = [] }) => [name, ...aliases].map((word) => word.toLowerCase()));
+const BY_EXTENSION = formatsBy(({ extensions = [] }) => extensions);
+
 /** The format that `name` gives, or else the one that the location's extension gives, if it gives one. */
 export function findFormat(name: string | undefined, url = ''): Format | undefined {
-  if (!isGiven(name)) {
-    const { extension = '' } = endingOf(url);
-    return FORMATS.find((format) => format.extensions?.includes(extension));
-  }
-  const word = name.toLowerCase();
-  return (
-    FORMATS.find((format) => [format.name, ...(format.aliases ?? [])].some((each) => each.toLowerCase() === word)) ??
-    FORMATS.find((format) => format.extensions?.includes(word))
-  );
+  if (!isGiven(name)) return BY_EXTENSION.get(endingOf(url).extension ?? '');
+  return BY_NAME.get(name.toLowerCase()) ?? BY_EXTENSION.get(name.toLowerCase());
 }
 
 export function resolveFormat(name: string | undefined, url = ''): Format {

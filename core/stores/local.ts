@@ -1,4 +1,4 @@
-import { constants, createReadStream, createWriteStream, type Stats } from 'node:fs';
+import fs, { constants, createReadStream, createWriteStream, type Stats } from 'node:fs';
 import {
   access,
   chmod,
@@ -15,6 +15,7 @@ import {
 } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { promisify } from 'node:util';
 import { cached } from '../model/cached.ts';
 import type { TaskContext } from '../model/context.ts';
 import { codeOf, SluiceError } from '../model/errors.ts';
@@ -66,6 +67,10 @@ export async function scratchDraft(send: (path: string) => Promise<void>, contex
   return { path, publish: () => send(path).then(discard), discard };
 }
 
+// Each asynchronous call costs more than a small file's bytes do, so only those that may wait for the disk are.
+const openDescriptor = promisify(fs.open);
+const readDescriptor = promisify(fs.read);
+
 function pinned(path: string, found: Stats): StoredFile {
   function assertSame(now: Stats | undefined): void {
     if (now?.size !== found.size || now.mtimeMs !== found.mtimeMs || now.ino !== found.ino) throw sourceChanged(path);
@@ -74,16 +79,20 @@ function pinned(path: string, found: Stats): StoredFile {
 
   async function read(start: number, end: number): Promise<Buffer> {
     const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(end, found.size) - start));
-    await using handle = await open(path).catch(unlessAbsent);
-    if (!handle) throw sourceChanged(path);
-    for (let filled = 0; filled < bytes.length; ) {
-      const size = Math.min(bytes.length - filled, 1 << 30);
-      const { bytesRead } = await handle.read(bytes, filled, size, start + filled);
-      if (bytesRead === 0) throw sourceChanged(path);
-      filled += bytesRead;
+    const descriptor = await openDescriptor(path, 'r').catch(unlessAbsent);
+    if (descriptor === undefined) throw sourceChanged(path);
+    try {
+      for (let filled = 0; filled < bytes.length; ) {
+        const size = Math.min(bytes.length - filled, 1 << 30);
+        const { bytesRead } = await readDescriptor(descriptor, bytes, filled, size, start + filled);
+        if (bytesRead === 0) throw sourceChanged(path);
+        filled += bytesRead;
+      }
+      assertSame(fs.fstatSync(descriptor));
+      return bytes;
+    } finally {
+      fs.closeSync(descriptor);
     }
-    assertSame(await handle.stat());
-    return bytes;
   }
 
   async function* stream(): AsyncIterable<Buffer> {

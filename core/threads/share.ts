@@ -110,7 +110,9 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
   } finally {
     if (stages.includes(stage)) stages.splice(stages.indexOf(stage), 1);
     for (const thread of opened) thread.send({ share, kind: 'close' });
-    const message = `${work.name}: ${tally.shared} of ${counted(tally.items, 'step')} on ${counted(opened.size, 'other thread')}`;
-    if (opened.size > 0) log({ level: 'debug', origin: 'job', message });
+    if (opened.size > 0) {
+      const message = `${work.name}: ${tally.shared} of ${counted(tally.items, 'step')} on ${counted(opened.size, 'other thread')}`;
+      log({ level: 'debug', origin: 'job', message });
+    }
   }
 }

@@ -84,6 +84,11 @@ function describe(sources: Source[]): SourceDescription {
   };
 }
 
+/** Files may have the very same columns, which need not be spelled to be compared. */
+function areSame(a: Column[], b: Column[]): boolean {
+  return a === b || (a.length === b.length && a.every((column, at) => column === b[at]));
+}
+
 /**
  * Gives files of one schema the very same array of columns, so that what is built for one serves all. It is a
  * copy and only the latest are kept, because what later stages build lives as long as the array does.
@@ -92,7 +97,7 @@ export function columnSharer(): (own: Column[]) => Column[] {
   const bySchema = new Map<string, Column[]>();
   let last: { own: Column[]; shared: Column[] } | undefined;
   return (own) => {
-    if (own !== last?.own)
+    if (!last || !areSame(own, last.own))
       last = { own, shared: cachedAmong(KEPT_SCHEMAS, bySchema, JSON.stringify(own), () => [...own]) };
     return last.shared;
   };
@@ -138,7 +143,11 @@ export function unite(files: Source[], concurrency: number): Source {
   const share = columnSharer();
   const usesEngine = sources.some((source) => source.usesEngine);
   const schema = schemaOf(description);
-  const alike = sources.every((source) => source.views && schemaOf(source.description) === schema);
+  const isLikeLast = (at: number): boolean =>
+    at > 0 && areSame(sources[at]!.description.columns, sources[at - 1]!.description.columns);
+  const alike = sources.every(
+    (source, at) => source.views && (isLikeLast(at) || schemaOf(source.description) === schema),
+  );
   return {
     description,
     usesEngine,

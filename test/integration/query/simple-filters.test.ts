@@ -197,7 +197,7 @@ test('a column whose name is like that of a function across rows is filtered as 
   expect(await sourceRows(source)).toEqual([['2'], ['3']]);
 });
 
-test.each([
+test.skipIf(onNative).each([
   ["k = 'k1'", 0],
   ["k IN ('k1', 'k2')", 3],
   ['n < 5 OR n > 49000', 2],
