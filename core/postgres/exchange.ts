@@ -39,6 +39,8 @@ export type Request =
   | { kind: 'script'; sql: string }
   /** Exactly one statement, which the server enforces. */
   | { kind: 'statement'; sql: string; params: (string | null)[] }
+  /** Exactly one statement in each text. The server runs none after one that fails. */
+  | { kind: 'statements'; each: string[] }
   /** The fields of one statement, which is not run. */
   | { kind: 'describe'; sql: string };
 
@@ -61,6 +63,11 @@ export class Exchange implements pg.Submittable {
     this.limits = limits;
   }
 
+  /** How many statements have run to their end. */
+  get completed(): number {
+    return this.outcomes.length;
+  }
+
   submit(connection: pg.Connection): void {
     const { request } = this;
     this.socket = connection.stream;
@@ -70,12 +77,14 @@ export class Exchange implements pg.Submittable {
       return;
     }
     connection.stream.cork();
-    connection.parse({ name: '', text: request.sql, types: [] }, true);
-    if (request.kind === 'describe') connection.describe({ type: 'S' }, true);
-    else {
-      connection.bind({ values: request.params }, true);
-      connection.describe({ type: 'P' }, true);
-      connection.execute({}, true);
+    for (const text of request.kind === 'statements' ? request.each : [request.sql]) {
+      connection.parse({ name: '', text, types: [] }, true);
+      if (request.kind === 'describe') connection.describe({ type: 'S' }, true);
+      else {
+        connection.bind({ values: request.kind === 'statement' ? request.params : [] }, true);
+        connection.describe({ type: 'P' }, true);
+        connection.execute({}, true);
+      }
     }
     connection.sync();
     connection.stream.uncork();

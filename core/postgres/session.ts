@@ -76,6 +76,16 @@ export class Session {
     return (await this.exchange({ kind: 'statement', sql, params }, true, limits))[0]!;
   }
 
+  /** As `run` for each, in one round trip and one transaction. An error's `query` is the statement that failed. */
+  async runEach(each: string[]): Promise<void> {
+    const exchange = new Exchange({ kind: 'statements', each });
+    await this.perform({ sql: each.join(STATEMENT_SEPARATOR) }, true, () =>
+      this.client.query(exchange).done.catch((error: unknown) => {
+        throw statementError(error, each[exchange.completed] ?? '');
+      }),
+    );
+  }
+
   /** Runs Sluice's own statements in one round trip. */
   script(statements: string[]): Promise<QueryResult[]> {
     return this.exchange({ kind: 'script', sql: statements.join(STATEMENT_SEPARATOR) }, true);
@@ -137,7 +147,7 @@ export class Session {
     this.idle.resolve();
   }
 
-  private exchange(request: Request, cancellable: boolean, limits?: RowLimits): Promise<QueryResult[]> {
+  private exchange(request: Request & Logged, cancellable: boolean, limits?: RowLimits): Promise<QueryResult[]> {
     return this.perform(request, cancellable, () => this.client.query(new Exchange(request, limits)).done);
   }
 

@@ -16,6 +16,7 @@ import { columnsToExpect } from './saving.ts';
 interface Surroundings {
   source?: SourceOpener;
   shared?: SharedLoad;
+  swept?: Promise<void>;
 }
 
 /** Joins a job's source to its sink, whatever their kinds. */
@@ -27,7 +28,7 @@ async function transfer(job: Job, context: TransferContext, { shared, ...given }
   if (job.expectedColumns && source.declaredColumns) assertNoDrift(job, await source.declaredColumns(), widens);
 
   // What a killed job left may be in the way of a sink that opens first. Any other need not wait for the sweep.
-  const swept = sweepStores(context);
+  const swept = given.swept ?? sweepStores(context);
   if (!sink.connects) await swept;
   await using held = new AsyncDisposableStack();
   const claimed = sink.connects ? undefined : held.use(await sink.open());

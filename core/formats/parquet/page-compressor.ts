@@ -5,6 +5,8 @@ import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
 import { ByteSink, release } from '../../codec/byte-sink.ts';
 
 const PAGES_AT_ONCE = 24;
+/** A smaller page is compressed sooner than it is handed to the thread pool and back. */
+const POOLED_BYTES = 64 << 10;
 const HEADER_BYTES = 64;
 
 export interface StoredPage {
@@ -26,7 +28,7 @@ export function joined(parts: Uint8Array[]): Buffer {
   return whole.bytes;
 }
 
-/** Compresses the pages of one file on Node's thread pool. */
+/** Compresses the pages of one file, the large ones on Node's thread pool. */
 export class PageCompressor {
   private readonly level: number;
   private readonly running = new Set<Promise<unknown>>();
@@ -56,9 +58,16 @@ export class PageCompressor {
     const size = page.length;
     const params = { [zlib.constants.ZSTD_c_compressionLevel]: this.level };
     // With room for the whole result, the thread pool does the page in one step.
-    const zstd = zlib.createZstdCompress({ params, chunkSize: size + (size >> 6) + 1024, pledgedSrcSize: size });
+    const options = { params, chunkSize: size + (size >> 6) + 1024, pledgedSrcSize: size };
     const body: Buffer[] = [];
-    await finished(zstd.on('data', (part) => body.push(part)).end(page));
+    if (size < POOLED_BYTES) body.push(zlib.zstdCompressSync(page, options));
+    else
+      await finished(
+        zlib
+          .createZstdCompress(options)
+          .on('data', (part) => body.push(part))
+          .end(page),
+      );
     const header = new ByteWriter(HEADER_BYTES);
     const crc = body.reduce((sum, part) => zlib.crc32(part, sum), 0) | 0;
     writePageHeader(header, { ...kind, uncompressed_page_size: size, compressed_page_size: sizeOf(body), crc });

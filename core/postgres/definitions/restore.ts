@@ -56,13 +56,17 @@ function gathered(definitions: Definitions): Definitions {
   };
 }
 
+/** More would be cut short in the log. */
+const STATEMENTS_AT_ONCE = 20;
+
 /** Each is sent as one statement, which the server enforces, so no text in a definition can add another. */
 async function apply(session: Session, path: string, statements: string[], keep = true): Promise<void> {
   if (statements.length === 0) return;
   await using scope = await Transaction.begin(session, { settings: DEFINITION_SETTINGS, first: [path] });
-  for (const statement of statements) {
-    await session.run(statement).catch((error: unknown) => {
+  for (let first = 0; first < statements.length; first += STATEMENTS_AT_ONCE) {
+    await session.runEach(statements.slice(first, first + STATEMENTS_AT_ONCE)).catch((error: unknown) => {
       if (!(error instanceof SluiceError && serverFieldsOf(error))) throw error;
+      const statement = String(error.details?.query);
       const message = `${error.message.replace(/\.$/, '')}. The statement was: ${statement.split('\n')[0]!.slice(0, 200)}`;
       const isOfRows = ['duplicate_key', 'constraint_violation'].includes(error.code);
       const hint = isOfRows

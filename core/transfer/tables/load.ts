@@ -16,6 +16,7 @@ import type { Session } from '../../postgres/session.ts';
 import type { TransferContext } from '../../postgres/transfer-context.ts';
 import { assertMayEmpty } from '../../sinks/empty-source.ts';
 import { postgresTables } from '../../sinks/postgres/several/table-set.ts';
+import { sweepStores } from '../../stores/sweep.ts';
 import { transferTable } from '../one-table.ts';
 import { ReadAhead } from './read-ahead.ts';
 import type { SourceTable, SourceTables } from './source-tables.ts';
@@ -113,9 +114,10 @@ export async function runSchemaLoad(job: SchemaLoad, given: TransferContext): Pr
     loaded.has(table) && !(structureOnly && set.member(table).isDefined);
   // A second load of a table plans by what the first has made of it, and one of new files by the table's record.
   const overlap = byTable.size === loads.length && !job.target.onlyNew && !session?.server.playground;
+  const swept = sweepStores(context);
   await using transfers = new ReadAhead(loads.filter(hasRows), overlap, context, ({ table, rows }, ofTable, pace) => {
     const { target, shared } = set.member(table, pace);
-    return transferTable(jobOfTable(job, rows, target, names), ofTable, { source: rows.opener, shared });
+    return transferTable(jobOfTable(job, rows, target, names), ofTable, { source: rows.opener, shared, swept });
   });
   const written = new Map<string, number>();
   let hasUnrun = false;
@@ -137,7 +139,7 @@ export async function runSchemaLoad(job: SchemaLoad, given: TransferContext): Pr
     if (!structureOnly && !job.target.onlyNew) warnOfOtherCount(rows, result.read, context);
     written.set(table, (written.get(table) ?? 0) + result.rows + (result.deleted ?? 0));
   }
-  await source[Symbol.asyncDispose]();
+  await Promise.all([source[Symbol.asyncDispose](), swept]);
 
   const total = tally.total();
   if (total.read === 0 && total.deleted && !job.check)

@@ -350,3 +350,15 @@ describe('tables that are read before their turn', () => {
     expect(details).toMatchObject({ table: 'again.a', row: 2 });
   });
 });
+
+test('names the very definition that fails, of many that are sent together', async () => {
+  const tables = Array.from({ length: 25 }, (_, at) => `CREATE TABLE t${at + 10} (id int PRIMARY KEY)`);
+  await define('keyed', tables.join(';'));
+  const { path } = await archive('keyed', { format: 'CSVWithNames' });
+  writeFileSync(`${path}t32.csv`, 'id\n1\n1\n');
+  const { code, message } = await failure(restore(path, 'keyed'));
+  expect([code, await to.value("SELECT to_regnamespace('keyed')")]).toEqual(['duplicate_key', null]);
+  expect(message).toMatch(
+    /The statement was: ALTER TABLE ONLY "keyed"."t32" ADD CONSTRAINT "t32_pkey" PRIMARY KEY \(id\)$/,
+  );
+});
