@@ -272,6 +272,19 @@ test('updates every row whose stored bytes differ, even where the values are equ
   expect((await all('spelled')).map((row) => row.join())).toEqual(lines);
 });
 
+test.each([
+  ['real', ['0', '-0', '1.5', 'NaN', 'Infinity', '']],
+  ['float8', ['0', '-0', '1.5', 'NaN', '']],
+  ['numeric(5,2)', ['0.00', '1.50', 'NaN', '']],
+])('of all pairs of a stored and a new %s, only the equal ones are unchanged', async (type, values) => {
+  const pairs = values.flatMap((stored) => values.map((given) => [stored, given]));
+  const file = (side) => csv('id,v', ...pairs.map((pair, id) => `${id},${pair[side]}`));
+  await db.run(`DROP TABLE IF EXISTS paired; CREATE TABLE paired (id int PRIMARY KEY, v ${type})`);
+  await load(file(0), 'paired', upsert());
+  expect(await load(file(1), 'paired', upsert())).toMatchObject({ unchanged: values.length });
+  expect((await all('paired')).map(([, value]) => value ?? '')).toEqual(pairs.map(([, given]) => given));
+});
+
 test('a key that is repeated only in a row that the filter drops, or is too long for an index, is no duplicate', async () => {
   await db.run('CREATE TABLE worded (word text, part int, n int, PRIMARY KEY (word, part))');
   const file = csv('word,part,n', 'a,1,1', 'a,1,0', 'a,2,3', `${randomBytes(9000).toString('hex')},1,4`);

@@ -3,32 +3,47 @@
 import { pgFamily } from '../../../mapping/families.ts';
 import { quoteName } from '../../../mapping/names.ts';
 import { withoutDomains } from '../../../mapping/pg-types.ts';
+import type { PgType } from '../../../model/pg-type.ts';
 import { type LoadContext, type LoadPlan, ONE_SPELLING } from '../plan.ts';
 import { ROW_NUMBER, type StagingTable } from './table.ts';
 
+/** SQL for a stored value and a staged one. */
+type Pair = [string, string];
+
+function bytesDiffer(pairs: Pair[]): string {
+  const records = [0, 1].map((side) => `ROW(${pairs.map((pair) => pair[side]).join(', ')})`);
+  return `NOT pg_catalog.record_image_eq(${records.join(', ')})`;
+}
+
+/** For a type whose `=` tells what the bytes would, in far less time than building two records takes. */
+function valuesDiffer(type: PgType, [stored, staged]: Pair): string | undefined {
+  if (type.kind !== 'base') return undefined;
+  const bytewise = pgFamily(type) === 'text' ? '::text COLLATE "C"' : '';
+  const distinct = `${stored}${bytewise} IS DISTINCT FROM ${staged}${bytewise}`;
+  if (ONE_SPELLING.test(type.name) || (type.name === 'numeric' && type.precision !== undefined)) return distinct;
+  if (type.name !== 'float4' && type.name !== 'float8') return undefined;
+  // Both have a sign that `=` does not see.
+  return `${distinct} OR (${stored} = '0' OR ${stored} = 'NaN') AND ${bytesDiffer([[stored, staged]])}`;
+}
+
 /**
  * SQL that holds where the staged row, `source`, would leave these columns of the stored row, `target`, as they are.
- * It compares the stored bytes: `=` is missing for json, and takes 1.0 for 1.00, a day for 24 hours and, in citext, a for A.
- * Where `=` does tell the same, it spares the server building two records.
+ * It goes by the stored bytes: `=` is missing for json, and takes 1.0 for 1.00, a day for 24 hours and, in citext, a for A.
  */
 export function storesSame(stage: StagingTable, names: string[]): string {
   const differences: string[] = [];
-  const records: [string[], string[]] = [[], []];
-  for (const field of stage.fields.filter(({ name }) => names.includes(name))) {
-    const type = withoutDomains(field.type);
-    const [stored, given] = ['target', 'source'].map((row) => `${row}.${quoteName(field.name)}::${type.sql}`);
-    const lacks = stage.lacks(field.name);
-    const staged = lacks ? `CASE WHEN ${lacks} THEN ${stored} ELSE ${given} END` : given;
-    if (type.kind === 'base' && ONE_SPELLING.test(type.name)) {
-      const bytewise = pgFamily(type) === 'text' ? '::text COLLATE "C"' : '';
-      differences.push(`${stored}${bytewise} IS DISTINCT FROM ${staged}${bytewise}`);
-    } else {
-      records[0].push(stored!);
-      records[1].push(staged!);
-    }
+  const others: Pair[] = [];
+  for (const { name, type: declared } of stage.fields.filter(({ name }) => names.includes(name))) {
+    const type = withoutDomains(declared);
+    const [stored, staged] = ['target', 'source'].map((row) => `${row}.${quoteName(name)}::${type.sql}`) as Pair;
+    const lacks = stage.lacks(name);
+    const pair: Pair = [stored, lacks ? `CASE WHEN ${lacks} THEN ${stored} ELSE ${staged} END` : staged];
+    const difference = valuesDiffer(type, pair);
+    if (difference) differences.push(difference);
+    else others.push(pair);
   }
-  if (records[0].length > 0) differences.push(`NOT pg_catalog.record_image_eq(ROW(${records[0]}), ROW(${records[1]}))`);
-  return differences.length > 0 ? `((${differences.join(' OR ')}) IS FALSE)` : 'true';
+  if (others.length > 0) differences.push(bytesDiffer(others));
+  return differences.length > 0 ? `((${differences.join(' OR ')}) IS NOT TRUE)` : 'true';
 }
 
 interface Comparing {
