@@ -108,6 +108,7 @@ async function importByWindow(beforeClick = async () => {}) {
   await openFile(page, large);
   await pick(page, 'bench');
   await field(page, 'Table').fill('t');
+  await button(page, 'Import').focus();
   await beforeClick();
   await planned(page);
   return timeImport(async () => {
