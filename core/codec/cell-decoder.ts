@@ -64,6 +64,35 @@ export class CellList {
   }
 }
 
+/** The cells of one column. */
+interface CellArrays {
+  starts: Uint32Array;
+  ends: Uint32Array;
+  nulls: Uint8Array;
+}
+
+export function cellArrays(rows: number): CellArrays {
+  return { starts: new Uint32Array(rows), ends: new Uint32Array(rows), nulls: new Uint8Array(rows) };
+}
+
+/**
+ * Takes the field (a 32-bit length, or -1 for NULL, then its bytes) at each of `places`, and says whether any is NULL.
+ * It has no branch, which scattered NULLs would have the processor guess wrong.
+ */
+export function findCells(view: DataView, places: Uint32Array, { starts, ends, nulls }: CellArrays): boolean {
+  let signs = 0;
+  for (let row = 0, rows = places.length; row < rows; row++) {
+    const start = places[row]! + 4;
+    const size = view.getInt32(start - 4);
+    const sign = size >> 31;
+    starts[row] = start;
+    ends[row] = start + (size & ~sign);
+    nulls[row] = sign & 1;
+    signs |= sign;
+  }
+  return signs !== 0;
+}
+
 export function cellAt(cells: Vector, row: number): Vector {
   return selectValues(cells, { kind: 'String' }, [row]);
 }

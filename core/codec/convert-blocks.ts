@@ -20,7 +20,7 @@ import type { EncodeContext } from './cell-writer.ts';
 import { locateFault, remedyOf } from './column-encoder.ts';
 import { type VectorConverter, vectorConverter, withoutNulls } from './convert.ts';
 import { readingFixes } from './reading-offers.ts';
-import { Readings } from './readings.ts';
+import { addCounts, type ColumnCounters, type ColumnCounts, Readings, takeCounts } from './readings.ts';
 import { Loss, ValueFault } from './rules.ts';
 import { Zone } from './time/zone.ts';
 import { Vector } from './vector.ts';
@@ -38,12 +38,22 @@ export interface ColumnConversion {
 export class ConversionCounts {
   private losses: [column: string, loss: Loss][] = [];
   private counters = new Readings();
+  private columns: ColumnCounters[] = [];
 
   /** Starts again, and gives what each conversion counts in. */
-  start(conversions: ColumnConversion[]): Pick<EncodeContext, 'loss' | 'readings'>[] {
+  start(conversions: ColumnConversion[]): ColumnCounters[] {
     this.losses = conversions.map(({ from, allowLoss }) => [from.name, new Loss(allowLoss)]);
     this.counters = new Readings();
-    return this.losses.map(([column, loss]) => ({ loss, readings: this.counters.of(column) }));
+    this.columns = this.losses.map(([column, loss]) => ({ loss, readings: this.counters.of(column) }));
+    return this.columns;
+  }
+
+  take(): ColumnCounts[] {
+    return takeCounts(this.columns);
+  }
+
+  add(counts: ColumnCounts[]): boolean {
+    return addCounts(this.columns, counts);
   }
 
   /** How many values an accepted loss has changed. */
@@ -139,7 +149,9 @@ function findFaults(read: ColumnReader, block: Block, onFault: (report: ErrorRep
 
 interface BlockConverter {
   /** The block with exactly the converted columns, whichever it has. It stops at the first value that does not go. */
-  convert(block: Block): Block;
+  convert(block: Block, converted?: (Vector | undefined)[]): Block;
+  /** Some of those columns, which `convert` can then be given by their places. */
+  convertColumns(block: Block, isWanted: (conversion: ColumnConversion) => boolean): Vector[];
   /** Reports every such value. */
   check(block: Block, onFault: (report: ErrorReport) => void): void;
 }
@@ -168,7 +180,13 @@ export function blockConverter(conversions: ColumnConversion[], options: Convers
     }),
   );
   return {
-    convert: (block) => ({ ...block, columns, vectors: readersOf(block.columns).map((read) => read(block)) }),
+    convert: (block, converted) => ({
+      ...block,
+      columns,
+      vectors: readersOf(block.columns).map((read, at) => converted?.[at] ?? read(block)),
+    }),
+    convertColumns: (block, isWanted) =>
+      readersOf(block.columns).flatMap((read, at) => (isWanted(conversions[at]!) ? read(block) : [])),
     check(block, onFault) {
       for (const read of readersOf(block.columns)) findFaults(read, block, onFault);
     },

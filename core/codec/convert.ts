@@ -11,8 +11,8 @@ import { type FormatTraits, hasWholeCalendar, traitsOf } from '../model/formats.
 import type { PgType } from '../model/pg-type.ts';
 import { nullVector } from './block.ts';
 import { ByteSink } from './byte-sink.ts';
-import { CellList, cellAt } from './cell-decoder.ts';
-import { type EncodeContext, QUICK_ROOM, writeNull } from './cell-writer.ts';
+import { cellArrays, cellAt, findCells } from './cell-decoder.ts';
+import { DECLINED, type EncodeContext, QUICK_ROOM, type SplitWriter, writeNull } from './cell-writer.ts';
 import { wireDecoder } from './decoder.ts';
 import { binaryWriter } from './encoder.ts';
 import { Loss, ValueFault } from './rules.ts';
@@ -45,17 +45,40 @@ function eachRow({ length }: Vector, visit: (row: number) => void): void {
 /** Those of a UUID, with its length. Most other fields are shorter. */
 const USUAL_FIELD_BYTES = 20;
 
+/** Appends each value as a field, and notes its place. */
+function writeFields(vector: Vector, write: SplitWriter, out: ByteSink, places: Uint32Array): void {
+  const { length, nulls } = vector;
+  const { quick } = write;
+  let row = 0;
+  try {
+    for (; row < length; row++) {
+      out.reserve(QUICK_ROOM);
+      places[row] = out.offset;
+      if (nulls !== null && nulls[row] !== 0) writeNull(out);
+      else {
+        const end = quick ? quick(vector, row, out.view, out.offset) : DECLINED;
+        if (end === DECLINED) write(vector, row, out);
+        else out.offset = end;
+      }
+    }
+  } catch (error) {
+    if (error instanceof ValueFault) error.row = row;
+    throw error;
+  }
+}
+
 /** Gives each value in the binary form of `pgType`, or is undefined where only a server could. */
 export function cellEncoder(from: ChType, pgType: PgType, context: EncodeContext): VectorConverter | undefined {
   const { fit } = fitOf(storedAs(from, context.declared, pgType) ?? from, pgType);
   const write = fit !== 'not-possible' && binaryWriter(from, pgType, context);
   if (!write) return undefined;
   return (vector) => {
-    const out = new ByteSink(vector.length * USUAL_FIELD_BYTES + QUICK_ROOM);
-    eachRow(vector, (row) => (vector.isNull(row) ? writeNull(out) : write(vector, row, out)));
-    const cells = new CellList(out.bytes, vector.length);
-    for (let row = 0, at = 0; row < vector.length; row++) at = cells.field(row, out.view, at);
-    return cells.finish();
+    const { length } = vector;
+    const out = new ByteSink(length * USUAL_FIELD_BYTES + QUICK_ROOM);
+    const found = cellArrays(length);
+    writeFields(vector, write, out, found.starts);
+    const hasNulls = findCells(out.view, found.starts, found);
+    return new Vector(length, { ...found, bytes: out.bytes, nulls: hasNulls ? found.nulls : null });
   };
 }
 

@@ -1,7 +1,8 @@
 import { cached } from '../model/cached.ts';
 import type { Reading } from '../model/result.ts';
+import type { Loss } from './rules.ts';
 
-export interface CountedReadings {
+interface CountedReadings {
   currency: string | undefined;
   counts: [how: string, values: number][];
 }
@@ -43,4 +44,40 @@ export class Readings {
   list(): Reading[] {
     return [...this.counters].flatMap(([column, counter]) => counter.list(column));
   }
+}
+
+/** What one column's codec counts in. */
+export interface ColumnCounters {
+  loss: Loss;
+  readings: ReadingCounter;
+}
+
+/** What they have counted, for another thread. */
+export interface ColumnCounts extends CountedReadings {
+  /** Among the columns. */
+  place: number;
+  losses: number;
+}
+
+/** Gives what was counted, and starts again. */
+export function takeCounts(columns: ColumnCounters[]): ColumnCounts[] {
+  return columns.flatMap(({ loss, readings }, place) => {
+    const counts = { place, losses: loss.count, ...readings.take() };
+    loss.count = 0;
+    return counts.losses > 0 || counts.counts.length > 0 ? [counts] : [];
+  });
+}
+
+/** Adds another thread's counts of the next rows. Adds nothing, and gives false, if those have another currency. */
+export function addCounts(columns: ColumnCounters[], all: ColumnCounts[]): boolean {
+  const agrees = ({ place, currency }: ColumnCounts): boolean =>
+    !currency || currency === (columns[place]!.readings.currency ?? currency);
+  if (!all.every(agrees)) return false;
+  for (const { place, losses, currency, counts } of all) {
+    const { loss, readings } = columns[place]!;
+    loss.count += losses;
+    readings.currency ??= currency;
+    for (const [how, values] of counts) readings.add(how, values);
+  }
+  return true;
 }

@@ -1,7 +1,7 @@
 import type { Wire } from '../mapping/export/route.ts';
 import type { Column } from '../model/column.ts';
 import type { Block } from './block.ts';
-import { cellAt, type DecodeContext, type Decoder } from './cell-decoder.ts';
+import { cellArrays, cellAt, type DecodeContext, type Decoder, findCells } from './cell-decoder.ts';
 import { spellCell, wireDecoder } from './decoder.ts';
 import { Loss, ValueFault } from './rules.ts';
 import { Vector, widthOf } from './vector.ts';
@@ -27,31 +27,6 @@ interface ColumnCodec {
   context: DecodeContext;
   /** Its vectors have a fixed width, so they keep no offsets of its cells. */
   isFixed: boolean;
-}
-
-/** The cells of one column of a batch. */
-interface CellArrays {
-  starts: Uint32Array;
-  ends: Uint32Array;
-  nulls: Uint8Array;
-}
-
-/**
- * Takes the field (a 32-bit length, or -1 for NULL, then its bytes) at each of `places`, and says whether any is NULL.
- * It has no branch, which scattered NULLs would have the processor guess wrong.
- */
-function findCells(view: DataView, places: Uint32Array, { starts, ends, nulls }: CellArrays): boolean {
-  let signs = 0;
-  for (let row = 0, rows = places.length; row < rows; row++) {
-    const start = places[row]! + 4;
-    const size = view.getInt32(start - 4);
-    const sign = size >> 31;
-    starts[row] = start;
-    ends[row] = start + (size & ~sign);
-    nulls[row] = sign & 1;
-    signs |= sign;
-  }
-  return signs !== 0;
 }
 
 function attempt({ decode, context }: ColumnCodec, cells: Vector): Vector | ValueFault {
@@ -88,7 +63,7 @@ export class RowDecoder {
   decode({ bytes, starts }: RowBatch, onFault: FaultListener): Block | undefined {
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     const rows = starts.length;
-    const found = { starts: new Uint32Array(rows), ends: new Uint32Array(rows), nulls: new Uint8Array(rows) };
+    const found = cellArrays(rows);
     const vectors: Vector[] = [];
     for (const [column, codec] of this.codecs.entries()) {
       const hasNulls = findCells(view, column === 0 ? starts : found.ends, found);

@@ -18,7 +18,7 @@ import {
   reportFault,
   type SharedContext,
 } from './column-encoder.ts';
-import type { CountedReadings } from './readings.ts';
+import { addCounts, type ColumnCounts, takeCounts } from './readings.ts';
 import { ValueFault } from './rules.ts';
 import { characterTestOf } from './text/encoding.ts';
 import { Zone } from './time/zone.ts';
@@ -109,13 +109,6 @@ interface EncoderOptions {
 export interface EncoderSetup {
   plan: Pick<ImportPlan, 'columns'>;
   options: EncoderOptions;
-}
-
-/** What an encoder has noted of one column's values. */
-export interface ColumnCounts extends CountedReadings {
-  /** Among the fields. */
-  place: number;
-  losses: number;
 }
 
 /** Hears of a row that was left out, with a report for each cell at fault. `row` is its place in the block. */
@@ -223,25 +216,11 @@ export class RowEncoder {
 
   /** Hands over what was counted, for `addCounts`, and starts again. */
   takeCounts(): ColumnCounts[] {
-    return this.columns.flatMap(({ loss, readings }, place) => {
-      const counts = { place, losses: loss.count, ...readings.take() };
-      loss.count = 0;
-      return counts.losses > 0 || counts.counts.length > 0 ? [counts] : [];
-    });
+    return takeCounts(this.columns);
   }
 
-  /** Adds another encoder's counts of the next rows. Adds nothing, and gives false, if those have another currency. */
   addCounts(all: ColumnCounts[]): boolean {
-    const agrees = ({ place, currency }: ColumnCounts): boolean =>
-      !currency || currency === (this.columns[place]!.readings.currency ?? currency);
-    if (!all.every(agrees)) return false;
-    for (const { place, losses, currency, counts } of all) {
-      const { loss, readings } = this.columns[place]!;
-      loss.count += losses;
-      readings.currency ??= currency;
-      for (const [how, values] of counts) readings.add(how, values);
-    }
-    return true;
+    return addCounts(this.columns, all);
   }
 
   /** Goes through a faulty row again, cell by cell, and takes back the changes counted for it. */

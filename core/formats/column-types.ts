@@ -4,7 +4,7 @@ import type { Block } from '../codec/block.ts';
 import type { EncodeContext } from '../codec/cell-writer.ts';
 import { cellEncoder, vectorConverter } from '../codec/convert.ts';
 import { conversionContext, convertColumn } from '../codec/convert-blocks.ts';
-import { NUMERIC_SIGN } from '../codec/number/numeric.ts';
+import { digitsIn, NUMERIC_SIGN } from '../codec/number/numeric.ts';
 import { Loss } from '../codec/rules.ts';
 import { Trait } from '../codec/traits.ts';
 import type { Vector } from '../codec/vector.ts';
@@ -45,7 +45,7 @@ function measureCells({ length, nulls, view, starts }: Vector, digits: Digits): 
     const at = starts[row]!;
     if (view.getUint16(at + 4) > NUMERIC_SIGN.minus) digits.whole = Number.POSITIVE_INFINITY;
     if (view.getInt16(at) > 0)
-      digits.whole = Math.max(digits.whole, view.getInt16(at + 2) * 4 + String(view.getInt16(at + 8)).length);
+      digits.whole = Math.max(digits.whole, view.getInt16(at + 2) * 4 + digitsIn(view.getInt16(at + 8)));
     digits.scale = Math.max(digits.scale, view.getInt16(at + 6));
   }
 }
@@ -61,13 +61,28 @@ export class DecimalMeasures {
   readonly digits: Map<string, Digits>;
   private readonly mapping: MappingSpec | undefined;
 
-  constructor(columns: Column[], { mapping, decimalType }: TypingOptions) {
+  constructor(names: string[], mapping: MappingSpec | undefined) {
+    this.digits = new Map(names.map((name) => [name, { whole: 0, scale: 0 }]));
+    this.mapping = mapping;
+  }
+
+  static of(columns: Column[], { mapping, decimalType }: TypingOptions): DecimalMeasures {
     const unscaled = columns.filter(
       ({ text, declared, measuredScale }) =>
         (text?.inferred === 'numeric' && !declared) || (measuredScale && decimalType),
     );
-    this.digits = new Map(unscaled.map(({ name }) => [name, { whole: 0, scale: 0 }]));
-    this.mapping = mapping;
+    return new DecimalMeasures(
+      unscaled.map(({ name }) => name),
+      mapping,
+    );
+  }
+
+  /** Adds what other rows of the same columns have shown. */
+  merge(others: DecimalMeasures['digits']): void {
+    for (const [name, digits] of this.digits) {
+      const { whole, scale } = others.get(name)!;
+      Object.assign(digits, { whole: Math.max(digits.whole, whole), scale: Math.max(digits.scale, scale) });
+    }
   }
 
   add(block: Block): void {
@@ -84,7 +99,7 @@ export class DecimalMeasures {
 }
 
 async function measure(source: Source, columns: Column[], options: TypingOptions): Promise<DecimalMeasures> {
-  const measures = new DecimalMeasures(columns, options);
+  const measures = DecimalMeasures.of(columns, options);
   const names = [...measures.digits.keys()];
   if (names.length === 0) return measures;
   const limit = options.sampled ? SAMPLE_ROWS : undefined;

@@ -5,7 +5,7 @@ import type { Block } from '../codec/block.ts';
 import { blockConverter, type ColumnConversion, ConversionCounts } from '../codec/convert-blocks.ts';
 import { Trait } from '../codec/traits.ts';
 import { DecimalMeasures, surveyed, type TypingOptions, typedColumns } from '../formats/column-types.ts';
-import type { ConvertedSource, ReadOptions, Source } from '../formats/source.ts';
+import type { ConvertedSource, Source } from '../formats/source.ts';
 import { withNullability } from '../mapping/column-choices.ts';
 import { planConversion, type TargetLayout } from '../mapping/conversion.ts';
 import { toEngineType } from '../mapping/engine-types.ts';
@@ -18,10 +18,12 @@ import { mapDeep, mapParts, partsOf } from '../model/ch-nesting.ts';
 import { type ChType, nullable } from '../model/ch-type.ts';
 import { parseChType, printChType } from '../model/ch-type-text.ts';
 import type { Column } from '../model/column.ts';
+import type { TaskContext } from '../model/context.ts';
 import { type ErrorReport, SluiceError } from '../model/errors.ts';
 import { type FormatTraits, hasWholeCalendar, traitsOf } from '../model/formats.ts';
 import { replacingNulls } from '../model/option-spelling.ts';
 import { currentOrigin, unpaddedType } from '../model/pg-origin.ts';
+import { parsedOnThreads } from './conversion-threads.ts';
 
 function holdsInterval({ unit }: ChType & { kind: 'Interval' }, traits: FormatTraits): boolean {
   return traits.intervals || (traits.durations && /second$/i.test(unit));
@@ -145,28 +147,35 @@ async function conversionOf(source: Source, layout: TargetLayout, known?: Typing
     defaulted: included.filter(({ target }) => target?.hasDefault),
     notes: [...(source.description.notes ?? []), ...notes],
     review: { columns: plan.columns.map((column) => reviewConversion(column, written.get(column.name))) },
-    startMeasures: () => new DecimalMeasures(open, typing),
+    startMeasures: () => DecimalMeasures.of(open, typing),
   };
 }
 
 /** It reports only its own losses and readings, and not those of `source`. */
-function converted(source: Source, conversion: Conversion, { mapping }: TargetLayout): ConvertedSource {
+function converted(
+  source: Source,
+  conversion: Conversion,
+  { mapping }: TargetLayout,
+  context: TaskContext,
+): ConvertedSource & { measuring(measures: DecimalMeasures): AsyncIterable<Block> } {
   const { conversions, columns, defaulted, notes, review } = conversion;
   const counts = new ConversionCounts();
   const read = (): AsyncIterable<Block> => source.blocks({ columns: conversions.map(({ from }) => from.name) });
+  async function* blocks(measures?: DecimalMeasures): AsyncGenerator<Block> {
+    const { convert } = blockConverter(conversions, { ...mapping, counts });
+    for await (const [block, parsed] of parsedOnThreads(read(), { conversions, mapping, counts, measures }, context)) {
+      if (block.malformed?.[0]) throw SluiceError.from(block.malformed[0].error);
+      for (const report of lostDefaults(block, defaulted)) throw SluiceError.from(report);
+      yield { ...convert(block, parsed), columns };
+    }
+  }
   return {
     description: { ...source.description, columns, notes },
     review,
     inputChanges: () => counts.changes(),
     readings: () => counts.readings(),
-    async *blocks() {
-      const { convert } = blockConverter(conversions, { ...mapping, counts });
-      for await (const block of read()) {
-        if (block.malformed?.[0]) throw SluiceError.from(block.malformed[0].error);
-        for (const report of lostDefaults(block, defaulted)) throw SluiceError.from(report);
-        yield { ...convert(block), columns };
-      }
-    },
+    blocks: () => blocks(),
+    measuring: blocks,
     async check(onFault) {
       const { check } = blockConverter(conversions, mapping);
       let rows = 0;
@@ -182,9 +191,13 @@ function converted(source: Source, conversion: Conversion, { mapping }: TargetLa
 }
 
 /** Reads a text source through first, so that its types hold all of its values. */
-export async function convertSource(given: Source, layout: TargetLayout): Promise<ConvertedSource> {
+export async function convertSource(
+  given: Source,
+  layout: TargetLayout,
+  context: TaskContext,
+): Promise<ConvertedSource> {
   const source = await surveyed(given);
-  return converted(source, await conversionOf(source, layout), layout);
+  return converted(source, await conversionOf(source, layout), layout, context);
 }
 
 /**
@@ -194,6 +207,7 @@ export async function convertSource(given: Source, layout: TargetLayout): Promis
 export async function convertBySample(
   sampled: Source,
   layout: TargetLayout,
+  context: TaskContext,
   onConfirmed: () => void,
 ): Promise<ConvertedSource> {
   const guess = await conversionOf(sampled, layout, { sampled: true });
@@ -202,20 +216,20 @@ export async function convertBySample(
     conversions,
     review,
   ];
-  let read = async function* (options?: ReadOptions): AsyncIterable<Block> {
+  let confirmed: Source | undefined;
+  const cells: Source['blocks'] = (options) =>
+    confirmed?.blocks(options) ?? sampled.blocks({ ...options, surveying: true });
+  const source = converted({ ...sampled, blocks: cells }, guess, layout, context);
+  async function* confirming(): AsyncIterable<Block> {
     const measured = guess.startMeasures();
-    for await (const block of sampled.blocks({ ...options, surveying: true })) {
-      measured.add(block);
-      yield block;
-    }
+    yield* source.measuring(measured);
     const whole = await surveyed(sampled);
     const known = await conversionOf(whole, layout, { measured });
     if (!isDeepStrictEqual(decisionsOf(sampled, guess), decisionsOf(whole, known)))
       throw new Error('The later rows are typed or spelled otherwise than the first.');
     source.description.notes = known.notes;
-    read = (again) => whole.blocks(again);
+    confirmed = whole;
     onConfirmed();
-  };
-  const source = converted({ ...sampled, blocks: (options) => read(options) }, guess, layout);
-  return source;
+  }
+  return { ...source, blocks: () => (confirmed ? source.blocks() : confirming()) };
 }

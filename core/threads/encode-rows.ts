@@ -1,26 +1,19 @@
-import { deserialize, serialize } from 'node:v8';
 import type { Block } from '../codec/block.ts';
 import { ByteSink } from '../codec/byte-sink.ts';
-import { type ColumnCounts, type EncoderSetup, RowEncoder } from '../codec/row-encoder.ts';
+import type { ColumnCounts } from '../codec/readings.ts';
+import { type EncoderSetup, RowEncoder } from '../codec/row-encoder.ts';
 import { wholeRowsOf } from '../codec/verbatim.ts';
-import { cachedAmong, memoized } from '../model/cached.ts';
-import type { Column } from '../model/column.ts';
 import type { TaskContext } from '../model/context.ts';
 import { shareWithThreads } from './share.ts';
-import { type PackedVectors, packedBytes, packVectors, unpackVectors } from './vectors.ts';
+import { blockUnpacker, type PackedBlock, packBlock, packedBytes } from './vectors.ts';
 import type { Parcel, ThreadWork } from './work.ts';
-
-const KEPT_SCHEMAS = 32;
 
 interface Setup extends EncoderSetup {
   /** Only the values are judged, and no bytes come back. */
   discards: boolean;
 }
 
-interface Rows extends PackedVectors {
-  /** Serialized, so that a thread knows them again. */
-  columns: string;
-  rows: number;
+interface Rows extends PackedBlock {
   firstNumber: number;
 }
 
@@ -33,23 +26,18 @@ export const encodeRows: ThreadWork<Setup, Rows, Encoded> = {
   name: 'encode-rows',
   async open({ plan, options, discards }) {
     const encoder = await RowEncoder.open(plan, options);
-    const schemas = new Map<string, Column[]>();
+    const unpack = blockUnpacker();
     const out = new ByteSink();
     return (input) => {
-      const { rows, firstNumber } = input;
-      const parse = (): Column[] => deserialize(Buffer.from(input.columns, 'latin1'));
-      const columns = cachedAmong(KEPT_SCHEMAS, schemas, input.columns, parse);
       // A block that was declined has left some of both.
       out.offset = 0;
       encoder.takeCounts();
-      encoder.encode({ columns, vectors: unpackVectors(input), rows }, out, undefined, firstNumber);
+      encoder.encode(unpack(input), out, undefined, input.firstNumber);
       const size = discards ? 0 : out.offset;
       return { size, counts: encoder.takeCounts(), moved: discards ? [] : [out.take().buffer as ArrayBuffer] };
     };
   },
 };
-
-const serialized = memoized((columns: Column[]) => serialize(columns).toString('latin1'));
 
 /**
  * Gives each block with its rows as `encoder` would write them, where a thread has done so and met no fault. The encoder has
@@ -75,12 +63,7 @@ export async function* encodedOnThreads(
       setup: { ...encoder.setup, discards },
       busyCores,
       bytesOf: ({ block }) => (block.rows === 0 || wholeRowsOf(block) ? 0 : packedBytes(block.vectors)),
-      inputOf: ({ block: { columns, vectors, rows }, firstNumber }) => ({
-        ...packVectors(vectors),
-        columns: serialized(columns),
-        rows,
-        firstNumber,
-      }),
+      inputOf: ({ block, firstNumber }) => ({ ...packBlock(block), firstNumber }),
     },
     context,
   );

@@ -1,6 +1,10 @@
 /** Vectors on their way to another thread. They are copied once, into a buffer that moves, since their own may be shared. */
 
+import { deserialize, serialize } from 'node:v8';
+import type { Block } from '../codec/block.ts';
 import { Vector } from '../codec/vector.ts';
+import { cachedAmong, memoized } from '../model/cached.ts';
+import type { Column } from '../model/column.ts';
 import type { Parcel } from './work.ts';
 
 const ALIGNMENT = 8;
@@ -70,4 +74,28 @@ export function unpackVectors({ vectors, moved }: PackedVectors): Vector[] {
     });
   };
   return vectors.map(unpack);
+}
+
+const KEPT_SCHEMAS = 32;
+
+export interface PackedBlock extends PackedVectors {
+  /** Serialized, so that a thread knows them again. */
+  columns: string;
+  rows: number;
+}
+
+const serialized = memoized((columns: Column[]) => serialize(columns).toString('latin1'));
+
+export function packBlock({ columns, vectors, rows }: Block): PackedBlock {
+  return { ...packVectors(vectors), columns: serialized(columns), rows };
+}
+
+/** Blocks with the same columns get the same array of them, by which codecs are cached. */
+export function blockUnpacker(): (packed: PackedBlock) => Block {
+  const schemas = new Map<string, Column[]>();
+  return (packed) => {
+    const parse = (): Column[] => deserialize(Buffer.from(packed.columns, 'latin1'));
+    const columns = cachedAmong(KEPT_SCHEMAS, schemas, packed.columns, parse);
+    return { columns, vectors: unpackVectors(packed), rows: packed.rows };
+  };
 }

@@ -1,6 +1,6 @@
 /** What a job's thread and its pool agree on. */
 
-export type WorkName = 'split-text' | 'decode-parquet' | 'encode-rows';
+export type WorkName = 'split-text' | 'decode-parquet' | 'encode-rows' | 'parse-cells';
 
 /** An input or an output. It is cloned, but for the buffers in `moved`, which its sender loses. */
 export interface Parcel {

@@ -45,7 +45,7 @@ async function toBlockSink(given: Source, sink: BlockSink, check: boolean, conte
   if (source.survey && sink.reset && !check) {
     let isConfirmed = false;
     try {
-      return await send(await convertBySample(source, layout, () => (isConfirmed = true)));
+      return await send(await convertBySample(source, layout, context, () => (isConfirmed = true)));
     } catch (error) {
       // Until the last row has borne the sample out, any failure may come of it. One that does not will recur.
       if (isConfirmed || context.signal.aborted) throw error;
@@ -54,7 +54,7 @@ async function toBlockSink(given: Source, sink: BlockSink, check: boolean, conte
     await sink.reset();
     context.progress({ stage: 'surveying', rows: 0, bytes: 0 });
   }
-  return send(await convertSource(source, layout));
+  return send(await convertSource(source, layout, context));
 }
 
 /** A layout that was not followed shows as columns that do not match, or as a first row that does not fit. */

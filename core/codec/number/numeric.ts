@@ -156,7 +156,7 @@ export function isFiniteNumeric(view: DataView, start: number): boolean {
   return view.getUint16(start + 4) <= NUMERIC_SIGN.minus;
 }
 
-function digitsIn(group: number): number {
+export function digitsIn(group: number): number {
   return group < 100 ? (group < 10 ? 1 : 2) : group < 1000 ? 3 : 4;
 }
 

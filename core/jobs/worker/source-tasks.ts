@@ -71,7 +71,7 @@ export async function fileTypes(
 ): Promise<ChType[]> {
   const { convertSource } = await import('../../sinks/converted-source.ts');
   return withSample(request, context, async (source) =>
-    (await convertSource(sampleOf(source), request)).description.columns.map(({ type }) => type),
+    (await convertSource(sampleOf(source), request, context)).description.columns.map(({ type }) => type),
   );
 }
 

@@ -8,6 +8,7 @@ const WORK: Record<WorkName, () => Promise<ThreadWork>> = {
   'split-text': async () => (await import('../../formats/delimited/threads.ts')).splitRanges,
   'decode-parquet': async () => (await import('../../formats/parquet/threads.ts')).decodeGroups,
   'encode-rows': async () => (await import('../../threads/encode-rows.ts')).encodeRows,
+  'parse-cells': async () => (await import('../../sinks/conversion-threads.ts')).parseCells,
 };
 
 const steps = new Map<number, Step>();

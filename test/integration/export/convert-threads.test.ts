@@ -1,0 +1,64 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { runJob } from '../../../core/transfer/run.ts';
+import { testContexts } from '../../support/context.ts';
+import { duckdb } from '../../support/duckdb.ts';
+import { freshFolder } from '../../support/folder.ts';
+import { csvWriter, numberedLines } from '../../support/import.ts';
+
+const folder = freshFolder();
+const csv = csvWriter(folder);
+const newContext = testContexts();
+
+/** Enough for a sample and several blocks beyond it. */
+const ROWS = 16_000;
+const PADDING = 'x'.repeat(400);
+const LATE = 14_500;
+
+let count = 0;
+
+/** Converts a file with some `odd` cells on one thread and on two, and gives what both gave. */
+async function bothWays(odd, { structure } = {}) {
+  const line = (id) => `${id},${odd[id] ?? (id % 9 ? `${id}.25` : '')},2024-01-${10 + (id % 9)},${PADDING}`;
+  const source = { kind: 'files', locations: [csv('id,n,day,pad', numberedLines(ROWS, line))] };
+  const outcomes = [];
+  let [location, wasShared] = ['', false];
+  for (const maxThreads of [1, 2]) {
+    location = folder.path(`${++count}.parquet`);
+    const context = newContext({ resources: { maxThreads } });
+    const job = { version: 1, source, target: { kind: 'files', location, structure } };
+    outcomes.push(
+      await runJob(job, context).then(
+        ({ rows, changed, readings, notes }) => ({
+          rows,
+          changed,
+          readings,
+          notes,
+          size: readFileSync(location).length,
+        }),
+        ({ code, message, details }) => ({ code, message, details }),
+      ),
+    );
+    wasShared = context.logged.some(({ message }) => /^parse-cells: [1-9]/.test(message));
+  }
+  expect(outcomes[1]).toEqual(outcomes[0]);
+  expect(wasShared).toBe(true);
+  return { ...outcomes[1], file: `'${location}'` };
+}
+
+test('a late decimal that a thread measures widens the scale of its column', async () => {
+  const { file } = await bothWays({ [LATE]: '1.50000000000000000000' });
+  const wrong = `id <> ${LATE} AND n IS DISTINCT FROM (CASE WHEN id % 9 > 0 THEN id + 0.25 END)
+    OR day <> DATE '2024-01-10' + (id % 9)::int OR pad <> '${PADDING}'`;
+  expect(await duckdb(`SELECT count(*), count(*) FILTER (${wrong}), any_value(typeof(n)) FROM ${file}`)).toEqual([
+    [`${ROWS}`, '0', 'DECIMAL(38,20)'],
+  ]);
+});
+
+test('losses and readings on a thread are counted once, and its faults are reported with their place', async () => {
+  const structure = 'id Int32, n Nullable(Decimal(9, 2)), day Date32, pad String';
+  const odd = { 7: '1.125', 9000: ' 2.5', [LATE]: '3.125', [LATE + 1]: ' 4.5' };
+  expect((await bothWays(odd, { structure })).changed).toEqual({ n: 2 });
+  const { details } = await bothWays({ ...odd, [LATE + 2]: 'many' }, { structure });
+  expect(details).toMatchObject({ row: LATE + 2, column: 'n', value: 'many' });
+});
