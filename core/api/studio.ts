@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Consoles } from '../jobs/consoles.ts';
+import { EngineWarmer } from '../jobs/engine-warmer.ts';
 import { HomeFolder } from '../jobs/home-folder.ts';
 import { JobQueue } from '../jobs/queue.ts';
 import { hideUrlSecrets, mapStrings } from '../jobs/redactor.ts';
@@ -48,7 +49,14 @@ export function createStudio(home = new HomeFolder()): Studio {
   const events = new Events();
   const pool = new WorkerPool(home);
   const onLog = events.log.bind(events);
-  const queue = new JobQueue(home, pool, { onLog, onChange: (job) => events.emit({ kind: 'job', job }) });
+  const queue = new JobQueue(home, pool, {
+    onLog,
+    onChange(job) {
+      warmer.postpone();
+      events.emit({ kind: 'job', job });
+    },
+  });
+  const warmer: EngineWarmer = new EngineWarmer(home, () => (queue.busy ? [] : [views.worker, pool.shared()]));
   const consoles = new Consoles(home, pool, {
     onLog,
     onChange: (console) => events.emit({ kind: 'console', console }),
@@ -63,10 +71,10 @@ export function createStudio(home = new HomeFolder()): Studio {
     return pool.shared().run(task, params, { setup: { ...usual, access: access ?? usual.access }, onLog });
   };
   const services: Services = { home, events, queue, consoles, views, kept: new Map(), run };
-  void pool.warm();
+  void pool.prepare();
 
   return {
-    handle: (method, params) => reply(method, params, services),
+    handle: (method, params) => warmer.during(reply(method, params, services)),
     listen: (listener) => events.listen(listener),
     busy: () => queue.busy || consoles.busy,
     close: async () => void (await Promise.all([queue.close(), pool.close()])),

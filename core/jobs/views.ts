@@ -33,7 +33,7 @@ export class Views {
   private readonly observer: ViewObserver;
   /** The one that was used last comes last. */
   private readonly views = new Map<string, OpenView>();
-  private worker: WorkerProcess | undefined;
+  private current: WorkerProcess | undefined;
   private idle: NodeJS.Timeout | undefined;
   private nextId = 0;
 
@@ -43,13 +43,18 @@ export class Views {
     this.observer = observer;
   }
 
+  /** Set while a view is open. */
+  get worker(): WorkerProcess | undefined {
+    return this.views.size > 0 ? this.current : undefined;
+  }
+
   async open(name: string, request: ReadingRequest): Promise<ViewState> {
     const setup = await this.home.taskSetup();
     this.close(name);
     if (this.views.size >= MOST_VIEWS) this.close(this.views.keys().next().value!);
     clearTimeout(this.idle);
-    if (!this.worker?.usable) this.worker = this.pool.spawn();
-    const view = { id: this.nextId++, worker: this.worker, setup };
+    if (!this.current?.usable) this.current = this.pool.spawn();
+    const view = { id: this.nextId++, worker: this.current, setup };
     this.views.set(name, view);
     const { onState, onProgress, onLog } = this.observer;
     return new Promise((resolve, reject) => {

@@ -6,7 +6,7 @@ import { type RunOptions, WorkerProcess } from './worker-process.ts';
 /** After these, a query may still be running in the worker, or its memory may be spent. */
 const FATAL_TO_A_WORKER = ['cancelled', 'out_of_memory', 'engine_error', 'internal'];
 
-/** The studio's workers. One is shared by previews and listings, and its engine is kept warm. */
+/** The studio's workers. One is shared by previews and listings, and waits for the next job. */
 export class WorkerPool {
   private readonly home: HomeFolder;
   private readonly workers = new Set<WorkerProcess>();
@@ -33,7 +33,7 @@ export class WorkerPool {
       throw error;
     } finally {
       if (worker.usable && !spoilt) this.giveBack(worker);
-      else void worker.close().then(() => this.warm());
+      else void worker.close().then(() => this.prepare());
     }
   }
 
@@ -45,12 +45,11 @@ export class WorkerPool {
     return worker;
   }
 
-  /** Removes what dead workers left behind and starts the engine. Any failure will recur where it can be shown. */
-  async warm(): Promise<void> {
+  /** Starts the shared worker, which removes what dead ones left behind. Any failure will recur where it can be shown. */
+  async prepare(): Promise<void> {
     try {
-      const options = { setup: await this.home.taskSetup() };
-      const worker = this.shared();
-      await Promise.all([worker.run('sweep', null, options), worker.run('warm', null, options)]);
+      const setup = await this.home.taskSetup();
+      await this.shared().run('sweep', null, { setup });
     } catch {}
   }
 
