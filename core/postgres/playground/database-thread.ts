@@ -1,4 +1,5 @@
 import { appendFileSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { PGlite } from '@electric-sql/pglite';
 import { openDataFolder } from './folder.ts';
@@ -50,6 +51,8 @@ async function swapSettings(database: PGlite, settings: SessionSetting[]): Promi
 }
 
 export async function runDatabase(): Promise<void> {
+  // Optimising PostgreSQL's largest functions takes 1.2 GB, and a second core for seconds while the window needs it.
+  for (const flag of ['--no-wasm-dynamic-tiering', '--no-wasm-tier-up']) setFlagsFromString(flag);
   const port = parentPort!;
   const startParams = [...PGlite.defaultStartParams, '-c', 'timezone=UTC', '-c', 'max_wal_size=256MB'];
   const database = await openDataFolder(workerData, (dataDir) => PGlite.create({ dataDir, startParams }));
