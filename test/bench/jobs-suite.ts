@@ -71,6 +71,17 @@ async function convert(bench, rows) {
   };
 }
 
+async function groupBy(bench, rows) {
+  const [parquet, path] = [await bench.file(table, rows, 'parquet'), bench.output('groups.csv')];
+  const sql = `SELECT city, status, count(*) AS trips, sum(fare) AS fares FROM '${parquet}' GROUP BY city, status`;
+  return {
+    reset: remove(path),
+    sluice: sluice(`query ${quoted(sql)} --to '${path}'`),
+    peer: duck(`COPY (${sql}) TO '${path}'`),
+    digest: async () => String(await duckdb(`FROM '${path}' ORDER BY ALL`)),
+  };
+}
+
 /** The schema `many`, the commands that save it to a folder, and the query for its digest. Few rows make two tables. */
 export async function manyTables(bench, rows) {
   const count = Math.max(2, Math.floor(rows / TABLE_ROWS));
@@ -156,6 +167,7 @@ export const JOBS = [
   job('Parquet with `--filter`, half the rows', DUCK, 1.5, filter),
   job('export with `--partition-by`, 4 values', '`psql \\copy` into DuckDB', 2, partitioned),
   job('`convert` CSV → Parquet', 'DuckDB', 0.75, convert),
+  job('a group-by query of Parquet', 'DuckDB', 1, groupBy),
   job('200 tables of 5,000 rows, out', '`pg_dump -Fd -j2`', 1, save, { rows: TABLES_ROWS, shortName: 'a schema, out' }),
   job('200 tables of 5,000 rows, in', '`pg_restore -j2`', 1, restore, { rows: TABLES_ROWS, shortName: 'a schema, in' }),
   job('Check of a CSV, on two cores', 'itself on one', 1.7, check('csv'), { shortName: 'Check of a CSV' }),
