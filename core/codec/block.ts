@@ -62,12 +62,18 @@ export function joinFixed(parts: SomeValues[], width: number, length: number): B
   let at = 0;
   for (const { vector, rows } of parts) {
     const { view } = vector;
-    for (let index = 0; index < rows.length; index++) {
-      let from = rows[index]! * width;
-      const end = from + width;
-      for (; from + 4 <= end; from += 4, at += 4) out.setInt32(at, view.getInt32(from, true), true);
-      for (; from < end; from++) out.setUint8(at++, view.getUint8(from));
+    const count = rows.length;
+    // A pass for each word of the values is quicker than a short loop for each value.
+    let done = 0;
+    for (; done + 4 <= width; done += 4) {
+      for (let index = 0, to = at + done; index < count; index++, to += width)
+        out.setInt32(to, view.getInt32(rows[index]! * width + done, true), true);
     }
+    for (; done < width; done++) {
+      for (let index = 0, to = at + done; index < count; index++, to += width)
+        out.setUint8(to, view.getUint8(rows[index]! * width + done));
+    }
+    at += count * width;
   }
   return bytes;
 }

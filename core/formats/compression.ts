@@ -100,7 +100,10 @@ export async function unpacked({ file, compression }: FileRequest, context: Engi
 }
 
 /** The codec to use inside a file of a format that has codecs. */
-export function codecFor({ format, compression, target }: WriteRequest, usual: Compression): Compression {
+export function codecFor(
+  { format, compression, target }: Omit<WriteRequest, 'path' | 'blocks'>,
+  usual: Compression,
+): Compression {
   const { codecs = [] } = resolveFormat(format);
   const codec = compression === 'auto' ? usual : codecs.find((each) => each === compression);
   if (!codec) {

@@ -5,7 +5,9 @@ interface Cache<Key, Value> {
 
 /** What a Map or a WeakMap holds for the key, which is made the first time that it is asked for. */
 export function cached<Key, Value>(cache: Cache<Key, Value>, key: Key, make: () => NoInfer<Value>): Value {
-  const value = cache.get(key) ?? make();
+  const known = cache.get(key);
+  if (known !== undefined && known !== null) return known;
+  const value = make();
   cache.set(key, value);
   return value;
 }

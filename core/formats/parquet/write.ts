@@ -1,4 +1,5 @@
 import { appendFile, truncate } from 'node:fs/promises';
+import type { SchemaElement } from 'hyparquet';
 import { ConvertedTypes, FieldRepetitionTypes } from 'hyparquet/src/constants.js';
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { serializeTCompactProtocol, ThriftStruct } from 'hyparquet-writer/src/thrift.js';
@@ -232,13 +233,19 @@ async function writeWithEngine(request: WriteRequest, options: WriteOptions, con
   assertRows(await replaceFooter(request, nans), sent);
 }
 
+/** Undefined for a file that the engine writes. */
+export function ownSchema(
+  request: Omit<WriteRequest, 'path' | 'blocks'>,
+  context: EngineContext,
+): SchemaElement[] | undefined {
+  if (prefersEngine(context) || codecFor(request, 'zstd') !== 'zstd') return undefined;
+  return flatElements(request.columns, request.iceberg?.fieldIds);
+}
+
 export default async function writeParquet(request: WriteRequest, context: EngineContext): Promise<void> {
   const { rowGroupSize: groupRows = GROUP_ROWS, compressionLevel: level = LEVEL } = request.target;
   const options = { groupRows, groupBytes: GROUP_BYTES, level };
-  const elements =
-    !prefersEngine(context) &&
-    codecFor(request, 'zstd') === 'zstd' &&
-    flatElements(request.columns, request.iceberg?.fieldIds);
+  const elements = ownSchema(request, context);
   if (!elements) return writeWithEngine(request, options, context);
   context.log({ level: 'debug', origin: 'job', message: 'Writing Parquet without the engine' });
   await writeFlatParquet(request, elements, options);

@@ -27,8 +27,9 @@ import {
 import { claimFolder, lostFolder } from './claim.ts';
 import { CLUTTER, type FolderAccess, manifestIn, openFolderStore, publishJson } from './folder-access.ts';
 import { partition } from './grouping.ts';
+import { OpenFiles } from './open-files.ts';
 import type { FileDestination, Output } from './output.ts';
-import { folderNamer, splitIntoFiles } from './splitting.ts';
+import { folderNamer, type NextFile, splitIntoFiles } from './splitting.ts';
 
 const REMOVALS_AT_ONCE = 8;
 
@@ -123,20 +124,41 @@ export function openFolder(folder: FolderAccess, found: Manifest | undefined, ou
       const { columns } = writer.request;
       layout = folderLayout(columns, output);
       const existing = await subfolders(store, location, partitionBy.length);
-      const pieces = partition(blocks, folderNamer(columns, output, existing), context);
       const before = lastPartNumber(earlier?.files ?? []);
-      for await (const { folder: below, isEmpty, writeTo } of splitIntoFiles(pieces, writer, maxFileSize)) {
-        if (isEmpty && isIncremental(target)) break;
-        if (!found && isIncremental(target)) removeNote ??= await folder.leaveNote(begunNote(job), { version: 1 });
-        const path = `${below}part-${String(before + files.length + 1).padStart(5, '0')}-${job}.${output.extension}`;
+      let begun = 0;
+      let noting: Promise<void> | undefined;
+
+      /** Gives the step that verifies and publishes the file. */
+      async function writePart(below: string, writeTo: NextFile['writeTo']): Promise<() => Promise<void>> {
+        const place = begun++;
+        if (!found && isIncremental(target)) {
+          noting ??= folder.leaveNote(begunNote(job), { version: 1 }).then((remove) => {
+            removeNote = remove;
+          });
+          await noting;
+        }
+        const path = `${below}part-${String(before + place + 1).padStart(5, '0')}-${job}.${output.extension}`;
         const draft = await store.draft(at(path), { overwrite: false });
         drafts.add(draft);
-        files.push({ path, ...(await writeTo(draft.path)) });
-        await writer.accept(draft.path);
-        await Promise.all([upload, markProvisional(path)]);
-        upload = draft.publish().then(() => void drafts.delete(draft));
-        upload.catch(() => {});
+        files[place] = { path, ...(await writeTo(draft.path)) };
+        return async () => {
+          await writer.accept(draft.path);
+          await Promise.all([upload, markProvisional(path)]);
+          upload = draft.publish().then(() => void drafts.delete(draft));
+          upload.catch(() => {});
+        };
       }
+
+      await using open = new OpenFiles(writer.mostOpen, (below, rows) =>
+        writePart(below, (path) => writer.write(path, rows)),
+      );
+      const pieces = partition(blocks, folderNamer(columns, output, existing), context, undefined, open);
+      for await (const { folder: below, isEmpty, writeTo } of splitIntoFiles(pieces, writer, maxFileSize)) {
+        if (isEmpty && (isIncremental(target) || begun > 0)) break;
+        const publish = await writePart(below, writeTo);
+        await publish();
+      }
+      for await (const publish of open.end()) await publish();
       await upload;
       return files.map(({ path, ...sizes }) => ({ url: shownLocation(at(path)), ...sizes }));
     },

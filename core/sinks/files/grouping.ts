@@ -1,9 +1,10 @@
 /**
  * Brings the rows of each partition together, in their order, so that files can be written one at a time. Rows are dealt
  * into a fixed number of piles, which go to a scratch file as memory fills. A pile of several partitions is dealt again.
+ * A sink that can keep a few files open gets the rows of a few partitions as they come, and no scratch file is needed.
  */
 
-import { type Block, estimateBytes } from '../../codec/block.ts';
+import { type Block, estimateBytes, selectRows } from '../../codec/block.ts';
 import { BLOCK_ROWS } from '../../codec/block-size.ts';
 import { joinRows, type SomeRows } from '../../codec/join-rows.ts';
 import { BlockSpool } from '../../formats/block-spool.ts';
@@ -18,6 +19,12 @@ export type PartitionNamer = (block: Block, row: number) => string;
 export interface FolderRows {
   folder: string;
   block: Block;
+}
+
+/** Takes the rows of several partitions by turns. */
+export interface OpenPartitions {
+  most: number;
+  take(rows: FolderRows): Promise<void>;
 }
 
 const MOST_PARTITIONS = 20_000;
@@ -63,15 +70,18 @@ function tooManyPartitions(): SluiceError {
   return new SluiceError('limit_exceeded', `The export would have more than ${MOST_PARTITIONS} partitions.`, hint);
 }
 
-/** The blocks must all have the same columns. */
+/** The blocks must all have the same columns. Rows that `open` takes are not given, nor any others of their partitions. */
 export async function* partition(
   source: AsyncIterable<Block>,
   folderOf: PartitionNamer | undefined,
   context: TaskContext,
   limits = LIMITS,
+  open?: OpenPartitions,
 ): AsyncGenerator<FolderRows> {
   const folders: string[] = [];
   const numbers = new Map<string, number>();
+  /** So many of the first partitions go to `open`. */
+  let opened = 0;
 
   function addPartition(folder: string): number {
     if (folders.length === MOST_PARTITIONS) throw tooManyPartitions();
@@ -79,18 +89,23 @@ export async function* partition(
     return folders.push(folder) - 1;
   }
 
-  /** A partition's pile is one digit of its number: that whose unit is `unit`. Gives the block's weight. */
-  function deal(block: Block, piles: Pile[], unit: number): number {
+  /** A partition's pile is one digit of its number: that whose unit is `unit`. Gives the weight that the piles gain. */
+  function deal(block: Block, piles: Pile[], unit: number, passed: number[][]): number {
     const shares: number[][] = [];
     for (let row = 0; row < block.rows; row++) {
       const folder = folderOf!(block, row);
       const partition = numbers.get(folder) ?? addPartition(folder);
+      if (partition < opened) {
+        passed[partition]!.push(row);
+        continue;
+      }
       const at = Math.floor(partition / unit) % limits.piles;
       piles[at] ??= { partition, isMixed: false, held: [] };
       if (piles[at].partition !== partition) piles[at].isMixed = true;
       shares[at] ??= [];
       shares[at].push(row);
     }
+    if (shares.length === 0) return 0;
     const bytes = estimateBytes(block) + block.rows * 8;
     shares.forEach((rows, at) => void piles[at]!.held.push({ block, rows, bytes: (bytes * rows.length) / block.rows }));
     return bytes;
@@ -124,10 +139,18 @@ export async function* partition(
     }
 
     for await (const block of blocks) {
-      heldBytes += deal(block, piles, unit);
+      const passed = Array.from({ length: opened }, (): number[] => []);
+      heldBytes += deal(block, piles, unit, passed);
+      for (const [partition, rows] of passed.entries())
+        if (rows.length > 0) await open!.take({ folder: folders[partition]!, block: selectRows(block, rows) });
       // Once rows go to the scratch file anyway, they go while they are in the processor's cache.
       if (heldBytes < Math.min(limits.memoryBytes, spool ? piles.length * SPOOLED_BYTES : Infinity)) continue;
       heldBytes = 0;
+      if (open && folders.length <= open.most) {
+        for await (const rows of drain()) await open.take(rows);
+        opened = folders.length;
+        continue;
+      }
       spool ??= await BlockSpool.open(context);
       for (const [at, pile] of piles.entries())
         for (const joined of pile ? takeHeld(pile) : []) await spool.add(joined, at);

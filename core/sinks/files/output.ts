@@ -131,6 +131,8 @@ export interface FileDestination {
 /** Writes the files of one export, each to the local path of a draft. */
 export interface DraftWriter {
   request: Omit<WriteRequest, 'path' | 'blocks'>;
+  /** How many partitions' files may be written at once, besides one other. */
+  mostOpen: number;
   write(path: string, blocks: AsyncIterable<Block>): Promise<Omit<WrittenFile, 'url'>>;
   /** Call it for each draft that will be published, so that Verify can read it. */
   accept(path: string): Promise<void>;

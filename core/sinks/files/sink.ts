@@ -19,6 +19,7 @@ import { assertOneWayToWrite, extending } from './additions.ts';
 import { exportIn, openFolder, overwriteNotes } from './folder.ts';
 import { accessFolder } from './folder-access.ts';
 import { openOneFile } from './one-file.ts';
+import { mostOpenFiles } from './open-files.ts';
 import { type DraftWriter, type FileDestination, type Output, outputOf } from './output.ts';
 
 /** A sink that writes files, which `open` claims a place for. */
@@ -126,6 +127,7 @@ async function write(
   };
   const writer: DraftWriter = {
     request,
+    mostOpen: await mostOpenFiles(request, output, context),
     async write(path, blocks) {
       const tally = { rows: 0 };
       await writeFile({ ...request, blocks: countingRows(blocks, tally), path }, context);

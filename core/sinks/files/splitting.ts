@@ -97,7 +97,7 @@ const AIM = 0.9;
 /** A file's rows are kept up to this weight, so that it can be written again if it comes out too large. */
 const KEPT_BYTES = 128 << 20;
 
-interface NextFile {
+export interface NextFile {
   folder: string;
   /** The export has no rows. */
   isEmpty: boolean;

@@ -79,6 +79,30 @@ describe('key=value folders', () => {
   });
 });
 
+describe('a few large partitions', () => {
+  /** 48 MB. The last rows have partitions of their own. */
+  const rows = (last = 'n') => `SELECT CASE WHEN n < 4800 THEN n ELSE ${last} END AS id,
+    CASE WHEN n > 4780 THEN n ELSE n % 3 END AS key, repeat(md5(n::text), 312) AS note FROM generate_series(1, 4800) n`;
+
+  test('get one file each, with their rows in order', async () => {
+    const { files } = await save(rows(), 'few/', { partitionBy: ['key'] });
+    expect(files.map((file) => file.rows)).toEqual([1593, 1594, 1593, ...Array(20).fill(1)]);
+    expect(filesIn('few')).toEqual(['_manifest.sluice.json', ...listed('few')].sort());
+    const read = `SELECT *, lag(id) OVER (PARTITION BY filename ORDER BY file_row_number) AS before
+      FROM read_parquet('${folder.path('few')}/*/*.parquet', filename = true, file_row_number = true)`;
+    const wrong = 'before >= id OR key NOT IN (id, id % 3) OR note <> repeat(md5(id::text), 312)';
+    expect(await duckdb(`SELECT count(DISTINCT id), count(*) FILTER (${wrong}) FROM (${read})`)).toEqual([
+      ['4800', '0'],
+    ]);
+  });
+
+  test('leave nothing when a late row fails', async () => {
+    const { message } = await failureOf(save(rows('1 / (n - 4800)'), 'few-failed/', { partitionBy: ['key'] }));
+    expect(message).toContain('division by zero');
+    expect(globSync(['few-failed', '.sluice-*'], { cwd: folder.path('') })).toEqual([]);
+  });
+});
+
 describe('a folder that is in use', () => {
   const options = { format: 'CSV', maxFileSize: 200_000 };
 

@@ -48,9 +48,9 @@ const rowsOf = (block) =>
   ]);
 
 /** Each unbroken run of one partition's rows. */
-async function runsOf(blocks, limits?) {
+async function runsOf(blocks, limits?, open?) {
   const runs = [];
-  for await (const { folder, block } of partition(ReadableStream.from(blocks), keyOf, context, limits)) {
+  for await (const { folder, block } of partition(ReadableStream.from(blocks), keyOf, context, limits, open)) {
     if (runs.at(-1)?.folder !== folder) runs.push({ folder, rows: [] });
     runs.at(-1).rows.push(...rowsOf(block));
   }
@@ -82,6 +82,22 @@ test.each([
   });
   await fc.assert(property, { seed: 22, numRuns: 12 });
   expect(wasCut).toBe(scratchBytes < Infinity);
+});
+
+test('the first few partitions go to open files once memory is full, and later ones wait', async () => {
+  const blocks = [['b', 'a'], ['a'], ['c', 'b', 'd'], ['a', 'c']].map((keys, at) =>
+    blockOf(
+      keys.map((key) => [key, null, null]),
+      'file',
+      at * 10 + 1,
+    ),
+  );
+  const taken = [];
+  const open = { most: 3, take: async ({ folder, block }) => void taken.push(`${folder}${block.origin.rowNumbers}`) };
+  const limits = { piles: 8, memoryBytes: 1, scratchBytes: Infinity, scratchBytesPerPartition: 0 };
+  const runs = await runsOf(blocks, limits, open);
+  expect(taken).toEqual(['a2', 'b1', 'a11', 'b22', 'a31']);
+  expect(runs.map(({ folder, rows }) => `${folder}${rows.map((row) => row.at(-1))}`)).toEqual(['c21,32', 'd23']);
 });
 
 test('one partition past the limit is refused', async () => {
