@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { RowBatch } from '../../codec/row-decoder.ts';
 import { Zone } from '../../codec/time/zone.ts';
 import { quoteLiteral } from '../../mapping/names.ts';
@@ -235,6 +236,8 @@ export async function* readRanges(snapshot: Snapshot, read: RangeRead, context: 
         context.signal.throwIfAborted();
         startMore();
         yield batch;
+        // Sockets are read only between turns of the event loop, and the server waits while they are full.
+        await nextTurn();
       }
       snapshot.reads.delete(started[0].copy);
       started.shift();
