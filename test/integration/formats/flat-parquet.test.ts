@@ -87,7 +87,7 @@ const TEXTS = {
   constant: ["''", true],
   short: ["substr('aab', 1 + i % 2, i % 4)", true],
   gappy: ["CASE WHEN i % 7 > 0 AND i < 140000 THEN 'é' || i % 300 END", true],
-  endsEarly: ["CASE WHEN i <= 131072 THEN 'v' || i % 3 END", true],
+  early: ["CASE WHEN i <= 131072 THEN 'v' || i % 3 END", true],
   late: ["CASE WHEN i > 139000 THEN 'v' || i % 2 END", true],
   most: ["'' || i % 4096", true],
   outgrown: ["CASE WHEN i % 11 > 0 THEN 'v' || CASE WHEN i < 146000 THEN i % 5 ELSE i END END", true],
