@@ -8,10 +8,12 @@ import { type CopyFormat, copiedText } from './copy-formats.ts';
 import type { GridRows, Span } from './grid-rows.ts';
 
 const MOST_CELLS = 1_000_000;
+/** These go as HTML too, or a spreadsheet would read 007 as 7. The window stands still while the browser parses it. */
+const MOST_SPREADSHEET_CELLS = 50_000;
 const MOST_CHARACTERS = 50_000_000;
 
 function tooMuch(limit: string): SluiceError {
-  const hint = 'Select less, or export the rows to a file.';
+  const hint = 'Select less, or export the rows to a file. For a spreadsheet, export a workbook.';
   return new SluiceError('limit_exceeded', `Nothing was copied: the selection has more than ${limit}.`, hint);
 }
 
@@ -19,11 +21,12 @@ async function readCells(
   rows: GridRows,
   [start, end]: Span,
   columns: PlacedColumn[],
+  mostCells: number,
   signal: AbortSignal,
 ): Promise<PreviewRows> {
-  const mostRows = Math.floor(MOST_CELLS / columns.length);
+  const mostRows = Math.floor(mostCells / columns.length);
   const last = Math.min(end, await rows.reach(Math.min(end - 1, start + mostRows), signal));
-  if (last - start > mostRows) throw tooMuch(`${formatCount(MOST_CELLS)} cells`);
+  if (last - start > mostRows) throw tooMuch(`${formatCount(mostCells)} cells`);
 
   const cells: PreviewRows = [];
   let characters = 0;
@@ -46,17 +49,17 @@ export async function copyCells(
   format: CopyFormat,
   signal: AbortSignal,
 ): Promise<void> {
-  const cells = await readCells(rows, span, columns, signal).catch((error: unknown) => {
+  const mostCells = format === 'cells' || format === 'TSV' ? MOST_SPREADSHEET_CELLS : MOST_CELLS;
+  const cells = await readCells(rows, span, columns, mostCells, signal).catch((error: unknown) => {
     if (signal.aborted || codeOf(error) !== 'cancelled') throw error;
     throw new SluiceError('source_changed', 'Nothing was copied: the rows changed meanwhile.', 'Copy them again.');
   });
   signal.throwIfAborted();
 
   const headings = columns.map(({ heading }) => heading);
-  const { plain, html, guarded, isTooLargeForHtml } = copiedText(format, headings, cells);
+  const { plain, html, guarded } = copiedText(format, headings, cells);
   await navigator.clipboard.write([new ClipboardItem({ 'text/plain': plain, ...(html && { 'text/html': html }) })]);
   const what = counted(cells.length * columns.length, 'cell') + (format === 'cells' ? '' : ` as ${format}`);
   const guard = `. In plain text, an apostrophe keeps ${counted(guarded, 'value')} from running as a formula`;
-  const unmarked = isTooLargeForHtml ? '. So many go as plain text alone, in which a spreadsheet reads 007 as 7' : '';
-  toast(`Copied ${what}${unmarked}${guarded > 0 ? guard : ''}`);
+  toast(`Copied ${what}${guarded > 0 ? guard : ''}`);
 }

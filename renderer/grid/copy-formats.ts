@@ -13,12 +13,7 @@ export interface CopiedText {
   html?: string;
   /** How many values of `plain` have an apostrophe that keeps them from being formulas. */
   guarded: number;
-  /** There would be `html`, but for the number of cells. */
-  isTooLargeForHtml?: boolean;
 }
-
-/** The browser parses what goes on the clipboard as HTML, and the window stands still meanwhile. */
-const MOST_HTML_CELLS = 50_000;
 
 function separated(rows: PreviewRows, separator: string): CopiedText {
   // A spreadsheet splits pasted text where it likes, so quotes also go around what another separator would split.
@@ -90,8 +85,6 @@ export function copiedText(format: CopyFormat, headings: Heading[], rows: Previe
   const named = (): PreviewRows => [headings.map(({ name }) => name), ...rows];
   switch (format) {
     case 'cells':
-      if (rows.length * (rows[0]?.length ?? 0) > MOST_HTML_CELLS)
-        return { ...tabSeparated(rows), isTooLargeForHtml: true };
       return { ...tabSeparated(rows), html: textTable(rows) };
     case 'TSV':
       return copiedText('cells', headings, named());

@@ -203,12 +203,14 @@ test('a file that is edited while on show is said to have changed', async () => 
   expect(await page.getByText('The file has changed').count()).toBe(0);
 });
 
-test('a copy of very many cells is plain text, and says so', async () => {
+test('a copy of more cells than can be marked as text is refused, and leaves the clipboard alone', async () => {
   await SOURCES['a CSV file']('sales');
   await page.getByRole('gridcell').first().click();
+  await press('ControlOrMeta+C');
+  await eventually(clipboard).toBe('1');
   await press('ControlOrMeta+A', 'ControlOrMeta+C');
-  await page.getByText('So many go as plain text alone').waitFor();
-  expect((await clipboard()).split('\n')).toHaveLength(30_000);
+  await page.getByText('the selection has more than 50,000 cells').waitFor();
+  expect(await clipboard()).toBe('1');
 });
 
 const STOCK = 'id,item,left\n1,bolt,30\n2,nut,\n3,bolt,5\n4,washer,12\n';

@@ -76,6 +76,19 @@ test('a copy whose rows go away says that nothing was copied', async () => {
   await expect(copy).rejects.toThrow('Nothing was copied');
 });
 
+test.each([
+  ['cells', '50,000'],
+  ['TSV', '50,000'],
+  ['CSV', '1,000,000'],
+])('a copy as %s of more than %s cells is refused before they are read', async (format, most) => {
+  const rows = { reach: async (row) => row + 1 };
+  const copy = copyCells(rows, [0, 500_001], [{ index: 0 }, { index: 1 }], format, new AbortController().signal);
+  await expect(copy).rejects.toMatchObject({
+    message: expect.stringContaining(`more than ${most} cells`),
+    hint: expect.stringContaining('export'),
+  });
+});
+
 test('pages that were scrolled past are not fetched, and those seen long ago are forgotten', async () => {
   let fetched = 0;
   async function fetch({ start, count, columns }) {
