@@ -1,10 +1,12 @@
 import type { Secrets, StoreConnection } from '../../model/connection.ts';
 import { SluiceError } from '../../model/errors.ts';
 import type { Credentials } from '../credentials.ts';
-import { azureHost, type BucketAddress, GCS_HOST, parseBucketAddress, serverUrl } from './address.ts';
+import { AWS_HOST, azureHost, type BucketAddress, GCS_HOST, parseBucketAddress, serverUrl } from './address.ts';
 
 /** How every HMAC key of Google's begins. */
 const GOOGLE_KEY = 'GOOG';
+/** No id of a key of AWS's or Google's is such a name. */
+const AZURE_ACCOUNT = /^[a-z\d]{3,24}$/;
 
 const REMEDIES = {
   s3: 'If the keys are for that server, name it in AWS_ENDPOINT_URL.',
@@ -18,12 +20,17 @@ async function serversOf(
   connection: StoreConnection | undefined,
   { accessKey = '' }: Secrets,
 ): Promise<{ reached: string; own?: string }> {
-  if (address.kind === 's3') return (await import('./s3-settings.ts')).s3Servers(address, connection);
+  const isGoogles = accessKey.startsWith(GOOGLE_KEY);
+  if (address.kind === 's3') {
+    const { reached, own } = await (await import('./s3-settings.ts')).s3Servers(address, connection);
+    return { reached, own: isGoogles && own === AWS_HOST ? GCS_HOST : own };
+  }
   const { url, endpoint, account } = connection ?? {};
   const named = endpoint ? serverUrl(endpoint).host : address.host || (url && parseBucketAddress(url, account).host);
-  if (address.kind === 'gcs')
-    return { reached: named || GCS_HOST, own: accessKey.startsWith(GOOGLE_KEY) ? GCS_HOST : undefined };
-  return { reached: named || azureHost(account || accessKey), own: azureHost(accessKey) };
+  if (address.kind === 'gcs') return { reached: named || GCS_HOST, own: isGoogles ? GCS_HOST : undefined };
+  const own = AZURE_ACCOUNT.test(accessKey) ? azureHost(accessKey) : undefined;
+  // The message names the server, and must not show a key's id in it.
+  return { reached: named || (account ? azureHost(account) : (own ?? 'Azure')), own };
 }
 
 /** A catalog may name any server for its table, and the keys that were given beside its URL were not given for all. */
