@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { saying } from '../../support/advice.ts';
 import { testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
@@ -307,4 +307,12 @@ test.each([
   );
   expect(await load(file, 'ordered', { ...upsert(), context })).toMatchObject({ updated: 10, unchanged: 990 });
   expect(logged.includes('RELEASE sluice_keys')).toBe(keeps);
+});
+
+test('an upsert needs no right to read pg_stats', async () => {
+  await db.run("CREATE TABLE guarded (id int PRIMARY KEY, v text); INSERT INTO guarded VALUES (1, 'a')");
+  await db.asAdmin('REVOKE SELECT ON pg_stats FROM PUBLIC');
+  onTestFinished(() => db.asAdmin('GRANT SELECT ON pg_stats TO PUBLIC'));
+  expect(await load(csv('id,v', '1,b', '2,c'), 'guarded', upsert())).toMatchObject({ updated: 1, inserted: 1 });
+  await expect(load(csv('id,v', '3,b', '3,c'), 'guarded', upsert())).rejects.toMatchObject({ code: 'duplicate_key' });
 });

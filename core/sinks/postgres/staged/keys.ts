@@ -24,8 +24,8 @@ interface KeyColumn {
 /** Each row costs one look into the index for each pattern of NULLs. */
 const MOST_INDEX_PROBES = 64;
 const LEAST_CORRELATION = 0.9;
-/** A key is repeated, or is more than an index can hold. */
-const INDEX_REFUSALS = /^(23505|54)/;
+/** A key is repeated or is more than an index can hold, or the role may not read `pg_stats`. */
+const INDEX_REFUSALS = /^(23505|54|42501)/;
 
 /** The keys of the staged rows: which are missing, which are repeated, and how they are matched with the table's. */
 export class StagedKeys {
