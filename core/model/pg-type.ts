@@ -73,7 +73,7 @@ export interface ServerFacts {
   /** The definitions of the enums, domains and composites among them. */
   userTypes?: UserType[];
   accessMethods: string[];
-  /** Those that a column may have, as SQL. */
+  /** Those that a column may have, as SQL. A job asks for them only if a column of its source has one. */
   collations?: string[];
   settings?: InputSettings;
 }

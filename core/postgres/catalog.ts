@@ -258,9 +258,6 @@ export const FACTS_LOOKUP: Lookup<ServerFacts> = lookup(
   `SELECT json_build_object('version', current_setting('server_version_num')::int,
     'encoding', current_setting('server_encoding'),
     'accessMethods', ARRAY(SELECT amname FROM pg_am WHERE amtype = 't' ORDER BY 1),
-    'collations', ARRAY(SELECT CASE collnamespace WHEN 'pg_catalog'::regnamespace THEN quote_ident(collname) ELSE oid::regcollation::text END
-      FROM pg_collation WHERE collencoding IN (-1, pg_char_to_encoding(getdatabaseencoding())) AND has_schema_privilege(collnamespace, 'USAGE')
-        AND (collencoding <> -1 OR getdatabaseencoding() <> 'SQL_ASCII' OR collprovider <> 'i')),
     'settings', json_build_object('moneyExample', 1.5::money::text, 'moneyScale', scale(1.5::money::numeric),
       'intervalStyle', current_setting('IntervalStyle'), 'arrayNulls', current_setting('array_nulls')::boolean,
       'timeZone', current_setting('TimeZone')),
@@ -272,6 +269,14 @@ export const FACTS_LOOKUP: Lookup<ServerFacts> = lookup(
   }),
 );
 
+/** A server has about a thousand, so they are no part of the facts that every load asks for. */
+const COLLATIONS_LOOKUP: Lookup<string[]> = lookup(
+  `SELECT to_json(ARRAY(SELECT CASE collnamespace WHEN 'pg_catalog'::regnamespace THEN quote_ident(collname) ELSE oid::regcollation::text END
+    FROM pg_collation WHERE collencoding IN (-1, pg_char_to_encoding(getdatabaseencoding())) AND has_schema_privilege(collnamespace, 'USAGE')
+      AND (collencoding <> -1 OR getdatabaseencoding() <> 'SQL_ASCII' OR collprovider <> 'i')))`,
+  (names: string[]) => names,
+);
+
 export const OBJECTS_LOOKUP: Lookup<DatabaseObject[]> = lookup(
   `SELECT json_strip_nulls(${jsonRows(`${summaries(false)}
     WHERE ${IS_RELATION} AND ${IS_USERS} AND NOT c.relispartition AND has_schema_privilege(n.oid, 'USAGE')
@@ -281,6 +286,10 @@ export const OBJECTS_LOOKUP: Lookup<DatabaseObject[]> = lookup(
 
 export function serverFacts(session: Session): Promise<ServerFacts> {
   return lookUpOne(session, FACTS_LOOKUP);
+}
+
+export async function withCollations(session: Session, facts: ServerFacts): Promise<ServerFacts> {
+  return { ...facts, collations: await lookUpOne(session, COLLATIONS_LOOKUP) };
 }
 
 export function listObjects(session: Session): Promise<DatabaseObject[]> {

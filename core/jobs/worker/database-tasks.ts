@@ -6,7 +6,7 @@ import { parseRows } from '../../model/job.ts';
 import type { DatabaseSource } from '../../model/job-spec.ts';
 import type { DatabaseObject } from '../../model/listing.ts';
 import type { PgColumn, PgRelation, ServerFacts } from '../../model/pg-type.ts';
-import { findRelation, listObjects, serverFacts } from '../../postgres/catalog.ts';
+import { findRelation, listObjects, serverFacts, withCollations } from '../../postgres/catalog.ts';
 import { connect } from '../../postgres/connect.ts';
 import { previewDatabase } from '../../postgres/preview.ts';
 
@@ -19,7 +19,7 @@ export async function objects({ db }: { db?: string }, context: TaskContext): Pr
 
 export async function facts({ db }: { db?: string }, context: TaskContext): Promise<ServerFacts> {
   await using session = await connect(db, context);
-  return await serverFacts(session);
+  return await withCollations(session, await serverFacts(session));
 }
 
 export async function relation(

@@ -11,7 +11,7 @@ import { deletesRows } from '../../model/job-options.ts';
 import { USUAL_SERVER } from '../../model/pg-type.ts';
 import type { JobResult } from '../../model/result.ts';
 import { spellTableName } from '../../model/table-name.ts';
-import { findRelation } from '../../postgres/catalog.ts';
+import { findRelation, withCollations } from '../../postgres/catalog.ts';
 import { connect } from '../../postgres/connect.ts';
 import { serverFieldsOf } from '../../postgres/errors.ts';
 import type { Session } from '../../postgres/session.ts';
@@ -55,10 +55,20 @@ function needsStaging({ target, table: { existing }, verify, source, marksAbsent
   return existing.rowSecurity || existing.hasRules || existing.kind === 'view' || verify || mayReadTarget;
 }
 
+/** A rollback gives back no number that a default or a trigger drew from a sequence, nor what a foreign server took. */
+function mayLeaveTraces({ table: { existing }, loaded }: LoadPlan): boolean {
+  if (!existing) return false;
+  const takesDefault = existing.columns.some(
+    ({ name, hasDefault, generated }) => hasDefault && !generated && !loaded.includes(name),
+  );
+  return takesDefault || existing.divertsRows || existing.rewritesRows;
+}
+
 /** Not where the source may differ when it is read again, nor for Verify, since the server stores `[1,2]` as `[1,3)`. */
 function tryingCommonForms(plan: LoadPlan): LoadPlan {
   const { sendsText, verify, source, table, columns } = plan;
-  if (sendsText || verify || !source.repeatable || table.server.encoding !== 'UTF8') return plan;
+  if (sendsText || verify || !source.repeatable || table.server.encoding !== 'UTF8' || mayLeaveTraces(plan))
+    return plan;
   return { ...plan, columns: columns.map((column) => ({ ...column, triesCommonForm: true })) };
 }
 
@@ -163,6 +173,20 @@ async function openTable(job: SinkJob<TableLoad>, context: TransferContext): Pro
   context.progress({ stage: 'planning' });
   const held = opening.move();
 
+  /** The server may end a session that is idle while a slow source opens or is surveyed. */
+  async function liveSession(): Promise<Session> {
+    if (session.closed && !borrowed && !outer) session = held.use(await session.server.connect(context));
+    return session;
+  }
+
+  /** The table, with all that a plan for this source must know of its server. */
+  async function tableFor({ description }: Source): Promise<TargetTable> {
+    const mayAddColumns = !found.existing || target.evolve;
+    if (!mayAddColumns || !description.columns.some(({ collation }) => collation)) return found;
+    await job.shared?.pace?.turn;
+    return { ...found, server: await withCollations(await liveSession(), found.server) };
+  }
+
   /** Plans and runs, and starts again whenever the source or the table turns out not to be as planned. */
   async function run(carryOut: typeof loadRows, opened: Source, table: TargetTable): Promise<JobResult> {
     let source = await readFor(opened, (description) => importKinds(planColumns(job, table, description)));
@@ -177,9 +201,7 @@ async function openTable(job: SinkJob<TableLoad>, context: TransferContext): Pro
       const plan = planLoad(job, table, source.description, learned);
       first ??= plan;
       context.review?.note({ target: spellTableName(table), ...reviewImport(plan, table, plan.target) });
-      // The server may end a session that is idle while a slow source opens or is surveyed.
-      if (session.closed && !borrowed && !outer) session = held.use(await session.server.connect(context));
-      const own: LoadContext = { ...context, session, borrowed, outer, notes: [], record };
+      const own: LoadContext = { ...context, session: await liveSession(), borrowed, outer, notes: [], record };
       try {
         const result = await (isEmpty ? loadNothing : carryOut)(plan, source, own);
         const { widened, lateColumns } = describeWidening(first, plan);
@@ -207,8 +229,8 @@ async function openTable(job: SinkJob<TableLoad>, context: TransferContext): Pro
   }
 
   return {
-    check: async (source) => run((await import('./check.ts')).checkLoad, source, found),
-    write: (source) => run(loadRows, source, found),
+    check: async (source) => run((await import('./check.ts')).checkLoad, source, await tableFor(source)),
+    write: async (source) => run(loadRows, source, await tableFor(source)),
     fileRecord,
     wants: column ? { cursor: { column, place: cursorRecord?.place } } : undefined,
     idleResult: () => ({ ...(job.check && new Findings().result(0)), ...NOTHING_LOADED, table: spellTableName(found) }),

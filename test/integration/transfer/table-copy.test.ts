@@ -48,6 +48,17 @@ it('a copy keeps the collations that the target has, and names one that it lacks
   expect(notesOf(result)).toContain('lacks the collation ours, so "c"');
 });
 
+it("a copy asks for the target's collations only if a column has its own", async () => {
+  await db.run('CREATE TABLE plain (a text); CREATE TABLE sorted (a text COLLATE "C")');
+  async function asks(table) {
+    const own = context();
+    const ends = { source: { kind: 'database', db: db.url, table }, target: { kind: 'table', db: other.url, table } };
+    await runJob({ version: 1, ...ends }, own);
+    return own.logged.some(({ message }) => message.includes('FROM pg_collation WHERE collencoding'));
+  }
+  expect([await asks('plain'), await asks('sorted')]).toEqual([false, true]);
+});
+
 describe('a copy of one table', async () => {
   const query = 'SELECT id, stage, zip FROM parcels';
   const declined = await copy('declined', { from: { query }, mapping: { createTypes: false } });

@@ -89,6 +89,24 @@ test.each([
 });
 
 test.each([
+  ['an identity', 'int GENERATED ALWAYS AS IDENTITY', ''],
+  ['a default', "text DEFAULT '0' || nextval('numbers')", ''],
+  ['a trigger', 'int', 'CREATE TRIGGER numbering BEFORE INSERT ON n FOR EACH ROW EXECUTE FUNCTION numbering()'],
+])('a range that only the server reads costs %s no numbers', async (_, type, trigger) => {
+  await db.run(`DROP TABLE IF EXISTS n; DROP SEQUENCE IF EXISTS numbers; CREATE SEQUENCE numbers;
+    CREATE OR REPLACE FUNCTION numbering() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.number = nextval('numbers'); RETURN NEW; END$$;
+    CREATE TABLE n (number ${type}, id int, span int4range, words tsvector); ${trigger}`);
+  // The server has taken some blocks by the time the last is read.
+  const spans = csv(
+    'id,span,words',
+    numberedLines(2000, (id) => `${id},"[1,2)",${'a'.repeat(1500)}`),
+    '0,"[1, 2)",a',
+  );
+  await load(spans, 'n', { target: { mode: 'append' } });
+  expect(await db.rows('SELECT min(number::int), max(number::int) FROM n')).toEqual([['1', '2001']]);
+});
+
+test.each([
   ['0,"[2,1)",a', 'span', 'value_does_not_fit'],
   ['0,"[1.0,2)",a', 'span', 'value_does_not_fit'],
   ['0,"[1,2)",a:20000', 'words', 'value_would_change'],
