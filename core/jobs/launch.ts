@@ -4,7 +4,7 @@
  */
 
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -12,8 +12,8 @@ import { cachedDataVersionTag } from 'node:v8';
 import { Script } from 'node:vm';
 import { compileCacheFolder } from '../profiles/home.ts';
 
-/** The share of runs that add what they compiled, so that the cache comes to hold what its user's jobs call. */
-const REFRESH_CHANCE = 1 / 32;
+/** A run adds what it compiled to a cache of this age, which so comes to hold what its user's jobs call. */
+const REFRESH_MILLISECONDS = 10 * 60_000;
 
 /** Stored as a line of JSON with the commands and a digest, and then the bytecode. */
 interface Cache {
@@ -36,6 +36,14 @@ function readCache(path: string, build: string): Cache | undefined {
     return digest === digestOf(build, bytecode) ? { commands: [...commands], bytecode } : undefined;
   } catch {
     return undefined;
+  }
+}
+
+function isOld(path: string): boolean {
+  try {
+    return Date.now() - statSync(path).mtimeMs > REFRESH_MILLISECONDS;
+  } catch {
+    return false;
   }
 }
 
@@ -62,7 +70,7 @@ export function launch(file: URL, build: string, meta: ImportMeta): Promise<void
 
   const command = process.argv.slice(2).find((arg) => /^[a-z]+$/.test(arg)) ?? '';
   process.once('beforeExit', (status) => {
-    const isDue = !cache.commands.includes(command) || Math.random() < REFRESH_CHANCE;
+    const isDue = !cache.commands.includes(command) || isOld(path);
     // The engine changes V8's flags, and the next process would refuse what is written under those.
     if (!isDue || status !== 0 || cachedDataVersionTag() !== tag) return;
     const commands = [...new Set([...cache.commands, command])];

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { globSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { globSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { packageFile } from '../../../core/model/programs.ts';
@@ -35,6 +35,16 @@ test('the cache gains the functions of a new command, and only its owner can rea
   expect(run('one', 'growing', 'import')).toBe('one');
   expect(statSync(cacheIn('growing')).size).toBeGreaterThan(before.size + 1000);
   if (process.platform !== 'win32') expect(before.mode & 0o077).toBe(0);
+});
+
+test('a known command adds its functions only to a cache that has aged', () => {
+  run('one', 'aging', 'run');
+  const { size } = statSync(cacheIn('aging'));
+  run('one', 'aging', 'run', 'import');
+  expect(statSync(cacheIn('aging')).size).toBe(size);
+  utimesSync(cacheIn('aging'), 0, 0);
+  run('one', 'aging', 'run', 'import');
+  expect(statSync(cacheIn('aging')).size).toBeGreaterThan(size + 1000);
 });
 
 test('the cache of another build of the same length is not used, nor one that is damaged', () => {
