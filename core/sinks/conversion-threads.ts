@@ -10,10 +10,10 @@ import type { MappingSpec } from '../model/job-spec.ts';
 import { shareWithThreads } from '../threads/share.ts';
 import {
   blockUnpacker,
+  bytesToPack,
   type PackedBlock,
   type PackedVectors,
   packBlock,
-  packedBytes,
   packVectors,
   unpackVectors,
 } from '../threads/vectors.ts';
@@ -72,7 +72,7 @@ export async function* parsedOnThreads(
   const sharing = {
     work: parseCells,
     setup: { conversions, mapping, measured: [...(measures?.digits.keys() ?? [])] },
-    bytesOf: ({ rows, vectors }: Block) => (parsesAny && rows > 0 ? packedBytes(vectors) : 0),
+    bytesOf: (block: Block) => (parsesAny ? bytesToPack(block) : 0),
     inputOf: packBlock,
   };
   for await (const [block, parsed] of shareWithThreads(blocks, sharing, context)) {

@@ -5,7 +5,7 @@ import { type EncoderSetup, RowEncoder } from '../codec/row-encoder.ts';
 import { wholeRowsOf } from '../codec/verbatim.ts';
 import type { TaskContext } from '../model/context.ts';
 import { shareWithThreads } from './share.ts';
-import { blockUnpacker, type PackedBlock, packBlock, packedBytes } from './vectors.ts';
+import { blockUnpacker, bytesToPack, type PackedBlock, packBlock } from './vectors.ts';
 import type { Parcel, ThreadWork } from './work.ts';
 
 interface Setup extends EncoderSetup {
@@ -62,7 +62,7 @@ export async function* encodedOnThreads(
       work: encodeRows,
       setup: { ...encoder.setup, discards },
       busyCores,
-      bytesOf: ({ block }) => (block.rows === 0 || wholeRowsOf(block) ? 0 : packedBytes(block.vectors)),
+      bytesOf: ({ block }) => (wholeRowsOf(block) ? 0 : bytesToPack(block)),
       inputOf: ({ block, firstNumber }) => ({ ...packBlock(block), firstNumber }),
     },
     context,

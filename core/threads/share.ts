@@ -12,6 +12,8 @@ const BYTES_BEFORE_START = 6 << 20;
 const HELD_BYTES_PER_THREAD = 32 << 20;
 /** A thread has its next input at hand while it answers the last. */
 const INPUTS_PER_THREAD = 3;
+/** What is held for this many threads keeps the others busy too. */
+const MOST_HELD_FOR = 2;
 
 export interface Sharing<Item, Setup, Input extends Parcel, Output extends Parcel> {
   work: ThreadWork<Setup, Input, Output>;
@@ -20,7 +22,7 @@ export interface Sharing<Item, Setup, Input extends Parcel, Output extends Parce
   busyCores?: number;
   /** Zero for an item that is not for a thread. */
   bytesOf(item: Item): number;
-  /** It must move nothing that the item needs. */
+  /** It must move nothing that the item needs. If it fails, the item is declined. */
   inputOf(item: Item): Promise<Input> | Input;
 }
 
@@ -57,7 +59,7 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
   const share = shares++;
   const opened = new Set<PoolThread>();
   const held: { item: Item; bytes: number; output?: Promise<Parcel | undefined> }[] = [];
-  const tally = { items: 0, bytes: 0, heldBytes: 0, shared: 0 };
+  const tally = { items: 0, bytes: 0, shared: 0 };
 
   /** One more is started only when those before it are busy. */
   function freeThread(): PoolThread | undefined {
@@ -77,13 +79,20 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
     if (!thread) return {};
     if (!opened.has(thread)) thread.send({ share, kind: 'open', name: work.name, setup });
     opened.add(thread);
-    return { output: thread.step(share, await inputOf(item)) };
+    const input = await Promise.try(inputOf, item).catch(() => undefined);
+    return { output: input && thread.step(share, input) };
+  }
+
+  /** Threads that have retired or failed earn no room, or each pause of a long job would add some. */
+  function holdsTooMuch(): boolean {
+    const working = Math.min(MOST_HELD_FOR, [...opened].filter(({ isUsable }) => isUsable).length);
+    const heldBytes = held.reduce((sum, { bytes }) => sum + bytes, 0);
+    return held.length > working * INPUTS_PER_THREAD * 2 || heldBytes > working * HELD_BYTES_PER_THREAD;
   }
 
   async function next(): Promise<[Item, Output?]> {
-    const { item, bytes, output: pending } = held.shift()!;
+    const { item, output: pending } = held.shift()!;
     const output = (await pending) as Output | undefined;
-    tally.heldBytes -= bytes;
     tally.items++;
     if (output) tally.shared++;
     return [item, output];
@@ -98,9 +107,7 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
       const isOffered = bytes > 0 && bytes < HELD_BYTES_PER_THREAD && tally.bytes > 0;
       held.push({ item, bytes, ...(isOffered && (await offer(item))) });
       tally.bytes += bytes;
-      tally.heldBytes += bytes;
-      const [most, mostBytes] = [opened.size * INPUTS_PER_THREAD * 2, opened.size * HELD_BYTES_PER_THREAD];
-      while (held.length > most || tally.heldBytes > mostBytes) yield await next();
+      while (holdsTooMuch()) yield await next();
     }
     while (held.length > 0) yield await next();
   } catch (error) {

@@ -1,9 +1,9 @@
 /** Vectors on their way to another thread. They are copied once, into a buffer that moves, since their own may be shared. */
 
 import { deserialize, serialize } from 'node:v8';
-import type { Block } from '../codec/block.ts';
+import { type Block, estimateBytes } from '../codec/block.ts';
 import { Vector } from '../codec/vector.ts';
-import { cachedAmong, memoized } from '../model/cached.ts';
+import { cached, cachedAmong, memoized } from '../model/cached.ts';
 import type { Column } from '../model/column.ts';
 import type { Parcel } from './work.ts';
 
@@ -34,10 +34,10 @@ function arraysOf(vectors: Vector[], found = new Set<Values>()): Set<Values> {
 
 const roomFor = ({ byteLength }: Values): number => Math.ceil(byteLength / ALIGNMENT) * ALIGNMENT;
 
-export function packedBytes(vectors: Vector[]): number {
-  return arraysOf(vectors)
-    .values()
-    .reduce((sum, values) => sum + roomFor(values), 0);
+/** It leaves out the arrays in `counted`, and adds its own to those. */
+export function packedBytes(vectors: Vector[], counted = new Set<Values>()): number {
+  const known = counted.size;
+  return [...arraysOf(vectors, counted)].slice(known).reduce((sum, values) => sum + roomFor(values), 0);
 }
 
 export function packVectors(vectors: Vector[]): PackedVectors {
@@ -58,15 +58,17 @@ export function packVectors(vectors: Vector[]): PackedVectors {
   return { vectors: vectors.map(pack), moved: [bytes.buffer] };
 }
 
+/** Vectors that shared their bytes do so again, or the next packing would copy those for each. */
 export function unpackVectors({ vectors, moved }: PackedVectors): Vector[] {
   const buffer = moved[0]!;
+  const shared = new Map<string, Buffer>();
   const unpack = ({ length, places, children, written }: PackedVector): Vector => {
     const marks = (at: number): Uint8Array | null =>
       places[at]! < 0 ? null : new Uint8Array(buffer, places[at], places[at + 1]);
     return new Vector(length, {
       nulls: marks(0),
       absent: marks(2),
-      bytes: Buffer.from(buffer, places[4], places[5]),
+      bytes: cached(shared, `${places[4]} ${places[5]}`, () => Buffer.from(buffer, places[4], places[5])),
       starts: new Uint32Array(buffer, places[6], places[7]),
       ends: new Uint32Array(buffer, places[8], places[9]),
       children: children.map(unpack),
@@ -77,6 +79,14 @@ export function unpackVectors({ vectors, moved }: PackedVectors): Vector[] {
 }
 
 const KEPT_SCHEMAS = 32;
+/** What a block's buffers may hold beyond twice its values. */
+const SPARE_BYTES = 3 << 20;
+
+/** Zero for a block that is not worth the copy, such as one with a large dictionary that all blocks share. */
+export function bytesToPack(block: Block): number {
+  const bytes = block.rows > 0 ? packedBytes(block.vectors) : 0;
+  return bytes <= SPARE_BYTES || bytes <= SPARE_BYTES + 2 * estimateBytes(block) ? bytes : 0;
+}
 
 export interface PackedBlock extends PackedVectors {
   /** Serialized, so that a thread knows them again. */

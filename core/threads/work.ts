@@ -12,7 +12,7 @@ export type Step<Input = never, Output = Parcel> = (input: Input) => Promise<Out
 /** A step that needs nothing but its input, so that any thread may take it. `core/jobs/worker/thread.ts` lists them. */
 export interface ThreadWork<Setup = never, Input extends Parcel = never, Output extends Parcel = Parcel> {
   name: WorkName;
-  /** Runs once on each thread. The step declines an input by throwing, or by giving nothing. */
+  /** Runs once on each thread. The step declines an input by throwing, or by giving nothing. It may keep no input's buffers. */
   open(setup: Setup): Promise<Step<Input, Output>>;
 }
 

@@ -3,9 +3,8 @@
 import type { ColumnChunk, RowGroup } from 'hyparquet';
 import { type Vector, widthOf } from '../../codec/vector.ts';
 import type { TaskContext } from '../../model/context.ts';
-import { orDamaged } from '../../stores/damage.ts';
 import { shareWithThreads } from '../../threads/share.ts';
-import { type PackedVectors, packVectors, unpackVectors } from '../../threads/vectors.ts';
+import { type PackedVectors, packedBytes, packVectors, unpackVectors } from '../../threads/vectors.ts';
 import type { Parcel, ThreadWork } from '../../threads/work.ts';
 import type { ParquetField, ParquetFile } from './footer.ts';
 import { bytesWithin, PageReader } from './page-reader.ts';
@@ -14,6 +13,8 @@ import { type Leaf, leavesOf } from './schema.ts';
 
 /** What a string's start and end take. */
 const OFFSET_BYTES = 8;
+/** A thread declines a group that outgrows twice its estimate by this much, as strings with a common prefix can. */
+const SPARE_BYTES = 2 << 20;
 
 /** A row group whose offsets are those in the buffer that comes with it. */
 interface StoredGroup extends Parcel {
@@ -24,6 +25,8 @@ interface StoredGroup extends Parcel {
 interface DecodedGroup extends PackedVectors {
   blockRows: number[];
 }
+
+const leavesIn = (fields: ParquetField[]): Leaf[] => fields.flatMap(({ node }) => leavesOf(node));
 
 export const decodeGroups: ThreadWork<ParquetField[], StoredGroup, DecodedGroup> = {
   name: 'decode-parquet',
@@ -38,15 +41,20 @@ export const decodeGroups: ThreadWork<ParquetField[], StoredGroup, DecodedGroup>
       };
       const pages = new PageReader({ file, groups: [group] }, fields);
       const blocks: { rows: number; vectors: Vector[] }[] = [];
-      for (let row = 0, end = Number(group.num_rows); row < end; row += blocks.at(-1)!.rows)
+      const counted = new Set<Uint8Array>();
+      let room = SPARE_BYTES + 2 * decodedBytes(group, leavesIn(fields));
+      for (let row = 0, end = Number(group.num_rows); row < end; row += blocks.at(-1)!.rows) {
         blocks.push(await pages.read(row, end - row));
+        room -= packedBytes(blocks.at(-1)!.vectors, counted);
+        if (room < 0) return undefined;
+      }
       return { ...packVectors(blocks.flatMap(({ vectors }) => vectors)), blockRows: blocks.map(({ rows }) => rows) };
     },
 };
 
 async function fetchGroup({ file }: ParquetFile, group: RowGroup, leaves: Leaf[]): Promise<StoredGroup> {
   const ranges = leaves.map(({ index }) => chunkRange(group.columns[index]!.meta_data!));
-  const read = await orDamaged(file.url, 'Parquet', () => bytesWithin(file, ranges));
+  const read = await bytesWithin(file, ranges);
   const chunks = await Promise.all(ranges.map(({ start, end }) => read(start, end)));
   const bytes = Buffer.allocUnsafeSlow(chunks.reduce((size, chunk) => size + chunk.length, 0));
   const columns: ColumnChunk[] = [];
@@ -75,7 +83,7 @@ export async function* pageBlocks(
   { start, end }: { start: number; end: number },
   context: TaskContext,
 ): AsyncGenerator<{ first: number; rows: number; vectors: Vector[] }> {
-  const leaves = fields.flatMap(({ node }) => leavesOf(node));
+  const leaves = leavesIn(fields);
   function* spans(): Generator<{ group: RowGroup; from: number; to: number }> {
     let first = 0;
     for (const group of parquet.groups) {

@@ -23,6 +23,9 @@ async function attempt(share: number, input: Parcel): Promise<Parcel | undefined
     return await steps.get(share)!(input as never);
   } catch {
     return undefined;
+  } finally {
+    // No output points into its input, which would otherwise wait for a collection.
+    for (const buffer of input.moved) buffer.transfer(0);
   }
 }
 
