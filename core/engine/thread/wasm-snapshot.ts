@@ -6,6 +6,7 @@
 import { randomFillSync } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { constants, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
+import { messageOf } from '../../model/errors.ts';
 import { packageFile } from '../../model/programs.ts';
 import type { ChdbModule } from './wasm-module.ts';
 
@@ -35,19 +36,25 @@ export function takeSnapshot(chdb: ChdbModule): Buffer {
   return Buffer.concat([new Uint8Array(header.buffer), packed]);
 }
 
-/** Takes a module that has just loaded. Sources that have not been built, or not with this engine, start the slow way. */
-export function restoreSnapshot(chdb: ChdbModule, file: URL | string): void {
-  if (!existsSync(file)) return;
-  const snapshot = readFileSync(file);
+function restore(chdb: ChdbModule, snapshot: Buffer): void {
   const [build, start, length, files] = [0, 4, 8, 12].map((at) => snapshot.readUInt32LE(at));
   if (build !== chdb.build) return;
   const memory = zstdDecompressSync(snapshot.subarray(HEADER_BYTES), { chunkSize: length! + 1 });
   const generator = memory.indexOf(PCG_INCREMENT);
-  if (memory.length !== length || generator < 0) throw new Error(`${file} is damaged`);
+  if (memory.length !== length || generator < 0) throw new Error('it is not whole');
   // Every process would otherwise draw the same numbers.
   randomFillSync(memory, generator + PCG_INCREMENT.length, PCG_INCREMENT.length);
   chdb.HEAPU8.set(memory, start);
   (memory.buffer as ArrayBuffer).transfer(0);
   // The engine keeps a pipe for signals, whose descriptors must not go to other files.
   while (openFiles(chdb) < files!) chdb.FS.open('/dev/null', 'r+');
+}
+
+/** Takes a module that has just loaded. Sources that have not been built, or not with this engine, start the slow way. */
+export function restoreSnapshot(chdb: ChdbModule, file: URL | string): void {
+  try {
+    if (existsSync(file)) restore(chdb, readFileSync(file));
+  } catch (error) {
+    throw new Error(`${file} cannot be loaded (${messageOf(error)}). Install Sluice again, or remove that file.`);
+  }
 }

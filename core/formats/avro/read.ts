@@ -1,4 +1,5 @@
 import type { EngineContext } from '../../engine/engine.ts';
+import { namesEngine } from '../../engine/local/native-package.ts';
 import { holds } from '../../model/ch-nesting.ts';
 import { damaged, orDamaged } from '../../stores/damage.ts';
 import { type Annotation, annotated } from '../annotations/annotate.ts';
@@ -32,7 +33,7 @@ export default async function readAvro(request: FileRequest, context: EngineCont
   const annotations = annotationsOf(header, root);
   const type = await orDamaged(file.url, 'Avro', () => typeOf(root));
   const isDecodable = AVRO_CODECS.has(header.codec) && !holds(type, ({ kind }) => kind === 'Unsupported');
-  if (type.kind !== 'Tuple' || !isDecodable || (context.resources.engine ?? 'auto') !== 'auto') {
+  if (type.kind !== 'Tuple' || !isDecodable || namesEngine(context)) {
     const read = await readByEngine({ ...request, file }, header, context);
     return engineSource(request, file, { ...read, annotations }, context);
   }

@@ -63,12 +63,14 @@ function compareStrings(view: DataView, a: number, b: number): number {
   return sizeA - sizeB;
 }
 
-function stringBounds(bytes: Buffer, view: DataView): Bounds {
+function stringBounds(bytes: Buffer, view: DataView): Bounds | undefined {
   let [least, greatest] = [0, 0];
   for (let at = 0, end = bytes.length; at < end; at += 4 + view.getInt32(at, true)) {
     if (compareStrings(view, at, least) < 0) least = at;
     else if (compareStrings(view, at, greatest) > 0) greatest = at;
   }
+  // A bound that is cut must be rounded up, and nothing comes after the last code point.
+  if (view.getInt32(greatest, true) > LONGEST_BOUND && bytes[greatest + 4]! >= 0xf4) return undefined;
   const copyAt = (at: number): Buffer =>
     Buffer.from(bytes.subarray(at + 4, at + 4 + Math.min(view.getInt32(at, true), LONGEST_BOUND)));
   return [copyAt(least), copyAt(greatest)];

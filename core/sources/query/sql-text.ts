@@ -13,12 +13,29 @@ export interface Token {
 }
 
 const TOKEN =
-  /(--.*|\/\/.*|#[ !].*|\/\*[\s\S]*?\*\/)|\$(\w*)\$([\s\S]*?)\$\2\$|('(?:[^'\\]|\\[\s\S]|'')*'|"(?:[^"\\]|\\[\s\S]|"")*"|`(?:[^`\\]|\\[\s\S]|``)*`)|((?<![\p{L}\p{N}_$.)\]`"])(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\p{L}\p{N}_$]))|([\p{L}\p{N}_$]+)|<=>|[<>!=]=|<>|->|::|\|\||\S/gu;
+  /((?:--|\/\/|#[ !])[^\n]*|\/\*)|\$(\w*)\$([\s\S]*?)\$\2\$|('(?:[^'\\]|\\[\s\S]|'')*'|"(?:[^"\\]|\\[\s\S]|"")*"|`(?:[^`\\]|\\[\s\S]|``)*`)|((?<![\p{L}\p{N}_$.)\]`"])(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\p{L}\p{N}_$]))|([\p{L}\p{N}_$]+)|<=>|[<>!=]=|<>|->|::|\|\||\S/gu;
 
+/** The engine's comments nest. Undefined if this one never ends. */
+function commentEnd(sql: string, start: number): number | undefined {
+  let depth = 0;
+  for (const { 0: mark, index } of sql.slice(start).matchAll(/\/\*|\*\//g)) {
+    depth += mark === '/*' ? 1 : -1;
+    if (depth === 0) return start + index + mark.length;
+  }
+  return undefined;
+}
+
+/** To the engine, only a line feed ends a line's comment. */
 export function tokensOf(sql: string): Token[] {
   const tokens: Token[] = [];
-  for (const match of sql.matchAll(TOKEN)) {
+  const pattern = new RegExp(TOKEN);
+  for (let match = pattern.exec(sql); match; match = pattern.exec(sql)) {
     const { 0: spelled, 1: comment, 3: inDollars, 4: quoted, 5: number, 6: word, index: start } = match;
+    if (comment === '/*') {
+      const end = commentEnd(sql, start);
+      if (end === undefined) return [...tokens, { kind: 'symbol', text: comment, start, end: sql.length }];
+      pattern.lastIndex = end;
+    }
     if (comment) continue;
     const text = quoted ? new TypeScanner(quoted).quoted(quoted[0]!) : (inDollars ?? spelled);
     const isString = inDollars !== undefined || quoted?.startsWith("'");

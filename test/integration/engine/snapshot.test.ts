@@ -37,8 +37,8 @@ describe.skipIf(process.env.SLUICE_ENGINE === 'native')("the WebAssembly engine'
     const restore = (bytes) => restoreSnapshot(chdb, folder.write('other', bytes));
     const before = Buffer.from(chdb.HEAPU8);
     restore(flipped(0));
-    expect(() => restore(whole.subarray(0, -100))).toThrow();
-    expect(() => restore(flipped(whole.length >> 1))).toThrow();
+    for (const damaged of [Buffer.alloc(0), whole.subarray(0, -100), flipped(whole.length >> 1)])
+      expect(() => restore(damaged)).toThrow(/other cannot be loaded/);
     expect(before.equals(chdb.HEAPU8)).toBe(true);
     restore(whole);
     expect(before.equals(chdb.HEAPU8)).toBe(false);

@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { previewRows } from '../../../core/codec/preview.ts';
@@ -7,6 +7,7 @@ import { tableOpener } from '../../../core/sources/open.ts';
 import { explain } from '../../../core/sources/query/explain.ts';
 import { openShapedSource } from '../../../core/sources/query/shaped-source.ts';
 import { simpleFilter } from '../../../core/sources/query/simple-filter.ts';
+import { runJob } from '../../../core/transfer/run.ts';
 import { onNative, testContexts } from '../../support/context.ts';
 import { duckdb } from '../../support/duckdb.ts';
 import { BY_ENGINE, rowsIn, sourceRows } from '../../support/file-rows.ts';
@@ -210,6 +211,40 @@ test.skipIf(onNative).each([
   expect(await groups(BY_ENGINE)).toBeGreaterThanOrEqual(read);
 });
 
+test.each([
+  'id = 1 -- one\r OR id = 2',
+  'id = 1 # one\u2028 OR id = 2',
+  'id = 1 /* /* */ OR id = 2 -- */',
+  'id = 3 /* /* */ OR id = 2 /*/ */ */ AND id = 2 // two\n OR id = 1',
+])('the comments of %j end where those of the engine do', async (filter) => {
+  for (const overrides of [NO_ENGINE, BY_ENGINE])
+    expect(await sourceRows(await shaped(files(events), { filter, select: ['id'] }, overrides))).toEqual([['1']]);
+});
+
+test.skipIf(onNative)('the bounds that an old pyarrow gave to text rule out no row', async () => {
+  await duckdb(`COPY (FROM (VALUES ('aaaa'), ('zzzz')) t(k)) TO '${folder.path('stated.parquet')}'`);
+  const stated = readFileSync(folder.path('stated.parquet'), 'latin1');
+  const rowsFrom = async (writer) => {
+    const footer = stated
+      .slice(stated.indexOf('duckdb_schema'))
+      .replaceAll('zzzz', 'bbbb')
+      .replace(/DuckDB version [^)]*\)/, (own) => writer.padEnd(own.length));
+    const path = folder.write('misstated.parquet', Buffer.from(stated.slice(0, -footer.length) + footer, 'latin1'));
+    return sourceRows(await shaped(files(path), { filter: "k > 'm'" }, NO_ENGINE));
+  };
+  expect(await rowsFrom('parquet-cpp version 1.5.1-SNAPSHOT')).toEqual([['zzzz']]);
+  expect(await rowsFrom('parquet-cpp-arrow version 10.0.1')).toEqual([['zzzz']]);
+  expect(await rowsFrom('parquet-cpp-arrow version 12.0.0')).toEqual([]);
+});
+
+test.skipIf(onNative)("Sluice's own bounds take in a long text that cannot be cut and rounded up", async () => {
+  const [last, location] = ['\u{10ffff}'.repeat(80), folder.path('last.parquet')];
+  const source = files(folder.write('last.csv', `id,k\n1,a\n2,${last}\n`));
+  await runJob({ version: 1, source, target: { kind: 'files', location } }, newContext(NO_ENGINE));
+  const filter = `k = '${last}'`;
+  expect(await sourceRows(await shaped(files(location), { filter, select: ['id'] }))).toEqual([['2']]);
+});
+
 test('anything else is left to the engine', async () => {
   const { columns } = (await openFiles(files(plain), newContext())).description;
   const others = [
@@ -229,6 +264,7 @@ test('anything else is left to the engine', async () => {
       '(id = 1',
       'id = 1)',
       'id NOT',
+      'id = 1 /* /* */',
       'id = 0x1',
       "id = 'one'",
       'id = true',
