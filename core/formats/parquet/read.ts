@@ -2,13 +2,14 @@ import type { Block } from '../../codec/block.ts';
 import type { EngineContext } from '../../engine/engine.ts';
 import { prefersEngine, readsWithEngine } from '../../engine/local/native-package.ts';
 import { memoized, once } from '../../model/cached.ts';
-import { type Annotation, annotated, withNotes } from '../annotations/annotate.ts';
+import { bareType } from '../../model/ch-type.ts';
+import { type Annotation, annotated, withChangedBlocks, withNotes } from '../annotations/annotate.ts';
 import { hiveCalendar } from '../annotations/legacy-calendar.ts';
 import { withPandas } from '../annotations/pandas.ts';
 import { withPostgresOrigins } from '../annotations/postgres.ts';
 import { sparkCalendar, sparkSchema } from '../annotations/spark.ts';
 import { withArrowSchema } from '../arrow/annotations.ts';
-import { schemaIn } from '../arrow/ipc.ts';
+import { type FlatTable, schemaIn } from '../arrow/ipc.ts';
 import { unpacked } from '../compression.ts';
 import type { EngineView, FileRequest, ReadOptions, Source } from '../source.ts';
 import { declaredFields } from '../structure.ts';
@@ -34,12 +35,35 @@ function calendarOf(parquet: ParquetFile): Annotation | undefined {
   return (stored, column, leaf) => byPhysical[leaves.get(column)![leaf]!.element.type!]?.(stored, column, leaf);
 }
 
-function withStoredSchema(source: Source, { file, footer }: ParquetFile): Source {
+/**
+ * Keeps from filters the columns whose statistics an old Arrow for C++, as in pyarrow, got wrong: categories up to
+ * release 11 (ARROW-12513, GH-15042, GH-34106), and decimals up to release 3 (PARQUET-1655).
+ */
+function hidingMisstated(source: Source, { footer, fields }: ParquetFile, schema?: FlatTable): Source {
+  const release = Number(/^parquet-cpp(?:-arrow)? version (\d+)/.exec(footer.metadata.created_by ?? '')?.[1]);
+  if (!(release <= 11)) return source;
+  const dictionaries = schema?.tables(1).map((field) => field.table(4));
+  const misstated = fields.filter(
+    ({ column }, at) => dictionaries?.[at] || (release <= 3 && bareType(column.type).kind === 'Decimal'),
+  );
+  const names = new Set(misstated.map(({ column }) => column.name));
+  return withChangedBlocks(
+    source,
+    source.description.columns,
+    (blocks) => blocks,
+    (name) => names.has(name),
+  );
+}
+
+function withStoredSchema(source: Source, parquet: ParquetFile): Source {
+  const { file, footer } = parquet;
   const encoded = footer.keyValues.get(ARROW_SCHEMA);
   try {
-    return encoded === undefined ? source : withArrowSchema(source, schemaIn(Buffer.from(encoded, 'base64')));
+    const schema = encoded === undefined ? undefined : schemaIn(Buffer.from(encoded, 'base64'));
+    return hidingMisstated(schema ? withArrowSchema(source, schema) : source, parquet, schema);
   } catch {
-    return withNotes(source, [`The Arrow schema in ${file.url} was not understood, so its columns are as stored.`]);
+    const note = `The Arrow schema in ${file.url} was not understood, so its columns are as stored.`;
+    return hidingMisstated(withNotes(source, [note]), parquet);
   }
 }
 

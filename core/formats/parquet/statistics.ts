@@ -25,15 +25,6 @@ export function decodeBound(bound: unknown, leaf: Leaf): Vector | undefined {
   }
 }
 
-/**
- * Up to release 11, Arrow's C++ library, and so pyarrow and pandas, gave categories wrong bounds or counts of NULLs
- * (ARROW-12513, GH-15042, GH-34106), and its first ones misordered decimals (PARQUET-1655).
- */
-function isMisstated({ element }: Leaf, writer = ''): boolean {
-  const release = /^parquet-cpp(?:-arrow)? version (\d+)/.exec(writer)?.[1];
-  return Number(release) <= 11 && element.type!.endsWith('BYTE_ARRAY');
-}
-
 /** The older pair of bounds was ordered by signed bytes, and is not used. A float's bounds leave out NaN. */
 function statisticsOf(leaf: Leaf, { statistics, num_values }: ColumnMetaData, stored: Thrift): ColumnStatistics {
   const { field_6: min, field_5: max } = (stored.field_12 ?? {}) as Thrift;
@@ -76,7 +67,6 @@ export async function* groupsMeeting(
   const equalities = terms.filter((term) => term.kind === 'values' && !term.not && !term.values.has(null));
   const sought = new Set(equalities.map(({ column }) => column.name));
   const stored = thriftChunks(thriftOf(footer));
-  const writer = footer.metadata.created_by;
   let end = 0;
   for (const [at, { columns, num_rows }] of groups.entries()) {
     const start = end;
@@ -85,8 +75,7 @@ export async function* groupsMeeting(
     const mayMatch = (): boolean => start < end && mayHold(condition, (name) => known.get(name)!);
     for (const name of tested) {
       const leaf = leaves.get(name)!;
-      const chunk = columns[leaf.index]!.meta_data!;
-      known.set(name, isMisstated(leaf, writer) ? {} : statisticsOf(leaf, chunk, stored[at]![leaf.index]!));
+      known.set(name, statisticsOf(leaf, columns[leaf.index]!.meta_data!, stored[at]![leaf.index]!));
     }
     for (const name of mayMatch() ? sought : []) {
       const leaf = leaves.get(name)!;

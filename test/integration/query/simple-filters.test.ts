@@ -221,20 +221,28 @@ test.each([
     expect(await sourceRows(await shaped(files(events), { filter, select: ['id'] }, overrides))).toEqual([['1']]);
 });
 
-test.skipIf(onNative)('the bounds that an old pyarrow gave to text rule out no row', async () => {
-  await duckdb(`COPY (FROM (VALUES ('aaaa'), ('zzzz')) t(k)) TO '${folder.path('stated.parquet')}'`);
+/** An Arrow schema whose first field is a category. */
+const CATEGORY =
+  '/////5AAAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAEAAAAvP///wQAAAABAAAAFAAAABAAGAAIAAYABwAMABAAFAAQAAAAAAABBRQAAABAAAAAHAAAAAQAAAAAAAAAAQAAAGsAAAAIAAgAAAAEAAgAAAAMAAAACAAMAAgABwAIAAAAAAAAAQgAAAAEAAQABAAAAAAAAAA=';
+
+test.each([
+  ['parquet-cpp version 1.5.1-SNAPSHOT', 'd > 5', 1],
+  ['parquet-cpp-arrow version 10.0.1', "k > 'm'", 1],
+  ['parquet-cpp-arrow version 10.0.1', "k LIKE 'z%'", 1],
+  ['parquet-cpp-arrow version 10.0.1', 'd > 5', 0],
+  ['parquet-cpp-arrow version 12.0.0', "k > 'm'", 0],
+])('where the bounds of %s are too narrow, %s finds %i rows', async (writer, filter, count) => {
+  await duckdb(`COPY (FROM (VALUES ('aaaa', 1::decimal(30)), ('zzzz', 2054847098)) t(k, d))
+    TO '${folder.path('stated.parquet')}' (KV_METADATA {'ARROW:schema': '${CATEGORY}'})`);
   const stated = readFileSync(folder.path('stated.parquet'), 'latin1');
-  const rowsFrom = async (writer) => {
-    const footer = stated
-      .slice(stated.indexOf('duckdb_schema'))
-      .replaceAll('zzzz', 'bbbb')
-      .replace(/DuckDB version [^)]*\)/, (own) => writer.padEnd(own.length));
-    const path = folder.write('misstated.parquet', Buffer.from(stated.slice(0, -footer.length) + footer, 'latin1'));
-    return sourceRows(await shaped(files(path), { filter: "k > 'm'" }, NO_ENGINE));
-  };
-  expect(await rowsFrom('parquet-cpp version 1.5.1-SNAPSHOT')).toEqual([['zzzz']]);
-  expect(await rowsFrom('parquet-cpp-arrow version 10.0.1')).toEqual([['zzzz']]);
-  expect(await rowsFrom('parquet-cpp-arrow version 12.0.0')).toEqual([]);
+  // The greater decimal has the bytes of the greater text.
+  const footer = stated
+    .slice(stated.indexOf('duckdb_schema'))
+    .replaceAll('\0zzzz', '\0\0\0\0\x02')
+    .replaceAll('zzzz', 'bbbb')
+    .replace(/DuckDB version [^)]*\)/, (own) => writer.padEnd(own.length));
+  const path = folder.write('misstated.parquet', Buffer.from(stated.slice(0, -footer.length) + footer, 'latin1'));
+  expect(await sourceRows(await shaped(files(path), { filter }))).toHaveLength(count);
 });
 
 test.skipIf(onNative)("Sluice's own bounds take in a long text that cannot be cut and rounded up", async () => {
