@@ -7,9 +7,17 @@ const BALLAST_BYTES = 64 << 20;
 /** It brings on two small collections, which a short job is spared. */
 const DELAY_MILLISECONDS = 400;
 
-const BALLAST = Symbol('ballast');
+const held: { timer?: NodeJS.Timeout; ballast?: ArrayBuffer } = {};
 
 export function addBallast(): void {
-  const add = (): void => void Object.assign(globalThis, { [BALLAST]: new ArrayBuffer(BALLAST_BYTES) });
-  setTimeout(add, DELAY_MILLISECONDS).unref();
+  const add = (): void => {
+    held.ballast ??= new ArrayBuffer(BALLAST_BYTES);
+  };
+  clearTimeout(held.timer);
+  held.timer = setTimeout(add, DELAY_MILLISECONDS).unref();
+}
+
+export function dropBallast(): void {
+  clearTimeout(held.timer);
+  held.ballast = undefined;
 }

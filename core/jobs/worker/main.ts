@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { closeEngines } from '../../transfer/engines.ts';
 import { isJobCommand } from '../job-commands.ts';
 import { GRACE_MILLISECONDS, type HostMessage, type WorkerMessage } from '../protocol.ts';
+import { addBallast } from './ballast.ts';
 import { RunningTask, Scratch } from './running-task.ts';
 import { PRELOADS } from './tasks.ts';
 
@@ -62,3 +63,4 @@ process.on('SIGINT', () => {});
 if (!process.connected) void exit();
 // If the code does not load, the task itself will say so.
 if (isJobCommand(command)) void Promise.allSettled(PRELOADS[command]());
+addBallast();

@@ -4,7 +4,6 @@
  */
 
 import { setFlagsFromString } from 'node:v8';
-import { addBallast } from './ballast.ts';
 
 const V8_FLAGS = [
   // Blocks are buffers outside the heap, and by default every 64 MB of them starts a full collection.
@@ -21,4 +20,3 @@ for (const name of ['crypto', 'dns', 'fs/promises', 'perf_hooks', 'timers/promis
 // PostgreSQL's login uses it.
 void crypto.subtle;
 for (const flag of V8_FLAGS) setFlagsFromString(flag);
-addBallast();
