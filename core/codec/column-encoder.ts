@@ -95,11 +95,12 @@ export function columnEncoder(planned: ImportColumn, type: PgType, job: SharedCo
 
 const SHOWN_BYTES = 200;
 
+export const REPAIR_TEXT: Fix = { kind: 'option', option: 'encoding-check', answers: ENCODING_CHECKS.slice(1) };
+
 function fixesFor(fault: ValueFault, { source, match, type }: ImportColumn, details: ErrorDetails): Fix[] {
   const { code, betterType, fix } = fault;
   const fixes: Fix[] = [...(fix ? [fix] : []), ...readingFixes(fault, source, pgFamily(type!), details)];
-  if (code === 'invalid_encoding')
-    fixes.push({ kind: 'option', option: 'encoding-check', answers: ENCODING_CHECKS.slice(1) });
+  if (code === 'invalid_encoding') fixes.push(REPAIR_TEXT);
   if (code === 'value_would_change') fixes.push({ kind: 'allowLoss', column: source.name });
   if (betterType && match === 'new') fixes.push({ kind: 'type', column: source.name, type: betterType });
   return fixes;

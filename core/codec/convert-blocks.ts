@@ -1,14 +1,14 @@
 /** Gives blocks the columns that a query's SQL, a file or a ClickHouse table is to have. */
 
 import { noChType } from '../mapping/conversion.ts';
-import { advice, asSentence, columnOption, joinAdvice, option } from '../model/advice.ts';
+import { type Advice, advice, asSentence, columnOption, joinAdvice, option } from '../model/advice.ts';
 import { memoized } from '../model/cached.ts';
 import { chFamily } from '../model/ch-family.ts';
 import { holds } from '../model/ch-nesting.ts';
 import type { ChType } from '../model/ch-type.ts';
 import { printChType } from '../model/ch-type-text.ts';
 import type { Column } from '../model/column.ts';
-import { type ErrorReport, reportOf, SluiceError } from '../model/errors.ts';
+import { type ErrorReport, type Fix, reportOf, SluiceError } from '../model/errors.ts';
 import type { FormatTraits } from '../model/formats.ts';
 import type { MappingSpec } from '../model/job-spec.ts';
 import { replacingNulls } from '../model/option-spelling.ts';
@@ -17,11 +17,12 @@ import { unpaddedType } from '../model/pg-origin.ts';
 import type { Reading } from '../model/result.ts';
 import { type Block, nullVector, sliceRows } from './block.ts';
 import type { EncodeContext } from './cell-writer.ts';
-import { locateFault, remedyOf } from './column-encoder.ts';
+import { locateFault, REPAIR_TEXT, remedyOf } from './column-encoder.ts';
 import { type VectorConverter, vectorConverter, withoutNulls } from './convert.ts';
 import { readingFixes } from './reading-offers.ts';
 import { addCounts, type ColumnCounters, type ColumnCounts, Readings, takeCounts } from './readings.ts';
 import { Loss, ValueFault } from './rules.ts';
+import { asUtf8 } from './text/encoding.ts';
 import { Zone } from './time/zone.ts';
 import { Vector } from './vector.ts';
 
@@ -32,6 +33,8 @@ export interface ColumnConversion {
   allowLoss: boolean;
   /** Set where the type may have values that the target's format cannot hold. */
   format?: FormatTraits;
+  /** Set where strings that may be any bytes become a file's text. */
+  needsUtf8?: boolean;
 }
 
 /** What the conversions of one read have done, by source column. */
@@ -80,6 +83,10 @@ export function conversionContext({ text, declared }: Column, mapping: MappingSp
   };
 }
 
+function spellRemedies(fixes: Fix[]): Advice {
+  return asSentence(joinAdvice(fixes.map(remedyOf), ', or '));
+}
+
 /** Converts one of a block's columns, and names the place of a value that does not go. */
 export function convertColumn(block: Block, index: number, convert: VectorConverter, to?: ChType): Vector {
   try {
@@ -89,6 +96,10 @@ export function convertColumn(block: Block, index: number, convert: VectorConver
     const { row } = fault;
     const { name } = block.columns[index]!;
     const { message, details } = locateFault(fault, name, block, index, row);
+    if (fault.code === 'invalid_encoding') {
+      const fixes = [...(fault.fix ? [fault.fix] : []), REPAIR_TEXT];
+      throw new SluiceError(fault.code, message, spellRemedies(fixes), { ...details, fixes });
+    }
     const accept =
       fault.code === 'value_would_change'
         ? advice`, or accept the change with ${columnOption('allow-loss', name)}`
@@ -99,8 +110,7 @@ export function convertColumn(block: Block, index: number, convert: VectorConver
     const offered = to ? readingFixes(fault, block.columns[index]!, chFamily(to), details) : [];
     const fixes = [...(fault.code === 'ambiguous' && fault.fix ? [fault.fix] : []), ...offered];
     if (fixes.length === 0) throw new SluiceError(fault.code, message, hint, details);
-    const remedies = asSentence(joinAdvice(fixes.map(remedyOf), ', or '));
-    throw new SluiceError(fault.code, message, advice`${remedies} ${hint}`, { ...details, fixes });
+    throw new SluiceError(fault.code, message, advice`${spellRemedies(fixes)} ${hint}`, { ...details, fixes });
   }
 }
 
@@ -168,14 +178,15 @@ export function blockConverter(conversions: ColumnConversion[], options: Convers
   const counters = counts.start(conversions);
   const readersOf = memoized((given: Column[]) =>
     conversions.map((conversion, at): ColumnReader => {
-      const { from, to, format } = conversion;
+      const { from, to, format, needsUtf8 } = conversion;
       const index = given.findIndex(({ name }) => name === from.name);
       const column = given[index];
       if (!column) return (block) => lackingColumn(conversion, block);
       const context = { ...conversionContext(column, options), ...counters[at] };
       const isPrinted = !holds(to.type, ({ kind }) => kind === 'Decimal');
-      const convert = vectorConverter(isPrinted ? unpaddedType(column) : column.type, to.type, context, format);
-      if (!convert) throw noConversion(conversion, column);
+      const retype = vectorConverter(isPrinted ? unpaddedType(column) : column.type, to.type, context, format);
+      if (!retype) throw noConversion(conversion, column);
+      const convert: VectorConverter = needsUtf8 ? (vector) => asUtf8(retype(vector), context) : retype;
       return (block) => withAbsent(convertColumn(block, index, convert, to.type), block.vectors[index]!.absent);
     }),
   );

@@ -114,23 +114,47 @@ export function checkText(out: ByteSink, start: number, context: EncodingRules):
   else substituteInvalid(out, bad, substitute, context.serverHas);
 }
 
-function validText(cells: Vector, context: EncodingRules): Vector {
+type CellTest = (cells: Vector, start: number, end: number) => boolean;
+
+function validText(cells: Vector, context: EncodingRules, isValid: CellTest): Vector {
   const { length, bytes } = cells;
-  const isValid = (row: number): boolean =>
-    cells.isNull(row) || isValidText(bytes, cells.starts[row]!, cells.ends[row]!);
-  if (cells.starts.every((_, row) => isValid(row))) return cells;
+  const needsRepair = (row: number): boolean =>
+    !cells.isNull(row) && !isValid(cells, cells.starts[row]!, cells.ends[row]!);
+  let row = 0;
+  while (row < length && !needsRepair(row)) row++;
+  if (row === length) return cells;
   const out = new ByteSink(length * 16);
   const [starts, ends] = [new Uint32Array(length), new Uint32Array(length)];
-  for (let row = 0; row < length; row++) {
-    starts[row] = out.offset;
-    if (!cells.isNull(row)) out.append(bytes.subarray(cells.starts[row], cells.ends[row]));
-    checkText(out, starts[row]!, context);
-    ends[row] = out.offset;
+  try {
+    for (row = 0; row < length; row++) {
+      starts[row] = out.offset;
+      if (!cells.isNull(row)) out.append(bytes.subarray(cells.starts[row], cells.ends[row]));
+      if (needsRepair(row)) checkText(out, starts[row]!, context);
+      ends[row] = out.offset;
+    }
+  } catch (error) {
+    if (error instanceof ValueFault) error.row = row;
+    throw error;
   }
   return new Vector(length, { nulls: cells.nulls, starts, ends, bytes: out.bytes });
 }
 
+const suitsDatabase: CellTest = ({ bytes }, start, end) => isValidText(bytes, start, end);
+
+/** A file can hold a NUL. Most text is ASCII, which is passed over by words. */
+const suitsFile: CellTest = ({ bytes, view }, start, end) => {
+  let at = start;
+  while (at + 4 <= end && (view.getInt32(at, true) & 0x80808080) === 0) at += 4;
+  return isValidText(bytes, at, end) || isUtf8(bytes.subarray(at, end));
+};
+
+/** Applies `encoding_check` to the strings that are not UTF-8. */
+export function asUtf8(cells: Vector, context: EncodingRules): Vector {
+  return validText(cells, context, suitsFile);
+}
+
 /** Applies `encoding_check` to the cells first, where the server does not see to it that they are UTF-8. */
 export function withValidText(decode: Decoder, { encodingCheck, loss }: DecodeContext): Decoder {
-  return encodingCheck ? (cells) => decode(validText(cells, { encodingCheck, loss, spelled: false })) : decode;
+  if (!encodingCheck) return decode;
+  return (cells) => decode(validText(cells, { encodingCheck, loss, spelled: false }, suitsDatabase));
 }

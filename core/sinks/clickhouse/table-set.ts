@@ -18,8 +18,9 @@ export async function clickHouseTables(
   const begun: string[] = [];
   return {
     order: [...targets.keys()].filter((table) => !existing.has(table)),
-    member(table) {
-      begun.push(table);
+    member(table, pace) {
+      // Without a pace, the job only asks about the table.
+      if (pace) begun.push(table);
       return { target: parseTableTarget(targets.get(table)!) };
     },
     explain(error) {

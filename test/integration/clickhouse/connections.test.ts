@@ -84,6 +84,14 @@ describe('ClickHouse as a destination', () => {
     expect((await run(...args, '--mode', 'append')).error.code).toBe('invalid_option');
   });
 
+  test('a folder that fails half-way names just the tables that it has made', async () => {
+    await server.run('CREATE TABLE half_b (n Int32) ENGINE = Memory');
+    for (const name of 'abc') folder.write(`half/half_${name}.csv`, 'n\n1\n');
+    const target = ['--db', server.url, '--schema', 'default', '--structure-only'];
+    const { error } = await run('import', folder.path('half'), ...target);
+    expect(error.hint).toContain('these are loaded: default.half_a. ');
+  });
+
   test('a PostgreSQL table is copied there and back', async () => {
     await database.run(
       `CREATE TABLE there AS SELECT 1 AS id, 'é'::text AS word, ARRAY[1, NULL] AS list, '2024-02-29 12:00:00.000001+00'::timestamptz AS at`,

@@ -307,6 +307,43 @@ describe("the job's time zone", () => {
   });
 });
 
+describe('a text file in another encoding, converted', () => {
+  const latin = Buffer.from('n,v\n1,plain\n2,un café noir\n', 'latin1');
+  async function convert(source, extension, job = {}) {
+    const location = folder.path(`${++files}.${extension}`);
+    return {
+      location,
+      ...(await runJob({ version: 1, source, target: { kind: 'files', location }, ...job }, newContext())),
+    };
+  }
+  const textsIn = async ({ location }) => (await duckdb(`SELECT v FROM '${location}'`)).flat();
+
+  test.each(['parquet', 'xlsx', 'jsonl', 'tsv'])('stops before its bytes pass for text in %s', async (extension) => {
+    await expect(convert(fileOf('csv', latin), extension)).rejects.toMatchObject({
+      code: 'invalid_encoding',
+      hint: saying('--encoding, such as windows-1252'),
+      details: { row: 2, column: 'v' },
+    });
+  });
+
+  test("stops a query's string too, where a workbook would lose its bytes", async () => {
+    await expect(convert(typed('String', "unhex('ff')"), 'xlsx')).rejects.toMatchObject({ code: 'invalid_encoding' });
+  });
+
+  test('is found by Check, and is written by either remedy', async () => {
+    const { check } = await convert(fileOf('csv', latin), 'parquet', { check: true });
+    expect(check.findings).toMatchObject([{ code: 'invalid_encoding' }]);
+    const named = await convert(fileOf('csv', latin, { dialect: { encoding: 'windows-1252' } }), 'parquet');
+    expect(await textsIn(named)).toEqual(['plain', 'un café noir']);
+    const repaired = await convert(fileOf('csv', latin), 'parquet', { mapping: { encodingCheck: 'replace' } });
+    expect([repaired.changed, await textsIn(repaired)]).toEqual([{ v: 1 }, ['plain', 'un caf� noir']]);
+  });
+
+  test('keeps a NUL, which a file can hold', async () => {
+    expect(await textsIn(await convert(json('"é\\u0000b"'), 'parquet'))).toEqual(['é\0b']);
+  });
+});
+
 describe('encoding_check', async () => {
   const latin = columnLoader(await freshDatabase({ encoding: 'LATIN1' }), newContext);
   const long = 'x'.repeat(200);
