@@ -2,11 +2,12 @@ import pLimit from 'p-limit';
 import { findClickHouse } from '../clickhouse/login.ts';
 import { fillJob } from '../mapping/variables/job.ts';
 import { baseName } from '../model/address.ts';
+import { joinAdvice } from '../model/advice.ts';
 import type { TaskSetup } from '../model/context.ts';
-import { messageOf, reportOf } from '../model/errors.ts';
+import { type ErrorReport, messageOf, reportOf } from '../model/errors.ts';
 import type { JobRecord, LogLine } from '../model/job-record.ts';
 import { secretsFromVariables, withoutSecrets, withVariables } from '../model/job-secrets.ts';
-import type { JobSpec, TargetAddresses } from '../model/job-spec.ts';
+import { isWholeSchema, type JobSpec, type TargetAddresses } from '../model/job-spec.ts';
 import type { JobResult } from '../model/result.ts';
 import { newRunId } from './history.ts';
 import type { HomeFolder } from './home-folder.ts';
@@ -26,6 +27,21 @@ function titleOf({ name, source, target, check }: JobSpec): string {
   const { table, schema, location }: TargetAddresses = target;
   const destination = location ? baseName(location).replace(/^-$/, 'standard output') : (table ?? schema ?? 'tables');
   return (check ? 'Check ' : '') + (name ?? `${sourceTitle(source)} → ${destination}`);
+}
+
+const UNCHANGED = 'The target is as it was.';
+
+/** A schema's export publishes its tables one by one, which the code that meets a failure cannot know. */
+function withStateOfTarget(error: ErrorReport, { source, target, check }: JobSpec): ErrorReport {
+  if (!error.hint || check || target.kind !== 'files' || !isWholeSchema(source)) return error;
+  const amended = (text: string): string =>
+    text.replace(UNCHANGED, 'Any table that was published stays, and the same export goes on from there.');
+  const parts = typeof error.hint === 'string' ? [error.hint] : error.hint.parts;
+  const hint = joinAdvice(
+    parts.map((part) => (typeof part === 'string' ? amended(part) : { parts: [part] })),
+    '',
+  );
+  return { ...error, hint };
 }
 
 type Runner = Pick<WorkerProcess, 'run'>;
@@ -89,7 +105,7 @@ export class JobRun {
     const outcome = await keepingAwake(running).then(
       (result): Partial<JobRecord> => ({ state: 'done', result }),
       (failure: unknown): Partial<JobRecord> => {
-        const error = reportOf(failure);
+        const error = withStateOfTarget(reportOf(failure), this.spec);
         return { state: error.code === 'cancelled' ? 'cancelled' : 'failed', error };
       },
     );

@@ -6,7 +6,7 @@ import { programFile } from '../model/programs.ts';
 import type { Parcel, ThreadAnswer, ThreadRequest } from './work.ts';
 
 /** The job's own thread cannot feed more, and each takes memory. */
-const MOST_THREADS = 6;
+const MOST_THREADS = 4;
 /** The window's worker outlives its jobs. */
 const IDLE_MILLISECONDS = 10_000;
 

@@ -87,5 +87,8 @@ export async function openWorkbench(engine, keep) {
     },
   };
   await bench.shell(sluice(`settings --engine ${engine}`));
+  // A home's first job fills its cache of bytecode.
+  const first = sluice(`import '${await bench.file('mixed', 100, 'csv')}' --table first_job`);
+  await bench.shell(first);
   return bench;
 }

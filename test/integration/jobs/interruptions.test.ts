@@ -66,6 +66,20 @@ describe.skipIf(process.platform === 'win32')('an export that is interrupted', (
     await expect.poll(() => backends(), PATIENCE).toBe('0');
   });
 
+  test('of a schema does not say that its folder is as it was', async () => {
+    await db.run(`CREATE SCHEMA halted; CREATE TABLE halted.a AS SELECT 1 AS id; CREATE TABLE halted.b AS TABLE halted.a;
+      ALTER TABLE halted.b ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+      CREATE POLICY wait ON halted.b USING (pg_advisory_xact_lock(id)::text = '')`);
+    const job = await stuck('schema', ['export', `${folder.path('halted')}/`, '--schema', 'halted']);
+    process.kill(job.host, 'SIGINT');
+    const { error } = (await job.finished).json;
+    expect(error).toMatchObject({
+      code: 'cancelled',
+      hint: expect.stringMatching(/^Any table that was published stays/),
+    });
+    await expect.poll(() => backends(), PATIENCE).toBe('0');
+  });
+
   test('has its scratch folder removed by the next job when both processes are killed', async () => {
     const job = await stuck('both', ['export', folder.path('both.csv'), '--query', query]);
     for (const signal of ['SIGSTOP', 'SIGKILL']) for (const pid of [job.worker, job.host]) process.kill(pid, signal);
