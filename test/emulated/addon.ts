@@ -7,6 +7,8 @@ import { fork } from 'node:child_process';
 const waiting = new Map();
 let engine: ReturnType<typeof fork> | undefined;
 let calls = 0;
+/** The calls so far, until the engine has first answered. QEMU now and then crashes while it loads, and gets one more try. */
+let firstCalls = [];
 
 function holdOpen() {
   for (const handle of [engine, engine?.channel]) waiting.size > 0 ? handle?.ref() : handle?.unref();
@@ -16,12 +18,20 @@ function start() {
   const options = { execPath: process.env.SLUICE_EMULATED_NODE, execArgv: [], serialization: 'advanced' };
   return fork(new URL('engine.ts', import.meta.url), { ...options, stdio: ['ignore', 'ignore', 'inherit', 'ipc'] })
     .on('message', ({ id, result, error }) => {
+      firstCalls = undefined;
       if (error === undefined) waiting.get(id).resolve(result);
       else waiting.get(id).reject(new Error(error));
       waiting.delete(id);
       holdOpen();
     })
     .on('exit', (code, signal) => {
+      const again = signal === 'SIGSEGV' && firstCalls;
+      firstCalls = undefined;
+      if (again) {
+        engine = start();
+        for (const call of again) engine.send(call);
+        return holdOpen();
+      }
       for (const { reject } of waiting.values()) reject(new Error(`The emulated engine ended: ${signal ?? code}`));
       waiting.clear();
       engine = undefined;
@@ -32,7 +42,9 @@ function send(name, args, waiter?) {
   const id = ++calls;
   engine ??= start();
   if (waiter) waiting.set(id, waiter);
-  engine.send({ id, name, args, answered: Boolean(waiter) });
+  const call = { id, name, args, answered: Boolean(waiter) };
+  firstCalls?.push(call);
+  engine.send(call);
   holdOpen();
   return { handle: id };
 }
