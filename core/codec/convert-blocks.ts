@@ -1,7 +1,7 @@
 /** Gives blocks the columns that a query's SQL, a file or a ClickHouse table is to have. */
 
 import { noChType } from '../mapping/conversion.ts';
-import { type Advice, advice, asSentence, columnOption, joinAdvice, option } from '../model/advice.ts';
+import { advice, asSentence, columnOption, joinAdvice, option } from '../model/advice.ts';
 import { memoized } from '../model/cached.ts';
 import { chFamily } from '../model/ch-family.ts';
 import { holds } from '../model/ch-nesting.ts';
@@ -22,7 +22,7 @@ import { type VectorConverter, vectorConverter, withoutNulls } from './convert.t
 import { readingFixes } from './reading-offers.ts';
 import { addCounts, type ColumnCounters, type ColumnCounts, Readings, takeCounts } from './readings.ts';
 import { Loss, ValueFault } from './rules.ts';
-import { asUtf8 } from './text/encoding.ts';
+import { asFileText, typeOfBytes } from './text/file-text.ts';
 import { Zone } from './time/zone.ts';
 import { Vector } from './vector.ts';
 
@@ -33,8 +33,8 @@ export interface ColumnConversion {
   allowLoss: boolean;
   /** Set where the type may have values that the target's format cannot hold. */
   format?: FormatTraits;
-  /** Set where strings that may be any bytes become a file's text. */
-  needsUtf8?: boolean;
+  /** Set where the strings, which may be any bytes, go into a file. */
+  writtenIn?: FormatTraits;
 }
 
 /** What the conversions of one read have done, by source column. */
@@ -83,9 +83,7 @@ export function conversionContext({ text, declared }: Column, mapping: MappingSp
   };
 }
 
-function spellRemedies(fixes: Fix[]): Advice {
-  return asSentence(joinAdvice(fixes.map(remedyOf), ', or '));
-}
+const isFixedText = (type: ChType): boolean => type.kind === 'FixedString' && !type.meaning;
 
 /** Converts one of a block's columns, and names the place of a value that does not go. */
 export function convertColumn(block: Block, index: number, convert: VectorConverter, to?: ChType): Vector {
@@ -97,8 +95,10 @@ export function convertColumn(block: Block, index: number, convert: VectorConver
     const { name } = block.columns[index]!;
     const { message, details } = locateFault(fault, name, block, index, row);
     if (fault.code === 'invalid_encoding') {
-      const fixes = [...(fault.fix ? [fault.fix] : []), REPAIR_TEXT];
-      throw new SluiceError(fault.code, message, spellRemedies(fixes), { ...details, fixes });
+      const fixes = [...(fault.fix ? [fault.fix] : []), ...(to && holds(to, isFixedText) ? [] : [REPAIR_TEXT])];
+      const asHex = fault.fix ? [] : ['write its bytes with hex() in a query'];
+      const hint = asSentence(joinAdvice([...asHex, ...fixes.map(remedyOf)], ', or '));
+      throw new SluiceError(fault.code, message, hint, { ...details, fixes });
     }
     const accept =
       fault.code === 'value_would_change'
@@ -110,7 +110,8 @@ export function convertColumn(block: Block, index: number, convert: VectorConver
     const offered = to ? readingFixes(fault, block.columns[index]!, chFamily(to), details) : [];
     const fixes = [...(fault.code === 'ambiguous' && fault.fix ? [fault.fix] : []), ...offered];
     if (fixes.length === 0) throw new SluiceError(fault.code, message, hint, details);
-    throw new SluiceError(fault.code, message, advice`${spellRemedies(fixes)} ${hint}`, { ...details, fixes });
+    const remedies = asSentence(joinAdvice(fixes.map(remedyOf), ', or '));
+    throw new SluiceError(fault.code, message, advice`${remedies} ${hint}`, { ...details, fixes });
   }
 }
 
@@ -141,6 +142,25 @@ function noConversion({ from, to }: ColumnConversion, given: Column): SluiceErro
     'Read the files of each type in a job of their own.',
     { column: from.name },
   );
+}
+
+/** Bytes that come from no text file are likely meant as bytes, so their fault offers the type that keeps them. */
+function withFileText(
+  retype: VectorConverter,
+  { from, to }: ColumnConversion,
+  format: FormatTraits,
+  context: EncodeContext,
+): VectorConverter {
+  const type = typeOfBytes(to.type, format);
+  return (vector) => {
+    try {
+      return asFileText(retype(vector), to.type, format, context);
+    } catch (fault) {
+      if (!(fault instanceof ValueFault) || fault.code !== 'invalid_encoding' || fault.fix || !type) throw fault;
+      const fix: Fix = { kind: 'type', column: from.name, type };
+      throw Object.assign(new ValueFault(fault.code, fault.problem, undefined, fix), { row: fault.row });
+    }
+  };
 }
 
 /** Reports every row that a column fails on, by halving the block. */
@@ -178,7 +198,7 @@ export function blockConverter(conversions: ColumnConversion[], options: Convers
   const counters = counts.start(conversions);
   const readersOf = memoized((given: Column[]) =>
     conversions.map((conversion, at): ColumnReader => {
-      const { from, to, format, needsUtf8 } = conversion;
+      const { from, to, format, writtenIn } = conversion;
       const index = given.findIndex(({ name }) => name === from.name);
       const column = given[index];
       if (!column) return (block) => lackingColumn(conversion, block);
@@ -186,7 +206,7 @@ export function blockConverter(conversions: ColumnConversion[], options: Convers
       const isPrinted = !holds(to.type, ({ kind }) => kind === 'Decimal');
       const retype = vectorConverter(isPrinted ? unpaddedType(column) : column.type, to.type, context, format);
       if (!retype) throw noConversion(conversion, column);
-      const convert: VectorConverter = needsUtf8 ? (vector) => asUtf8(retype(vector), context) : retype;
+      const convert = writtenIn ? withFileText(retype, conversion, writtenIn, context) : retype;
       return (block) => withAbsent(convertColumn(block, index, convert, to.type), block.vectors[index]!.absent);
     }),
   );

@@ -2,7 +2,7 @@
 
 import { advice, columnOption } from '../model/advice.ts';
 import { bareType, type ChType, isNullable } from '../model/ch-type.ts';
-import { parseChType } from '../model/ch-type-text.ts';
+import { parseWrittenType } from '../model/ch-type-text.ts';
 import type { Column } from '../model/column.ts';
 import type { ErrorReport } from '../model/errors.ts';
 import type { SourceDescription } from '../model/inspection.ts';
@@ -55,7 +55,13 @@ export function planConversion(
   source: Pick<SourceDescription, 'columns' | 'named'>,
   { structure, mapping, table, fixed }: Omit<TargetLayout, 'format'>,
 ): { columns: ConvertedColumn[]; problems: ErrorReport[] } {
-  const { columns: chosen, problems } = chooseColumns({ source, mapping, parseType: parseChType, structure, ...table });
+  const { columns: chosen, problems } = chooseColumns({
+    source,
+    mapping,
+    parseType: parseWrittenType,
+    structure,
+    ...table,
+  });
   const columns = source.columns.map((column, index): ConvertedColumn => {
     const { choices, theirs } = fixedColumn(fixed, chosen[index]!);
     const { target } = choices;

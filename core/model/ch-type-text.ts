@@ -9,6 +9,7 @@ const INTEGER = /[+-]?\d+/y;
 
 /** Reads the words, numbers and quoted text of a ClickHouse type, and says where it went wrong. */
 export class TypeScanner {
+  marksBytes = false;
   readonly text: string;
   position = 0;
 
@@ -294,6 +295,9 @@ const ALIASES = new Map(
 /** Types that ClickHouse has and the type tables omit. They parse, so that the planner can offer String. */
 const UNSUPPORTED = new Set(['variant', 'dynamic', 'aggregatefunction', 'object', 'geometry', 'multipoint', 'qbit']);
 
+/** To ClickHouse it is another name for String. */
+export const BLOB = 'BLOB';
+
 function readType(scanner: TypeScanner, depth: number): ChType {
   if (depth >= MAX_TYPE_DEPTH) scanner.fail(`types nest more than ${MAX_TYPE_DEPTH} deep`);
   scanner.peek();
@@ -301,6 +305,7 @@ function readType(scanner: TypeScanner, depth: number): ChType {
   const word = scanner.word() ?? scanner.fail('expected a type');
   const name = word.toLowerCase();
   const rule = RULES.get(ALIASES.get(name) ?? name);
+  if (scanner.marksBytes && name === BLOB.toLowerCase()) return { kind: 'String', meaning: 'binary' };
   if (rule) return rule(scanner, depth + 1);
   if (!UNSUPPORTED.has(name)) scanner.fail(`"${word}" is not a ClickHouse type`, start);
   skipArguments(scanner);
@@ -315,11 +320,19 @@ function readColumn(scanner: TypeScanner): ChField {
   return { name, type };
 }
 
-export function parseChType(text: string): ChType {
-  const scanner = new TypeScanner(text);
+function readWholeType(scanner: TypeScanner): ChType {
   const type = readType(scanner, 0);
   if (scanner.peek() !== '') scanner.fail('expected the end of the type');
   return type;
+}
+
+export function parseChType(text: string): ChType {
+  return readWholeType(new TypeScanner(text));
+}
+
+/** For a column that is to be written, where BLOB is a String that the file marks as bytes. */
+export function parseWrittenType(text: string): ChType {
+  return readWholeType(Object.assign(new TypeScanner(text), { marksBytes: true }));
 }
 
 /** Parses `name Type, …`. */

@@ -65,6 +65,8 @@ export interface FormatTraits {
   embedsJson: boolean;
   /** Any bytes, marked as bytes, beside text. */
   binary: boolean;
+  /** The strings that it stores as bytes, so that they need not be UTF-8: every one, or those of a fixed width. */
+  rawStrings?: 'all' | 'fixed';
   uuids: boolean;
   geometry: boolean;
   /** Whether the file's metadata says what each column was in PostgreSQL. */
@@ -201,7 +203,8 @@ const ENGINE_TEXT: Family = {
   binary: false,
 };
 const ENGINE_JSON: Family = { ...ENGINE_TEXT, ...NESTED };
-const ROW_BINARY: Family = { ...ENGINE, types: 'structure', positional: true, intervals: true };
+const RAW: Family = { ...ENGINE, rawStrings: 'all' };
+const ROW_BINARY: Family = { ...RAW, types: 'structure', positional: true, intervals: true };
 const SQL_LITERALS: Family = { ...ENGINE_TEXT, reader: 'literals', readOptions: [] };
 const ARROW: Family = {
   ...HOLDS_MOST,
@@ -215,9 +218,10 @@ const ARROW: Family = {
   times: false,
   durations: true,
   decimalDigits: 38,
+  rawStrings: 'fixed',
 };
 const PROTOBUF: Family = {
-  ...ENGINE,
+  ...RAW,
   reader: 'protobuf',
   writer: 'protobuf',
   nativeOnly: true,
@@ -262,6 +266,7 @@ function withHeaders(name: string, family: Family, withTypes: Partial<Family> = 
 export const FORMATS: readonly Format[] = [
   {
     name: 'Parquet',
+    rawStrings: 'fixed',
     ...HOLDS_MOST,
     extensions: ['parquet', 'parq', 'pq', 'geoparquet'],
     magic: /^50415231/,
@@ -347,10 +352,11 @@ export const FORMATS: readonly Format[] = [
     nullLists: true,
     decimalDigits: 38,
     signedFromBits: 32,
+    rawStrings: 'fixed',
   },
   {
     name: 'MsgPack',
-    ...ENGINE,
+    ...RAW,
     extensions: ['msgpack', 'msgpk'],
     reader: 'msgpack',
     nativeOnly: true,
@@ -381,11 +387,11 @@ export const FORMATS: readonly Format[] = [
   },
   { name: 'Protobuf', ...PROTOBUF, extensions: ['protobuf', 'pb'] },
   ...all('ProtobufList ProtobufSingle', PROTOBUF),
-  { name: 'Native', ...ENGINE, extensions: ['native'], intervals: true },
+  { name: 'Native', ...RAW, extensions: ['native'], intervals: true },
   ...withHeaders('RowBinary', { ...ROW_BINARY, extensions: ['bin'] }, { types: 'file' }),
   { name: 'RowBinaryWithDefaults', ...ROW_BINARY, ...READ_ONLY },
-  { name: 'Buffers', ...ENGINE, types: 'structure', positional: true },
-  { name: 'Npy', ...ENGINE, extensions: ['npy'], magic: /^934e554d5059/, positional: true, nulls: false },
+  { name: 'Buffers', ...RAW, types: 'structure', positional: true },
+  { name: 'Npy', ...RAW, extensions: ['npy'], magic: /^934e554d5059/, positional: true, nulls: false },
   // A Delta table may keep Iceberg metadata too, which lags behind its log. So Delta is looked for first.
   {
     name: 'DeltaLake',
@@ -416,8 +422,8 @@ export const FORMATS: readonly Format[] = [
   ...all('JSONStringsEachRow JSONColumns JSONColumnsWithMetadata JSONObjectEachRow', ENGINE_JSON),
   { name: 'JSONCompactColumns', ...ENGINE_JSON, positional: true },
   { name: 'LineAsString', ...ENGINE_TEXT, positional: true, wholeRecords: 'text', nulls: false },
-  { name: 'RawBLOB', ...ENGINE, positional: true, wholeRecords: 'bytes', nulls: false },
-  { name: 'Values', ...SQL_LITERALS, extensions: ['values'], positional: true, binary: true },
+  { name: 'RawBLOB', ...RAW, positional: true, wholeRecords: 'bytes', nulls: false },
+  { name: 'Values', ...SQL_LITERALS, extensions: ['values'], positional: true, binary: true, rawStrings: 'all' },
   { name: 'TSKV', ...ENGINE_TEXT, extensions: ['tskv'] },
   { name: 'MySQLDump', ...SQL_LITERALS, ...READ_ONLY },
   { name: 'Form', ...ENGINE_TEXT, ...READ_ONLY },

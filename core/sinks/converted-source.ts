@@ -15,12 +15,12 @@ import { reviewConversion } from '../mapping/review.ts';
 import { type Advice, advice } from '../model/advice.ts';
 import { chFamily, holdsBytes } from '../model/ch-family.ts';
 import { mapDeep, mapParts, partsOf } from '../model/ch-nesting.ts';
-import { bareType, type ChType, nullable } from '../model/ch-type.ts';
+import { type ChType, nullable } from '../model/ch-type.ts';
 import { parseChType, printChType } from '../model/ch-type-text.ts';
 import type { Column } from '../model/column.ts';
 import type { TaskContext } from '../model/context.ts';
 import { type ErrorReport, SluiceError } from '../model/errors.ts';
-import { type FormatTraits, hasWholeCalendar, resolveFormat, traitsOf } from '../model/formats.ts';
+import { type FormatTraits, hasWholeCalendar, traitsOf } from '../model/formats.ts';
 import { replacingNulls } from '../model/option-spelling.ts';
 import { currentOrigin, unpaddedType } from '../model/pg-origin.ts';
 import { parsedOnThreads } from './conversion-threads.ts';
@@ -64,10 +64,6 @@ function decimalPicker(traits: FormatTraits, notes: string[]): TypingOptions['de
     if (reason) notes.push(`"${column}" is written as ${printChType(type)}. ${reason}`);
     return type;
   };
-}
-
-function isText(type: ChType): boolean {
-  return bareType(type).kind === 'String' && !holdsBytes(type);
 }
 
 /** As a new table declares it. ClickHouse has no NULL list, so such a value stops the job. */
@@ -122,8 +118,6 @@ async function conversionOf(source: Source, layout: TargetLayout, known?: Typing
   const included = plan.columns.filter(({ include }) => include).sort((a, b) => a.position - b.position);
 
   const traits = traitsOf(format, tightDecimals);
-  // Other files keep the bytes of a typed source's strings, which a workbook would lose.
-  const isWorkbook = Boolean(resolveFormat(format).workbook);
   const notes: string[] = [];
   const open = included.filter(({ asked }) => !asked).map((column) => column.source);
   const typing = { ...known, mapping, decimalType: decimalPicker(traits, notes) };
@@ -136,7 +130,8 @@ async function conversionOf(source: Source, layout: TargetLayout, known?: Typing
       // The source's own structure has accepted whatever its types round.
       allowLoss: allowRounding || (from.declared !== undefined && !asked),
       format: asked && traits,
-      needsUtf8: !table && (from.text !== undefined || isWorkbook) && isText(type),
+      // A text file's strings are meant as text, even in a format that would take any bytes.
+      writtenIn: table ? undefined : from.text ? { ...traits, rawStrings: undefined } : traits,
     };
   });
   const columns = conversions.map(({ from, to, format: isAsked }) => ({

@@ -116,10 +116,16 @@ export function checkText(out: ByteSink, start: number, context: EncodingRules):
 
 type CellTest = (cells: Vector, start: number, end: number) => boolean;
 
-function validText(cells: Vector, context: EncodingRules, isValid: CellTest): Vector {
+/** Applies `encoding_check` to the cells that are not valid. `isUsed` is asked only about those. */
+export function validText(
+  cells: Vector,
+  context: EncodingRules,
+  isValid: CellTest,
+  isUsed = (_row: number) => true,
+): Vector {
   const { length, bytes } = cells;
   const needsRepair = (row: number): boolean =>
-    !cells.isNull(row) && !isValid(cells, cells.starts[row]!, cells.ends[row]!);
+    !cells.isNull(row) && !isValid(cells, cells.starts[row]!, cells.ends[row]!) && isUsed(row);
   let row = 0;
   while (row < length && !needsRepair(row)) row++;
   if (row === length) return cells;
@@ -142,16 +148,11 @@ function validText(cells: Vector, context: EncodingRules, isValid: CellTest): Ve
 const suitsDatabase: CellTest = ({ bytes }, start, end) => isValidText(bytes, start, end);
 
 /** A file can hold a NUL. Most text is ASCII, which is passed over by words. */
-const suitsFile: CellTest = ({ bytes, view }, start, end) => {
+export const isUtf8Cell: CellTest = ({ bytes, view }, start, end) => {
   let at = start;
   while (at + 4 <= end && (view.getInt32(at, true) & 0x80808080) === 0) at += 4;
   return isValidText(bytes, at, end) || isUtf8(bytes.subarray(at, end));
 };
-
-/** Applies `encoding_check` to the strings that are not UTF-8. */
-export function asUtf8(cells: Vector, context: EncodingRules): Vector {
-  return validText(cells, context, suitsFile);
-}
 
 /** Applies `encoding_check` to the cells first, where the server does not see to it that they are UTF-8. */
 export function withValidText(decode: Decoder, { encodingCheck, loss }: DecodeContext): Decoder {

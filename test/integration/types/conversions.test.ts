@@ -307,7 +307,7 @@ describe("the job's time zone", () => {
   });
 });
 
-describe('a text file in another encoding, converted', () => {
+describe('text that is not UTF-8, converted', () => {
   const latin = Buffer.from('n,v\n1,plain\n2,un café noir\n', 'latin1');
   async function convert(source, extension, job = {}) {
     const location = folder.path(`${++files}.${extension}`);
@@ -326,8 +326,49 @@ describe('a text file in another encoding, converted', () => {
     });
   });
 
-  test("stops a query's string too, where a workbook would lose its bytes", async () => {
-    await expect(convert(typed('String', "unhex('ff')"), 'xlsx')).rejects.toMatchObject({ code: 'invalid_encoding' });
+  const BAD = "unhex('5cff00')";
+  const stopped = (source, extension, job?) => convert(source, extension, job).then(JSON.stringify, (error) => error);
+  const following = ({ details }) => ({ mapping: { columns: [{ source: 'v', type: details.fixes[0].type }] } });
+
+  test.each(['xlsx', 'arrow', 'avro'])("stops a query's string in %s", async (extension) => {
+    const error = await stopped(typed('String', "'é'", BAD), extension);
+    expect(error).toMatchObject({ code: 'invalid_encoding', details: { row: 2, column: 'v' } });
+  });
+
+  test.each([
+    ['String', "'a'", BAD, 'v'],
+    ['Map(String, Array(String))', "map('k', ['a', 'b'])", `map('k', [${BAD}])`, 'map_values(v)[1][1]'],
+    ['Tuple(a Int8, b String)', "(1, 'a')", `(2, ${BAD})`, 'v.b'],
+  ])('names the row of a %s, and the type that keeps its bytes', async (type, good, bad, path) => {
+    const error = await stopped(typed(type, good, bad), 'parquet');
+    expect(error).toMatchObject({ code: 'invalid_encoding', hint: saying('BLOB'), details: { row: 2, column: 'v' } });
+    const { location } = await convert(typed(type, good, bad), 'parquet', following(error));
+    expect(await duckdb(`SELECT typeof(${path}), hex(${path}) FROM '${location}' OFFSET 1`)).toEqual([
+      ['BLOB', '5CFF00'],
+    ]);
+  });
+
+  test('stops at cells that are UTF-8 only when they are joined', async () => {
+    const error = await stopped(typed('FixedString(1)', "unhex('c3')", "unhex('a9')"), 'json');
+    expect(error).toMatchObject({ code: 'invalid_encoding', details: { row: 1 } });
+  });
+
+  test('stops a FixedString only where it is not stored as bytes', async () => {
+    const source = typed('FixedString(3)', BAD);
+    const { location } = await convert(source, 'parquet');
+    expect(await duckdb(`SELECT hex(v) FROM '${location}'`)).toEqual([['5CFF00']]);
+    expect(await textsIn(await convert(source, 'csv', following(await stopped(source, 'csv'))))).toEqual(['\\x5cff00']);
+  });
+
+  test("judges a typed file's strings, but none of a row that is left out", async () => {
+    const { location } = await convert(typed('Array(String)', "['a', 'b']", `[${BAD}]`, "['c']"), 'native');
+    const source = { kind: 'files', locations: [location] };
+    const { check } = await convert(source, 'jsonl', { check: true });
+    expect(check.findings).toMatchObject([{ code: 'invalid_encoding', count: 1 }]);
+    expect((await stopped(source, 'jsonl')).details).toMatchObject({ file: location, row: 2 });
+    expect((await convert({ ...source, shape: { limit: 1 } }, 'jsonl')).rows).toBe(1);
+    const repaired = await convert(source, 'jsonl', { mapping: { encodingCheck: 'truncate' } });
+    expect(await duckdb(`SELECT v[1] FROM '${repaired.location}'`)).toEqual([['a'], ['\\'], ['c']]);
   });
 
   test('is found by Check, and is written by either remedy', async () => {
