@@ -1,8 +1,10 @@
-import { createHash } from 'node:crypto';
+import { createHash, createHmac } from 'node:crypto';
 import { expect, it } from 'vitest';
 import { MASKS } from '../../core/model/masks.ts';
+import { hmacWith } from '../../core/sources/postgres/masking/hmac.ts';
 import { maskKey } from '../../core/sources/postgres/masking/key.ts';
 import { Permutation } from '../../core/sources/postgres/masking/permutation.ts';
+import { rowMasker } from '../../core/sources/postgres/masking/rows.ts';
 import { KeyedMasks } from '../../core/sources/postgres/masking/values.ts';
 
 const seeded = (seed) => createHash('sha256').update(String(seed)).digest();
@@ -13,6 +15,38 @@ it.each([2, 3, 10, 99, 1000])('permutes %i numbers, and leaves none in its place
   const permuted = new Permutation(seeded(size)).apply(numbers.map((value) => ({ value, size: BigInt(size) })));
   expect(new Set(permuted)).toEqual(new Set(numbers));
   expect(permuted.filter((value, index) => value === numbers[index])).toEqual([]);
+});
+
+it('gives the digests of OpenSSL’s HMAC, for messages of any length', () => {
+  const hmac = hmacWith(seeded(1));
+  for (let length = 0; length < 1100; length += length < 400 ? 1 : 50)
+    for (const message of ['a', '€', '😀'].map((sign) => sign.repeat(length)))
+      expect(hmac(message)).toBe(createHmac('sha512', seeded(1)).update(message).digest('binary'));
+});
+
+it('masks a value that recurs once, and still rightly after it has been forgotten', () => {
+  const fieldOf = (text) =>
+    text === null ? Buffer.alloc(4, 255) : Buffer.from([0, 0, 0, text.length, ...Buffer.from(text)]);
+  function batchOf(rows) {
+    const parts = rows.map((row) => Buffer.concat([Buffer.of(0, row.length), ...row.map(fieldOf)]));
+    const starts = [2];
+    for (const { length } of parts.slice(0, -1)) starts.push(starts.at(-1) + length);
+    return { bytes: Buffer.concat(parts), starts };
+  }
+  const asked = [0, 0];
+  const field = (at) => ({ form: 'text', mask: (values) => values.map((value) => ++asked[at] && `<${value}>`) });
+  const mask = rowMasker([field(0), undefined, field(1)]);
+  for (const first of [0, 35_000, 0]) {
+    const rows = Array.from({ length: first ? 100 : 35_000 }, (_, row) => [
+      `${first + row}`,
+      'kept',
+      ['a', '', null][row % 3],
+    ]);
+    const expected = batchOf(rows.map(([id, kept, few]) => [`<${id}>`, kept, few === null ? null : `<${few}>`]));
+    const { bytes, starts } = mask(batchOf(rows));
+    expect([bytes.equals(expected.bytes), starts.join() === expected.starts.join()]).toEqual([true, true]);
+  }
+  expect(asked).toEqual([70_100, 2]);
 });
 
 it('gives every smallint another smallint of its own', () => {

@@ -2,7 +2,7 @@ import { advice, option } from '../../../model/advice.ts';
 import type { FieldToRead, MaskedRead } from '../selection.ts';
 import { formOf, misfit } from './column.ts';
 import type { PlacedMask } from './reach.ts';
-import { type MaskedField, maskRows } from './rows.ts';
+import { type MaskedField, rowMasker } from './rows.ts';
 
 /** A keyed mask is applied here and not by the server, which must not learn the key. It is sent the column as text. */
 export function maskedRead(
@@ -19,6 +19,6 @@ export function maskedRead(
   });
   return {
     expressions: fields.map(({ reference, sql }, index) => (masked[index] ? `${reference}::text` : sql)),
-    mask: (batch) => (masked.some(Boolean) ? maskRows(batch, masked) : batch),
+    mask: masked.some(Boolean) ? rowMasker(masked) : (batch) => batch,
   };
 }

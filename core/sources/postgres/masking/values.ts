@@ -4,8 +4,8 @@
  * releases, so none of this may change.
  */
 
-import { createHmac } from 'node:crypto';
 import type { MaskKind } from '../../../model/masks.ts';
+import { hmacWith } from './hmac.ts';
 import { type Member, Permutation } from './permutation.ts';
 
 export type KeyedKind = Exclude<MaskKind, 'null' | 'constant'>;
@@ -56,13 +56,14 @@ function phoneMember(digits: string): Member & { start: bigint } {
 }
 
 /** Two bytes choose each character, which leaves no letter noticeably likelier than another. */
-function spell(digest: Buffer, length: number, alphabetAt: (place: number) => string): string {
-  let word = '';
+function spell(digest: string, length: number, even: string, odd = even): string {
+  const codes = Array<number>(length);
   for (let place = 0; place < length; place++) {
-    const alphabet = alphabetAt(place);
-    word += alphabet[digest.readUInt16BE(2 * place) % alphabet.length];
+    const alphabet = place % 2 ? odd : even;
+    const choice = (digest.charCodeAt(2 * place) << 8) | digest.charCodeAt(2 * place + 1);
+    codes[place] = alphabet.charCodeAt(choice % alphabet.length);
   }
-  return word;
+  return String.fromCharCode(...codes);
 }
 
 /** Spellings that differ in case alone give words that do, so they stay equal in `citext` and distinct in `text`. */
@@ -73,19 +74,22 @@ function inCaseOf(original: string, word: string): string {
   for (const [place, character] of [...original].entries())
     if (character !== character.toLowerCase()) raised[place % raised.length] = !raised[place % raised.length];
   if (!raised.includes(true)) raised[raised.length - 1] = true;
-  let place = 0;
-  return word.replace(/[a-z]/g, (letter) => (raised[place++] ? letter.toUpperCase() : letter));
+  let [place, spelled] = [0, ''];
+  for (const sign of word) spelled += sign >= 'a' && raised[place++] ? sign.toUpperCase() : sign;
+  return spelled;
 }
+
+const withCapital = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
 
 function capitalized(text: string): string {
   return text.toLowerCase().replace(/(?<!\p{L})\p{L}/gu, (letter) => letter.toUpperCase());
 }
 
 export class KeyedMasks {
-  private readonly key: Buffer;
+  private readonly hmac: (message: string) => string;
 
   constructor(key: Buffer) {
-    this.key = key;
+    this.hmac = hmacWith(key);
   }
 
   /** In at most `width` characters. Empty text stays empty. */
@@ -95,12 +99,13 @@ export class KeyedMasks {
       const digest = this.digest(kind, value.toLowerCase());
       if (kind !== 'name') {
         const ending = kind === 'email' ? DOMAIN : '';
-        const word = spell(digest, length - ending.length, () => LETTERS);
+        const word = spell(digest, length - ending.length, LETTERS);
         return inCaseOf(value, word) + ending;
       }
-      const letters = spell(digest, length > 10 ? length - 1 : length, (place) => (place % 2 ? VOWELS : CONSONANTS));
-      const inTwo = (word: string): string => (length > 10 ? `${word.slice(0, 9)} ${word.slice(9)}` : word);
-      return value === capitalized(value) ? capitalized(inTwo(letters)) : inTwo(inCaseOf(value, letters));
+      const letters = spell(digest, length > 10 ? length - 1 : length, CONSONANTS, VOWELS);
+      const inTwo = (word: string, change: (part: string) => string): string =>
+        length > 10 ? `${change(word.slice(0, 9))} ${change(word.slice(9))}` : change(word);
+      return value === capitalized(value) ? inTwo(letters, withCapital) : inTwo(inCaseOf(value, letters), String);
     };
     if (kind === 'hash' && length <= WIDEST_CODE) return this.codes(length, mask);
     return (values) => values.map((value) => value && mask(value));
@@ -143,7 +148,7 @@ export class KeyedMasks {
       return values.map((value, row) => {
         if (!digits[row]) {
           const length = Math.min([...value].length, MOST_PHONE_DIGITS);
-          return spell(this.digest('phone', value.toLowerCase()), length, () => '0123456789');
+          return spell(this.digest('phone', value.toLowerCase()), length, '0123456789');
         }
         const masked = String(permuted[next++]).padStart(digits[row].length, '0');
         let place = 0;
@@ -174,28 +179,33 @@ export class KeyedMasks {
   /** Of version 4. */
   uuids(): MaskValues {
     const mask = (value: string): string => {
-      const bytes = this.digest('uuid', value);
+      const bytes = this.digestBytes('uuid', value);
       bytes[6] = 0x40 | (bytes[6]! & 0x0f);
       bytes[8] = 0x80 | (bytes[8]! & 0x3f);
-      return bytes.toString('hex', 0, 16).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+      const hex = bytes.toString('hex', 0, 16);
+      return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20)}`;
     };
     return (values) => values.map(mask);
   }
 
   bytes(): MaskValues {
-    return (values) => values.map((value) => `\\x${this.digest('bytes', value).toString('hex', 0, 16)}`);
+    return (values) => values.map((value) => `\\x${this.digestBytes('bytes', value).toString('hex', 0, 16)}`);
   }
 
   /** Equal for equal values, and short enough to keep for each row of a table. */
   fingerprint(value: string): number {
-    return this.digest('fingerprint', value).readUIntBE(0, 6);
+    return this.digestBytes('fingerprint', value).readUIntBE(0, 6);
   }
 
-  private digest(purpose: string, value: string): Buffer {
-    return createHmac('sha512', this.key).update(`${purpose}:${value}`).digest();
+  private digest(purpose: string, value: string): string {
+    return this.hmac(`${purpose}:${value}`);
+  }
+
+  private digestBytes(purpose: string, value: string): Buffer {
+    return Buffer.from(this.digest(purpose, value), 'latin1');
   }
 
   private permutation(purpose: string): Permutation {
-    return new Permutation(this.digest('permutation', purpose).subarray(0, 32));
+    return new Permutation(this.digestBytes('permutation', purpose).subarray(0, 32));
   }
 }
