@@ -14,6 +14,8 @@ export class ByteSink {
   bytes: Buffer;
   view: DataView;
   offset = 0;
+  /** The least capacity of the next buffer. */
+  private wanted = 0;
 
   constructor(capacity = 1 << 16) {
     this.bytes = Buffer.allocUnsafeSlow(capacity);
@@ -79,17 +81,18 @@ export class ByteSink {
     this.offset += this.bytes.write(value, this.offset, encoding);
   }
 
-  /** Hands over what was written and starts again in a fresh buffer of about that size. */
+  /** Hands over what was written and starts again. If more comes, it gets a fresh buffer of about that size. */
   take(): Buffer {
     const written = this.bytes.subarray(0, this.offset);
-    this.replace(Math.ceil(this.offset * 1.125) + 256);
+    this.wanted = Math.ceil(this.offset * 1.125) + 256;
+    this.replace(0);
     this.offset = 0;
     return written;
   }
 
   private grow(size: number): void {
     const written = this.bytes.subarray(0, this.offset);
-    this.replace(Math.max(this.bytes.length * 2, this.offset + size));
+    this.replace(Math.max(this.wanted, this.bytes.length * 2, this.offset + size));
     this.bytes.set(written);
   }
 

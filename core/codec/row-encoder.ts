@@ -128,6 +128,8 @@ type BoundProgram = Program & {
 };
 
 const KEPT_PROGRAMS = 32;
+/** The first rows of a block say how much room all will take, which spares growing a buffer step by step. */
+const FORECAST = { rows: 64, margin: 1.06, mostBytes: 8 << 20 };
 
 /** The block's vectors in the order of the fields. */
 function vectorsOf({ vectors, rows }: Block, places: number[]): Vector[] {
@@ -182,9 +184,12 @@ export class RowEncoder {
     const { rows } = block;
     const { rowNumbers = false } = this.options;
     const count = fields.length + Number(rowNumbers);
+    const first = out.offset;
     let faulty = 0;
     for (let row = 0; row < rows; row++) {
       const start = out.offset;
+      if (row === FORECAST.rows)
+        out.reserve(Math.min(FORECAST.mostBytes, Math.ceil(((start - first) / row) * (rows - row) * FORECAST.margin)));
       out.reserve(2);
       out.view.setInt16(start, count);
       out.offset = start + 2;

@@ -204,13 +204,20 @@ export type TableReference = string | { oid: string };
 
 /** SQL for the OID of the table or view that is meant, or NULL. */
 export function relationOid(table: TableReference): string {
-  if (typeof table !== 'string') return table.oid;
-  // The server would cut a long name short and find another table, hence the comparison.
-  const readings = tableNameReadings(table).map(
-    (reading, rank) => `(${rank}, to_regclass(${quoteLiteral(qualifiedName(reading))}), ${quoteLiteral(reading.name)})`,
+  return typeof table === 'string' ? `(SELECT oid FROM (${relationOids([table])}) named)` : table.oid;
+}
+
+/** A query for the `oid` of each of these tables that exists, and its `place` among them, from 1. */
+export function relationOids(tables: string[]): string {
+  const readings = tables.flatMap((table, at) =>
+    tableNameReadings(table).map(
+      (reading, rank) =>
+        `(${at + 1}, ${rank}, to_regclass(${quoteLiteral(qualifiedName(reading))}), ${quoteLiteral(reading.name)})`,
+    ),
   );
-  return `(SELECT c.oid FROM (VALUES ${readings.join(', ')}) reading(rank, oid, name)
-    JOIN pg_class c ON c.oid = reading.oid AND c.relname::text = reading.name WHERE ${IS_RELATION} ORDER BY rank LIMIT 1)`;
+  // The server would cut a long name short and find another table, hence the comparison.
+  return `SELECT DISTINCT ON (place) place, c.oid FROM (VALUES ${readings.join(', ')}) reading(place, rank, oid, name)
+    JOIN pg_class c ON c.oid = reading.oid AND c.relname::text = reading.name WHERE ${IS_RELATION} ORDER BY place, rank`;
 }
 
 /** One question about each of these tables. The server plans it once, which is most of what a catalog query costs. */

@@ -1,6 +1,6 @@
 /** How the tables of one job depend on one another, and the order of loading that follows. */
 
-import { jsonRows, lookUpOne, lookup, relationOid } from '../../../postgres/catalog.ts';
+import { jsonRows, lookUpOne, lookup, relationOids } from '../../../postgres/catalog.ts';
 import type { Session } from '../../../postgres/session.ts';
 
 export interface Reference {
@@ -52,14 +52,14 @@ const HEIRS = `WITH RECURSIVE below(oid) AS (SELECT c.oid WHERE c.relkind = 'r' 
   FROM below JOIN pg_class USING (oid) WHERE oid <> c.oid ORDER BY 2`;
 
 /** By the job's name for each, those of the tables that exist. */
-export function findLinks(session: Session, tables: string[]): Promise<Map<string, LinkedTable>> {
+export async function findLinks(session: Session, tables: string[]): Promise<Map<string, LinkedTable>> {
+  if (tables.length === 0) return new Map();
   const query = `SELECT place, c.oid::int8, relname AS name, c.oid::regclass::text AS sql,
       ARRAY(SELECT oid::regclass::text FROM ${PARTS} part) AS parts,
       relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'UPDATE, DELETE, TRUNCATE') AS lockable,
       has_any_column_privilege(c.oid, 'SELECT') AS readable, ${REACTS_TO_INSERTS} AS "reactsToInserts",
       ${jsonRows(HEIRS)} AS heirs, ${jsonRows(REFERENCES)} AS references
-    FROM unnest(ARRAY[${tables.map((table) => relationOid(table)).join(', ')}]::oid[]) WITH ORDINALITY listed(oid, place)
-      JOIN pg_class c USING (oid) ORDER BY place`;
+    FROM (${relationOids(tables)}) listed JOIN pg_class c USING (oid) ORDER BY place`;
   const byName = (rows: (LinkedTable & { place: number })[]): Map<string, LinkedTable> =>
     new Map(rows.map(({ place, ...table }) => [tables[place - 1]!, table]));
   return lookUpOne(session, lookup(`SELECT ${jsonRows(query)}`, byName));
