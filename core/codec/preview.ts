@@ -6,18 +6,24 @@ import type { Block } from './block.ts';
 import { ByteSink } from './byte-sink.ts';
 import { jsonPrinter } from './json/print.ts';
 import { textPrinter } from './print.ts';
+import type { Printer } from './printer.ts';
 import type { Vector } from './vector.ts';
 
 /** Enough for more characters than a preview keeps, of which none takes over three bytes. */
 const PREVIEW_BYTES = 4 * LONGEST_CELL;
 const sink = new ByteSink();
 
-/** Spells values for people, nested ones as JSON. Past `limit` bytes a value is cut, and ends in an ellipsis. */
+/** Prints values for people, nested ones as JSON. */
+export function valuePrinter(type: ChType): Printer {
+  return chFamily(type) === 'nested' && !isFigure(type) ? jsonPrinter(type) : textPrinter(type);
+}
+
+/** Likewise, as strings. Past `limit` bytes a value is cut, and ends in an ellipsis. */
 export function valueSpeller(
   type: ChType,
   limit = Number.POSITIVE_INFINITY,
 ): (vector: Vector, row: number) => string | null {
-  const print = chFamily(type) === 'nested' && !isFigure(type) ? jsonPrinter(type) : textPrinter(type);
+  const print = valuePrinter(type);
   return (vector, row) => {
     if (vector.isNull(row)) return null;
     sink.offset = 0;

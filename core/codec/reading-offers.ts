@@ -8,7 +8,7 @@ import { splitAmount, splitPercentage } from './number/amount.ts';
 import type { ValueFault } from './rules.ts';
 import { MISSING_VALUE } from './validator.ts';
 
-export const EXCEL_TEXT = /^="((?:[^"]|"")*)"$/;
+const EXCEL_TEXT = /^="((?:[^"]|"")*)"$/;
 
 const BOOLEAN_PAIRS = ['ja/nein', 'wahr/falsch', 'oui/non', 'vrai/faux', 'sí/no', 'verdadero/falso', 'sim/não'];
 /** As Oracle prints dates and timestamps. */

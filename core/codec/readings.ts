@@ -13,23 +13,26 @@ export class ReadingCounter {
   weight = 1;
   /** That of the first amount that names one. */
   currency: string | undefined;
-  private readonly counts = new Map<string, number>();
+  private readonly counts = new Map<string, { count: number }>();
 
   /** `how` is worded as in a `Reading`. */
   add(how: string, values = 1): void {
-    this.counts.set(how, (this.counts.get(how) ?? 0) + values * this.weight);
+    const known = this.counts.get(how);
+    if (known) known.count += values * this.weight;
+    else this.counts.set(how, { count: values * this.weight });
   }
 
   /** Gives what was counted, and starts again. */
   take(): CountedReadings {
-    const taken = { currency: this.currency, counts: [...this.counts] };
+    const counts = [...this.counts].map(([how, { count }]): [string, number] => [how, count]);
+    const taken = { currency: this.currency, counts };
     this.currency = undefined;
     this.counts.clear();
     return taken;
   }
 
   list(column: string): Reading[] {
-    return [...this.counts].map(([how, count]) => ({ column, how, count }));
+    return [...this.counts].map(([how, { count }]) => ({ column, how, count }));
   }
 }
 

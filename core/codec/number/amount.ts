@@ -1,6 +1,9 @@
 import type { TextTyping } from '../../model/column.ts';
+import { MINUS, ZERO } from '../ascii.ts';
+import { ByteSink } from '../byte-sink.ts';
 import type { ReadingCounter } from '../readings.ts';
 import { ValueFault } from '../rules.ts';
+import { Shapes } from '../shapes.ts';
 import { Trait } from '../traits.ts';
 import { eitherSeparator } from '../validator.ts';
 
@@ -21,7 +24,7 @@ const NATIONAL = String.raw`(?:USD?|U|AUD?|A|CA[DN]?|C|NZ|HK|SG?|RD?|MX|NT?|AR|C
 const UNIT = String.raw`${NATIONAL}|(?![¢￠₥₰])\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč|Fr\.|Rs\.?|円|元`;
 const DIGITS = String.raw`[.,]?\d(?:[\d.,'’ ]*\d)?`;
 const AMOUNT = new RegExp(`^([-+( ]*)(${UNIT})?([-+( ]*)(${DIGITS})([-) ]*)(${UNIT})?([-) ]*)$`, 'u');
-const ONE_SEPARATOR = /^-?[1-9]\d{0,2}([.,])\d{3}$/;
+const ONE_SEPARATOR = /^-?\d{1,3}([.,])\d{3}$/;
 const PERCENTAGE = new RegExp(`^([-+( ]*)(${DIGITS})([-) ]*)[%％]([-) ]*)$`);
 /** By the signs before and after the digits. Any others contradict themselves. */
 const SIGNS = new Map([
@@ -68,26 +71,62 @@ export function splitPercentage(text: string): Amount | undefined {
   return numeral ? { numeral } : undefined;
 }
 
+interface AmountShape {
+  numeral: Buffer;
+  currency: string | undefined;
+  how: string;
+  mayBeThousands: boolean;
+}
+
 /**
  * Money seldom has three decimals, so `$1.234` is a fraction only by the user's word or by its own column's values.
  * A rating of `4.5` beside it proves nothing.
  */
-export function assertSureDecimals({ numeral, currency }: Amount, typing: TextTyping | undefined): void {
+function mayBeThousands({ numeral, currency }: Amount, typing: TextTyping | undefined): boolean {
   const { decimalMark, guessed, traits = 0 } = typing ?? {};
   const isSure = decimalMark && (!guessed?.includes('decimalMark') || traits & (Trait.byPoint | Trait.byComma));
-  if (currency && !isSure && ONE_SEPARATOR.exec(numeral)?.[1] === (decimalMark ?? '.')) throw eitherSeparator();
+  return Boolean(currency) && !isSure && ONE_SEPARATOR.exec(numeral)?.[1] === (decimalMark ?? '.');
 }
 
-/** Counts an amount. Numbers keep no currency, so a column's must all have the same one, or none. */
-export function countAmount({ currency }: Amount, readings: ReadingCounter): void {
-  readings.currency ??= currency;
-  if (currency && currency !== readings.currency)
-    throw new ValueFault(
-      'ambiguous',
-      `is in ${currency}, and the column has another currency, ${readings.currency}`,
-      'text',
-    );
-  readings.add(
-    currency ? `read as an amount of money in ${currency}` : 'in brackets or with a minus at the end, read as negative',
-  );
+const NEGATIVE = 'in brackets or with a minus at the end, read as negative';
+
+/** Takes one column's amounts apart. */
+export class AmountReader {
+  /** That of the amount last found. */
+  readonly numeral = new ByteSink(64);
+  private found: AmountShape | undefined;
+  private readonly shapes: Shapes<AmountShape | undefined>;
+
+  /** `split` must not tell digits apart. It may say `how` an amount is to be counted. */
+  constructor(typing: TextTyping | undefined, split: (text: string) => (Amount & { how?: string }) | undefined) {
+    this.shapes = new Shapes((shape) => {
+      const amount = split(shape);
+      if (!amount) return undefined;
+      const { numeral, currency, how = currency ? `read as an amount of money in ${currency}` : NEGATIVE } = amount;
+      return { numeral: Buffer.from(numeral), currency, how, mayBeThousands: mayBeThousands(amount, typing) };
+    });
+  }
+
+  /** Whether the cell is an amount. The caller judges its numeral, and then has it counted. */
+  find(bytes: Buffer, start: number, end: number): boolean {
+    this.found = this.shapes.read(bytes, start, end);
+    this.numeral.offset = 0;
+    if (this.found) this.shapes.print(this.numeral, this.found.numeral);
+    return this.found !== undefined;
+  }
+
+  /** Numbers keep no currency, so a column's must all have the same one, or none. */
+  count(readings: ReadingCounter): void {
+    const { currency, how, mayBeThousands } = this.found!;
+    const { bytes } = this.numeral;
+    if (mayBeThousands && bytes[bytes[0] === MINUS ? 1 : 0] !== ZERO) throw eitherSeparator();
+    readings.currency ??= currency;
+    if (currency && currency !== readings.currency)
+      throw new ValueFault(
+        'ambiguous',
+        `is in ${currency}, and the column has another currency, ${readings.currency}`,
+        'text',
+      );
+    readings.add(how);
+  }
 }

@@ -1,4 +1,4 @@
-import { COMMA, isDigit, isExponentMark, MINUS, PLUS, POINT, ZERO } from '../ascii.ts';
+import { COMMA, hasAt, isDigit, isExponentMark, MINUS, PLUS, POINT, SPACE, ZERO } from '../ascii.ts';
 import { Trait } from '../traits.ts';
 import { FLOAT_DIGITS } from './rules.ts';
 
@@ -14,8 +14,13 @@ const BIGINT_BILLIONS = 9_223_372_036;
 const BIGINT_UNITS = 854_775_807;
 
 export const INFINITY = /^[-+]?inf(?:inity)?$/i;
-const GROUPED = /^(-?)([1-9]\d{0,2}([.,'’ \u00a0\u202f])\d{3}(?:\3\d{3})*)(?:([.,])(\d+))?$/;
+const SEPARATORS = [...",.' ’\u00a0\u202f"].map((separator) => Buffer.from(separator));
 const IP_ADDRESS = /^(?:(?:1?\d?\d|2[0-4]\d|25[0-5])(?:\.|$)){4}$/;
+
+function separatorAt(bytes: Buffer, at: number): Buffer | undefined {
+  for (const separator of SEPARATORS) if (hasAt(bytes, at, separator)) return separator;
+  return undefined;
+}
 
 /** Reads a number in decimal notation. After `scan`, it is `±digits / 10^scale`. */
 export class Numeral {
@@ -35,12 +40,15 @@ export class Numeral {
   private bytes: Buffer = Buffer.alloc(0);
   private first = 0;
   private spelled = Buffer.alloc(64);
+  private readonly ungrouped = Buffer.alloc(MAX_SPELLED_OUT);
 
   /** Gives the cell's traits. `1.234` and `1,234` are read as fractions; the caller knows better. */
   scan(bytes: Buffer, start: number, end: number): number {
     this.grouped = false;
-    const traits = this.scanPlain(bytes, start, end);
-    return traits === Trait.text ? this.scanSpelledOut(bytes, start, end) : traits;
+    const plain = this.scanPlain(bytes, start, end);
+    if (plain !== Trait.text || end - start > MAX_SPELLED_OUT) return plain;
+    const grouped = this.scanGrouped(bytes, start, end);
+    return grouped === Trait.text ? this.scanSpelledOut(bytes, start, end) : grouped;
   }
 
   /** The digits in ASCII, valid until the next scan. */
@@ -133,9 +141,8 @@ export class Numeral {
     return (traits & ~Trait.integer) | Trait.exponent | (plain ? Trait.fraction : Trait.maybeCode);
   }
 
-  /** Spaces around the number, a plus or a typographic minus, thousands separators, NaN and the infinities. */
+  /** Spaces around the number, a plus or a typographic minus, NaN and the infinities. */
   private scanSpelledOut(bytes: Buffer, start: number, end: number): number {
-    if (end - start > MAX_SPELLED_OUT) return Trait.text;
     const text = bytes
       .toString('utf8', start, end)
       .trim()
@@ -147,26 +154,45 @@ export class Numeral {
       return Trait.infinite;
     }
     const unsigned = text.replace(/^\+(?=[\d.])/, '');
-    const plain = this.scanText(unsigned);
-    const traits = plain === Trait.text ? this.scanGrouped(unsigned) : plain;
+    const bare = Buffer.from(unsigned);
+    const plain = this.scanPlain(bare, 0, bare.length);
+    const traits = plain === Trait.text ? this.scanGrouped(bare, 0, bare.length) : plain;
     this.prefixed ||= unsigned !== text;
     return unsigned === text ? traits : traits | Trait.code;
   }
 
-  private scanGrouped(text: string): number {
-    const [, sign, whole, separator, mark = '', fraction = ''] = GROUPED.exec(text) ?? [];
-    if (whole === undefined || separator === mark || IP_ADDRESS.test(text)) return Trait.text;
-    const traits = this.scanText(sign + whole.replace(/\D/g, '') + mark + fraction);
+  /** One to three digits, then groups of three after the same separator, and perhaps a fraction after another mark. */
+  private scanGrouped(bytes: Buffer, start: number, end: number): number {
+    const { ungrouped } = this;
+    const first = bytes[start] === MINUS ? start + 1 : start;
+    let at = first;
+    while (at < end && isDigit(bytes[at]!)) at++;
+    const separator = at > first && at <= first + 3 && bytes[first] !== ZERO && separatorAt(bytes, at);
+    if (!separator) return Trait.text;
+    let size = 0;
+    for (; size < at - start; size++) ungrouped[size] = bytes[start + size]!;
+    while (at < end && hasAt(bytes, at, separator)) {
+      at += separator.length;
+      for (const groupEnd = at + 3; at < groupEnd; at++) {
+        if (at >= end || !isDigit(bytes[at]!)) return Trait.text;
+        ungrouped[size++] = bytes[at]!;
+      }
+    }
+    const hasFraction = at < end;
+    if (hasFraction) {
+      if ((bytes[at] !== POINT && bytes[at] !== COMMA) || at + 1 === end) return Trait.text;
+      for (ungrouped[size++] = bytes[at++]!; at < end; ungrouped[size++] = bytes[at++]!)
+        if (!isDigit(bytes[at]!)) return Trait.text;
+    }
+    const lead = separator[0];
+    if (lead === POINT && !hasFraction && size >= 10 && IP_ADDRESS.test(bytes.toString('latin1', start, end)))
+      return Trait.text;
+    const traits = this.scanPlain(ungrouped, 0, size);
     this.grouped = true;
-    if (mark !== '') return traits;
-    if (separator === ',') return traits | Trait.byPoint;
-    if (separator === '.') return traits | Trait.dotted;
-    return separator === ' ' ? traits | Trait.maybeCode : traits;
-  }
-
-  private scanText(text: string): number {
-    const bytes = Buffer.from(text);
-    return this.scanPlain(bytes, 0, bytes.length);
+    if (hasFraction) return traits;
+    if (lead === COMMA) return traits | Trait.byPoint;
+    if (lead === POINT) return traits | Trait.dotted;
+    return lead === SPACE ? traits | Trait.maybeCode : traits;
   }
 }
 

@@ -21,7 +21,7 @@ import { blankAsNull } from '../text/encode.ts';
 import { SPECIALS, Trait } from '../traits.ts';
 import { CellValidator } from '../validator.ts';
 import type { Vector } from '../vector.ts';
-import { assertSureDecimals, countAmount, splitAmount } from './amount.ts';
+import { AmountReader, splitAmount } from './amount.ts';
 import { decimalOutput, IntegerOutput } from './encode.ts';
 import { BILLION, Numeral, nearestDouble, POWERS_OF_TEN, SURE_DIGITS, survivesDouble } from './numeral.ts';
 import {
@@ -138,23 +138,20 @@ function quickNumeric(maxWhole: number, maxScale: number, validator: CellValidat
 }
 
 /** A Numeral that knows its column's decimal mark and what the column refuses. */
-class NumberReader extends Numeral {
+export class NumberReader extends Numeral {
   readonly validator: CellValidator;
   /** The trait of cells whose one separator marks thousands. */
   private readonly thousands: number;
-  private readonly readings: EncodeContext['readings'];
-  private readonly typing: EncodeContext['typing'];
-
-  /** Counts the amounts of money. Absent where they are refused, as in a column whose type Sluice chose. */
-  private readonly amounts: ReadingCounter | undefined;
+  private readonly readings: ReadingCounter;
+  /** Absent where amounts of money are refused, as in a column whose type Sluice chose. */
+  private readonly amounts: AmountReader | undefined;
 
   constructor(target: PgBaseType, context: EncodeContext, unread?: number, takesAmounts = true) {
     super();
-    this.amounts = takesAmounts && !context.inferred ? (context.readings ?? new ReadingCounter()) : undefined;
+    this.amounts = takesAmounts && !context.inferred ? new AmountReader(context.typing, splitAmount) : undefined;
     this.validator = new CellValidator(target, context, unread);
     this.thousands = context.typing?.decimalMark === ',' ? Trait.onePoint : Trait.oneComma;
-    this.readings = context.readings;
-    this.typing = context.typing;
+    this.readings = context.readings ?? new ReadingCounter();
   }
 
   read(vector: Vector, row: number): number {
@@ -166,23 +163,19 @@ class NumberReader extends Numeral {
   }
 
   private readAmount(vector: Vector, row: number): number {
-    const amount = this.amounts && splitAmount(vector.text(row));
-    const traits = this.validator.admit(amount ? this.scanNumeral(amount.numeral) : Trait.text, vector, row);
-    assertSureDecimals(amount!, this.typing);
-    countAmount(amount!, this.amounts!);
+    const { amounts } = this;
+    const isAmount = amounts?.find(vector.bytes, vector.starts[row]!, vector.ends[row]!);
+    const scanned = isAmount ? this.scan(amounts!.numeral.bytes, 0, amounts!.numeral.offset) : Trait.text;
+    const traits = this.validator.admit(scanned, vector, row);
+    amounts!.count(this.readings);
     return traits;
-  }
-
-  private scanNumeral(numeral: string): number {
-    const bytes = Buffer.from(numeral);
-    return this.scan(bytes, 0, bytes.length);
   }
 
   private countReadings(traits: number): void {
     const { readings, thousands } = this;
-    if (this.grouped || traits & thousands) readings?.add('read as a number with thousands separators');
-    if (traits & (Trait.byComma | Trait.oneComma) & ~thousands) readings?.add('read with a decimal comma');
-    if (this.prefixed) readings?.add('read as a number, without the leading zeros or plus');
+    if (this.grouped || traits & thousands) readings.add('read as a number with thousands separators');
+    if (traits & (Trait.byComma | Trait.oneComma) & ~thousands) readings.add('read with a decimal comma');
+    if (this.prefixed) readings.add('read as a number, without the leading zeros or plus');
   }
 
   isWhole(): boolean {

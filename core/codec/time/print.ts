@@ -19,7 +19,7 @@ function printPair(out: ByteSink, separator: number, value: number): void {
 }
 
 /** Gives what must follow the whole value: PostgreSQL reads early years by their era, not by a sign. */
-function printDate(out: ByteSink, days: number): string {
+export function printDate(out: ByteSink, days: number): string {
   const { year, month, day } = civilFromDays(days);
   printDigits(out, year > 0 ? year : 1 - year, 4);
   printPair(out, MINUS, month);
@@ -27,7 +27,7 @@ function printDate(out: ByteSink, days: number): string {
   return year > 0 ? '' : ' BC';
 }
 
-function printClock(out: ByteSink, seconds: number, fraction: number, digits: number): void {
+export function printClock(out: ByteSink, seconds: number, fraction: number, digits: number): void {
   const hours = Math.floor(seconds / 3600);
   const rest = (seconds - hours * 3600) | 0;
   printDigits(out, hours, 2);

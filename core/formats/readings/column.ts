@@ -4,10 +4,12 @@ import { isUtf8 } from 'node:buffer';
 import { SPACE } from '../../codec/ascii.ts';
 import { ByteSink } from '../../codec/byte-sink.ts';
 import { VALUE_MARK } from '../../codec/json/cell.ts';
-import { valueSpeller } from '../../codec/preview.ts';
+import { valuePrinter } from '../../codec/preview.ts';
+import type { Printer } from '../../codec/printer.ts';
 import type { ReadingCounter } from '../../codec/readings.ts';
 import { doesNotFit, ValueFault } from '../../codec/rules.ts';
-import { stringVector, Vector } from '../../codec/vector.ts';
+import { isValidText } from '../../codec/text/encoding.ts';
+import { Vector } from '../../codec/vector.ts';
 import { advice, option } from '../../model/advice.ts';
 import { chFamily, holdsBytes, isNumber } from '../../model/ch-family.ts';
 import { bareType, NULLABLE_STRING, nullable } from '../../model/ch-type.ts';
@@ -16,6 +18,7 @@ import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { BadOptionText } from '../../model/option-values.ts';
 import { type NamedReading, spellReading } from '../../model/read-as.ts';
+import { Cell } from './cell.ts';
 import { type CellReader, type ReadingStep, stepOf } from './steps.ts';
 
 /** A value that does not fit is NULL in the result, and goes to `onFault`. */
@@ -49,33 +52,47 @@ function checkedStep(reading: NamedReading, column: Column): ReadingStep {
 }
 
 function inTurn(steps: ReadingStep[], readings: ReadingCounter): CellReader {
-  const readers = steps.map((step) => step.start(readings));
-  return (text, isNumber) =>
-    readers.reduce<string | null>((value, read) => (value === null ? null : read(value, isNumber)), text);
+  return steps
+    .map((step) => step.start(readings))
+    .reduce((first, next) => (cell, out) => first(cell, out) && next(cell, out));
+}
+
+function printed(vector: Vector, print: Printer): Vector {
+  const { length, nulls } = vector;
+  const bounds = new Uint32Array(length + 1);
+  const out = new ByteSink(length * 16 + 16);
+  for (let row = 0; row < length; bounds[++row] = out.offset) if (!vector.isNull(row)) print(vector, row, out);
+  const bytes = out.bytes.subarray(0, out.offset);
+  return new Vector(length, { bytes, starts: bounds.subarray(0, -1), ends: bounds.subarray(1), nulls });
+}
+
+/** Appends what the readings have left of a cell of `size` bytes. */
+function keepText({ bytes, view, start, end }: Cell, size: number, out: ByteSink): void {
+  if (end - start < size && !isValidText(bytes, start, end) && !isUtf8(bytes.subarray(start, end)))
+    doesNotFit('is not valid UTF-8');
+  out.copy(view, start, end);
 }
 
 /** A JSON reader's cells keep the mark that stands before each. */
 function rewriter({ type, text: typing }: Column, read: CellReader): VectorReader {
-  const spell = bareType(type).kind === 'String' ? undefined : valueSpeller(type);
-  const [holdsNumbers, isMarked] = [isNumber(type), typing?.json];
+  const print = bareType(type).kind === 'String' ? undefined : valuePrinter(type);
+  const [holdsNumbers, isMarked, cell] = [isNumber(type), typing?.json, new Cell()];
   return (given, onFault) => {
     const { length, absent } = given;
-    const written = spell ? stringVector(Array.from({ length }, (_, row) => spell(given, row))) : given;
+    const written = print ? printed(given, print) : given;
     const [starts, ends, nulls] = [new Uint32Array(length), new Uint32Array(length), new Uint8Array(length).fill(1)];
     const out = new ByteSink(length * 16 + 16);
     for (let row = 0; row < length; row++) {
       if (written.isNull(row)) continue;
-      const [start, end, text] = [written.starts[row]!, written.ends[row]!, written.text(row)];
+      const { start, size } = cell.over(written, written.starts[row]!, written.ends[row]!);
       const mark = isMarked ? written.bytes[start - 1]! : SPACE;
+      cell.isNumber = holdsNumbers || mark === VALUE_MARK;
+      out.byte(mark);
+      const { offset } = out;
       try {
-        const value = read(text, holdsNumbers || mark === VALUE_MARK);
-        if (value === null) continue;
-        if (value !== text && value.includes('\ufffd') && !isUtf8(written.bytes.subarray(start, end)))
-          doesNotFit('is not valid UTF-8');
-        out.byte(mark);
-        starts[row] = out.offset;
-        if (value === text) out.copy(written.view, start, end);
-        else out.text(value);
+        if (!read(cell, out)) continue;
+        if (out.offset === offset) keepText(cell, size, out);
+        starts[row] = offset;
         ends[row] = out.offset;
         nulls[row] = 0;
       } catch (fault) {
@@ -90,10 +107,15 @@ function rewriter({ type, text: typing }: Column, read: CellReader): VectorReade
 
 /** For a typed column that only has words for NULL, and so keeps its type. */
 function masker({ type }: Column, read: CellReader): VectorReader {
-  const spell = valueSpeller(type);
+  const [print, spelling, cell] = [valuePrinter(type), new ByteSink(64), new Cell()];
   return (vector) => {
-    const isNull = (row: number): boolean => vector.isNull(row) || read(spell(vector, row)!, false) === null;
-    const nulls = new Uint8Array(vector.length).map((_, row) => Number(isNull(row)));
+    const nulls = new Uint8Array(vector.length).fill(1);
+    for (let row = 0; row < vector.length; row++) {
+      if (vector.isNull(row)) continue;
+      spelling.offset = 0;
+      print(vector, row, spelling);
+      nulls[row] = Number(!read(cell.over(spelling, 0, spelling.offset), spelling));
+    }
     return new Vector(vector.length, { ...vector, nulls });
   };
 }

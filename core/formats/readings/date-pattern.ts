@@ -1,13 +1,22 @@
 /** Dates and times by a pattern, as PostgreSQL's and Oracle's `to_date` or C's `strptime` spell one. */
 
+import { SPACE } from '../../codec/ascii.ts';
+import type { ByteSink } from '../../codec/byte-sink.ts';
 import type { ReadingCounter } from '../../codec/readings.ts';
 import { doesNotFit } from '../../codec/rules.ts';
-import { civilFromDays, daysFromCivil, daysInMonth } from '../../codec/time/calendar.ts';
+import { Shapes } from '../../codec/shapes.ts';
+import { daysFromCivil, daysInMonth } from '../../codec/time/calendar.ts';
+import { printClock, printDate } from '../../codec/time/print.ts';
 import { CENTURY_PIVOT, monthNamed } from '../../codec/time/scanner.ts';
 import { BadOptionText } from '../../model/option-values.ts';
+import type { Cell } from './cell.ts';
 
-type Part =
-  'year' | 'month' | 'day' | 'yearDay' | 'weekday' | 'hour' | 'minute' | 'second' | 'fraction' | 'half' | 'offset';
+// biome-ignore format: a list
+const PARTS = [
+  'year', 'month', 'day', 'yearDay', 'weekday', 'hour', 'minute', 'second', 'fraction', 'half', 'offset',
+] as const;
+
+type Part = (typeof PARTS)[number];
 
 interface Field {
   part: Part;
@@ -110,37 +119,73 @@ function checkParts(tokens: string[], parts: Part[]): void {
   if (tokens.includes(parts.includes('half') ? 'HH24' : 'HH12')) refuse('must have AM with HH12, and not with HH24');
 }
 
-const pad = (value: number, width = 2): string => String(value).padStart(width, '0');
-
-type Found = Partial<Record<Part, string>>;
-
-function dateText(
-  year: number,
-  { month: named = '1', day: dayText = '1', yearDay, weekday }: Found,
-): string | undefined {
-  const civil = yearDay
-    ? civilFromDays(daysFromCivil(year, 1, Number(yearDay)))
-    : { year, month: Number(named) || monthNamed(named), day: Number(dayText) };
-  const { month, day } = civil;
-  if (year < 1 || year !== civil.year || month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month))
-    return undefined;
-  if (weekday && !WEEKDAYS.at(daysFromCivil(year, month, day) % 7)!.startsWith(weekday.toLowerCase()))
-    doesNotFit('names another day of the week than its date has');
-  return `${pad(year, 4)}-${pad(month)}-${pad(day)}`;
+/** Where a part's digits are among those of a cell. A word has none. */
+interface Place {
+  from: number;
+  to: number;
 }
 
-function clockText({ hour, minute = '00', second = '00', fraction, half, offset = '' }: Found): string | undefined {
-  const written = Number(hour);
-  if ((half ? written < 1 || written > 12 : written > 23) || minute > '59' || second > '59') return undefined;
-  const hours = half ? (written % 12) + (/^p/i.test(half) ? 12 : 0) : written;
-  const zone = offset.replace(/^[a-z]+$/i, 'Z').replace(/(\d\d)(\d\d)$/, '$1:$2');
-  return `${pad(hours)}:${minute}:${second}${fraction ? `.${fraction}` : ''}${zone}`;
+/** What all the cells of one shape have in common. */
+interface Layout extends Record<Part, Place | undefined> {
+  /** From 1, or zero for a word that is no month. January stands in where the pattern has none. */
+  namedMonth: number;
+  /** Among `WEEKDAYS`, or -1. */
+  namedWeekday: number;
+  isAfternoon: boolean;
+  /** These two as ISO 8601 spells them. */
+  fractionText: Buffer;
+  offsetText: Buffer;
+}
+
+function layoutOf({ input, groups = {}, indices }: RegExpExecArray): Layout {
+  const digitsBefore = (at: number): number => input.slice(0, at).replace(/\D/g, '').length;
+  const places = PARTS.map((part) => {
+    const [from, to] = indices!.groups![part]?.map(digitsBefore) ?? [];
+    return [part, from === undefined ? undefined : { from, to }];
+  });
+  const { month = 'january', weekday = '', half = '', fraction, offset = '' } = groups;
+  return {
+    ...Object.fromEntries(places),
+    namedMonth: monthNamed(month),
+    namedWeekday: WEEKDAYS.findIndex((name) => name.startsWith(weekday.toLowerCase())),
+    isAfternoon: /^p/i.test(half),
+    fractionText: Buffer.from(fraction ? `.${fraction}` : ''),
+    offsetText: Buffer.from(offset.replace(/^[a-z]+$/i, 'Z').replace(/(\d\d)(\d\d)$/, '$1:$2')),
+  };
+}
+
+type Digits = Shapes<Layout | undefined>;
+
+function numberOf(digits: Digits, place: Place | undefined, otherwise = 0): number {
+  return place && place.to > place.from ? digits.numberAt(place.from, place.to) : otherwise;
+}
+
+/** Since 1970. Undefined for a day that the calendar lacks. */
+function daysOf(digits: Digits, layout: Layout, year: number): number | undefined {
+  const month = numberOf(digits, layout.month, layout.namedMonth);
+  const day = numberOf(digits, layout.yearDay ?? layout.day, 1);
+  const lastDay = layout.yearDay ? 337 + daysInMonth(year, 2) : daysInMonth(year, month);
+  if (year < 1 || month < 1 || month > 12 || day < 1 || day > lastDay) return undefined;
+  const days = daysFromCivil(year, month, day);
+  if (layout.weekday && ((days % 7) + 7) % 7 !== layout.namedWeekday)
+    doesNotFit('names another day of the week than its date has');
+  return days;
+}
+
+/** Since midnight. Undefined for a time that no clock shows. */
+function secondsOf(digits: Digits, layout: Layout): number | undefined {
+  const hour = numberOf(digits, layout.hour);
+  const minute = numberOf(digits, layout.minute);
+  const second = numberOf(digits, layout.second);
+  if ((layout.half ? hour < 1 || hour > 12 : hour > 23) || minute > 59 || second > 59) return undefined;
+  const hours = layout.half ? (hour % 12) + (layout.isAfternoon ? 12 : 0) : hour;
+  return hours * 3600 + minute * 60 + second;
 }
 
 export interface DatePattern {
   type: 'date' | 'time' | 'timestamp' | 'timestamptz';
-  /** Gives the value in ISO 8601. */
-  read(text: string, readings: ReadingCounter): string;
+  /** For one read. What it gives appends a value in ISO 8601. */
+  start(readings: ReadingCounter): (cell: Cell, out: ByteSink) => void;
 }
 
 /** `from 1930` at the end says where the hundred years of a two-digit year begin. Throws `BadOptionText`. */
@@ -158,7 +203,8 @@ export function compileDatePattern(given: string): DatePattern {
     return `(?<${field.part}>${field.form ?? `\\d{${isPacked ? most : fewest},${most}}`})`;
   });
   checkParts(tokens, parts);
-  const expression = new RegExp(`^${sources.join('')}$`, 'i');
+  const expression = new RegExp(`^${sources.join('')}$`, 'di');
+  const hasLiteralDigits = written.some((token, at) => !fields[at] && /\d/.test(token));
   const stated = FIRST_YEAR.exec(given.trim())?.[1];
   if (stated && !tokens.includes('YY') && !tokens.includes('RR'))
     refuse(`has no two-digit year to count from ${stated}`);
@@ -166,20 +212,36 @@ export function compileDatePattern(given: string): DatePattern {
   const [hasDate, hasClock] = [parts.includes('year'), parts.includes('hour')];
   const moment = parts.includes('offset') ? 'timestamptz' : 'timestamp';
 
-  function read(text: string, readings: ReadingCounter): string {
-    const found: Found =
-      (text.length <= LONGEST ? expression.exec(text)?.groups : undefined) ??
-      doesNotFit(`does not have the pattern ${pattern}`);
-    const isShort = found.year?.length === 2;
-    const year = isShort ? firstYear + ((Number(found.year) + 10_000 - firstYear) % 100) : Number(found.year);
-    const [date, clock] = [hasDate ? dateText(year, found) : '', hasClock ? clockText(found) : ''];
-    if (date === undefined || clock === undefined) doesNotFit(`is no real date or time by the pattern ${pattern}`);
-    readings.add(`read by the pattern ${pattern}`);
-    if (isShort)
-      readings.add(
-        `with a two-digit year, put in the ${year - (year % 100)}s, as one of ${firstYear} to ${firstYear + 99}`,
-      );
-    return `${date} ${clock}`.trim();
+  const how = `read by the pattern ${pattern}`;
+  const firstCentury = Math.floor(firstYear / 100);
+  const centuries = [firstCentury, firstCentury + 1].map(
+    (century) => `with a two-digit year, put in the ${century * 100}s, as one of ${firstYear} to ${firstYear + 99}`,
+  );
+
+  function layoutOfShape(shape: string): Layout | undefined {
+    const match = shape.length <= LONGEST && expression.exec(shape);
+    return match ? layoutOf(match) : undefined;
   }
-  return { type: hasDate && hasClock ? moment : hasDate ? 'date' : 'time', read };
+
+  function start(readings: ReadingCounter): ReturnType<DatePattern['start']> {
+    const digits = new Shapes(layoutOfShape, hasLiteralDigits);
+    return ({ bytes, start, end }, out) => {
+      const layout = digits.read(bytes, start, end) ?? doesNotFit(`does not have the pattern ${pattern}`);
+      const isShort = layout.year !== undefined && layout.year.to - layout.year.from === 2;
+      const writtenYear = numberOf(digits, layout.year);
+      const year = isShort ? firstYear + ((writtenYear + 10_000 - firstYear) % 100) : writtenYear;
+      const days = hasDate ? daysOf(digits, layout, year) : 0;
+      const seconds = hasClock ? secondsOf(digits, layout) : 0;
+      if (days === undefined || seconds === undefined) doesNotFit(`is no real date or time by the pattern ${pattern}`);
+      readings.add(how);
+      if (isShort) readings.add(centuries[Math.floor(year / 100) - firstCentury]!);
+      if (hasDate) printDate(out, days);
+      if (!hasClock) return;
+      if (hasDate) out.byte(SPACE);
+      printClock(out, seconds, 0, 0);
+      if (layout.fraction) digits.print(out, layout.fractionText, layout.fraction.from);
+      if (layout.offset) digits.print(out, layout.offsetText, layout.offset.from);
+    };
+  }
+  return { type: hasDate && hasClock ? moment : hasDate ? 'date' : 'time', start };
 }
