@@ -20,15 +20,15 @@ export function rowsPerBlock(width: number): number {
 /** Gathers one block's cells as places in a window. Cell `row` of `column` is at `column * capacity + row`. */
 export class Grid {
   readonly names: string[];
-  readonly capacity: number;
-  readonly starts: Uint32Array;
-  readonly ends: Uint32Array;
-  readonly nulls: Uint8Array;
+  capacity: number;
+  starts: Uint32Array;
+  ends: Uint32Array;
+  nulls: Uint8Array;
   rows = 0;
   /** By column. Made only for one that some record lacks. */
-  private readonly absent: (Uint8Array | undefined)[] = [];
-  private readonly lines: Float64Array;
-  private readonly rowNumbers: Float64Array;
+  private absent: (Uint8Array | undefined)[] = [];
+  private lines: Float64Array;
+  private rowNumbers: Float64Array;
   private readonly malformed: MalformedRow[] = [];
   private readonly input: TextWindow;
   private readonly firstRow: number;
@@ -49,6 +49,29 @@ export class Grid {
   /** The records so far, malformed ones too. */
   get records(): number {
     return this.rows + this.malformed.length;
+  }
+
+  /**
+   * Makes room in a full grid, unless it is a whole block. Each thread expects its own number of rows, so blocks that ended
+   * there would make samples and errors depend on the threads.
+   */
+  grow(): boolean {
+    const { capacity: before, rows, names } = this;
+    const capacity = Math.min(rowsPerBlock(names.length), before * 2);
+    if (this.records < before || capacity === before) return false;
+    function moved<Cells extends Uint8Array | Uint32Array | Float64Array>(from: Cells, to: Cells): Cells {
+      for (let at = 0; at * before < from.length; at++)
+        to.set(from.subarray(at * before, at * before + rows), at * capacity);
+      return to;
+    }
+    this.capacity = capacity;
+    this.starts = moved(this.starts, new Uint32Array(names.length * capacity));
+    this.ends = moved(this.ends, new Uint32Array(names.length * capacity));
+    this.nulls = moved(this.nulls, new Uint8Array(names.length * capacity).fill(1));
+    this.absent = this.absent.map((marks) => marks && moved(marks, new Uint8Array(capacity)));
+    this.lines = moved(this.lines, new Float64Array(capacity));
+    this.rowNumbers = moved(this.rowNumbers, new Float64Array(capacity));
+    return true;
   }
 
   /** Says that the record being stored lacks a column. */
@@ -106,9 +129,10 @@ export class RowCursor {
     for (let needsInput = false; !needsInput; ) {
       const grid = new Grid(input, tokenizer.names, this.nextRow, this.expectedRows);
       const from = tokenizer.position;
-      needsInput = tokenizer.fill(input, grid);
+      do needsInput = tokenizer.fill(input, grid);
+      while (!needsInput && grid.names === tokenizer.names && grid.grow());
       if (grid.records === 0) continue;
-      // Unused rows of a grid are memory to clear and to collect, and too few split a window in two blocks.
+      // Unused rows of a grid are memory to clear and to collect, and too few must be copied.
       this.expectedRows = Math.ceil((1.06 * grid.records * input.end) / (tokenizer.position - from)) + 16;
       this.nextRow += grid.records;
       yield grid.toBlock();

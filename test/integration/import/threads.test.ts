@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { runJob } from '../../../core/transfer/run.ts';
 import { onNative, testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { duckdb } from '../../support/duckdb.ts';
@@ -8,7 +9,8 @@ import { freshFolder } from '../../support/folder.ts';
 import { csvWriter, importer, numberedLines } from '../../support/import.ts';
 
 const db = await freshDatabase();
-const load = importer(db, testContexts());
+const newContext = testContexts();
+const load = importer(db, newContext);
 const folder = freshFolder();
 const csv = csvWriter(folder);
 
@@ -66,6 +68,20 @@ const withOdd = (odd, usual, rows = ROWS) =>
     'id,n,pad',
     numberedLines(rows, (id) => `${id},${odd[id] ?? usual},${PADDING}`),
   );
+
+test('an open question names the same rows, where they are shorter than those before', async () => {
+  const lines = numberedLines(40_000, (id) => `${id},${id === 19_000 ? 'NULL' : id},${id < 12_000 ? PADDING : 'x'}`);
+  const source = { kind: 'files', locations: [csv('id,n,pad', lines)] };
+  const asked = [];
+  for (const maxThreads of [1, 3]) {
+    const log = ({ message }) => message.includes('leave it open') && asked.push(message);
+    const target = { kind: 'files', location: folder.path(`asked-${maxThreads}.csv`) };
+    await runJob({ version: 1, source, target }, newContext({ resources: { maxThreads }, log }));
+  }
+  expect(asked).toEqual([expect.any(String), asked[0]]);
+  const read = await duckdb(`SELECT count(*)::INT FROM '${folder.path('asked-3.csv')}' WHERE id = n`);
+  expect(read).toEqual([[39_999]]);
+});
 
 test('the first fault in the file is the one reported, whichever stage meets it', async () => {
   const { error } = await bothWays(
