@@ -16,6 +16,11 @@ export class AbsentValue extends Error {}
 /** Thrown at the first range or `tsvector` that only the server can judge. */
 export class UncommonValue extends Error {}
 
+/** Whether a late row could call for another plan: by its value, or by lacking one. */
+export function mayReplan({ alterations }: ImportPlan, { survey, description: { files, columns } }: Source): boolean {
+  return Boolean(survey || alterations) || files.length > 1 || columns.some(({ text }) => text?.json);
+}
+
 function inferredColumnOf({ details }: ErrorReport, plan: ImportPlan): ImportColumn | undefined {
   return plan.columns.find((column) => column.inferred && column.source.name === details?.column);
 }

@@ -2,6 +2,7 @@ import { readFor, type Source } from '../../formats/source.ts';
 import { EMPTY_SOURCE } from '../../mapping/column-choices.ts';
 import { describeAlterations } from '../../mapping/import/ddl.ts';
 import { planImport } from '../../mapping/import/plan.ts';
+import { quoteLiteral } from '../../mapping/names.ts';
 import { reviewImport } from '../../mapping/review.ts';
 import { importKinds } from '../../mapping/target-kinds.ts';
 import { type Advice, advice, option, sumNotes } from '../../model/advice.ts';
@@ -32,12 +33,14 @@ import {
   callsForSurvey,
   callsForWidening,
   describeWidening,
+  mayReplan,
   UncommonValue,
   widerType,
 } from './replanning.ts';
 import { inTableTerms, isRowError, withHint, withRemedy } from './row-errors.ts';
 import { EncodedRows, openEncoder } from './rows.ts';
 import { loadStaged } from './staged/load.ts';
+import { mayStage } from './staged/table.ts';
 import { findTargetTable, type TargetTable } from './target-table.ts';
 
 /** Up to this many rows are worth loading a second time, only to name the row of an error that came without one. */
@@ -64,6 +67,22 @@ function mayLeaveTraces({ table: { existing }, loaded }: LoadPlan): boolean {
   return takesDefault || existing.divertsRows || existing.rewritesRows;
 }
 
+/**
+ * People expect a new sequence to number its first rows from its start, and a direct load that began again would have used
+ * those numbers up. A staged one draws none until it has read the source. Later loads are not slowed to avoid a gap.
+ */
+async function maySkipFirstNumbers(plan: LoadPlan, source: Source, session: Session): Promise<boolean> {
+  const { table, loaded, shared } = plan;
+  const drawn = table.existing?.sequences.filter(({ column }) => !loaded.includes(column)) ?? [];
+  if (drawn.length === 0 || !mayReplan(plan, source) || !mayStage(table)) return false;
+  await shared?.pace?.turn;
+  // A role may fill an identity column without the right to look at its sequence.
+  const last = "CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_sequence_last_value(seqrelid) END";
+  const names = drawn.map(({ sequence }) => quoteLiteral(sequence)).join(', ');
+  const { rows } = await session.run(`SELECT ${last} FROM pg_sequence WHERE seqrelid::regclass::text IN (${names})`);
+  return rows.some(([value]) => value === null);
+}
+
 /** Not where the source may differ when it is read again, nor for Verify, since the server stores `[1,2]` as `[1,3)`. */
 function tryingCommonForms(plan: LoadPlan): LoadPlan {
   const { sendsText, verify, source, table, columns } = plan;
@@ -77,7 +96,7 @@ async function loadRows(plan: LoadPlan, source: Source, context: LoadContext): P
   const encoder = await openEncoder(tryingCommonForms(plan), { numbered: false });
   const convertsOnServer = encoder.columns.some((column) => column.cast || column.guard);
   const pace = plan.shared?.pace;
-  if (convertsOnServer || needsStaging(plan)) {
+  if (convertsOnServer || needsStaging(plan) || (await maySkipFirstNumbers(plan, source, context.session))) {
     await pace?.turn;
     return loadStaged(plan, source, context);
   }
@@ -173,6 +192,16 @@ async function openTable(job: SinkJob<TableLoad>, context: TransferContext): Pro
   context.progress({ stage: 'planning' });
   const held = opening.move();
 
+  const warned = new Set<string>();
+  /** A load that begins again has given its warnings already. */
+  const log: TransferContext['log'] = (entry) => {
+    if (entry.level === 'warn' && entry.origin === 'job') {
+      if (warned.has(entry.message)) return;
+      warned.add(entry.message);
+    }
+    context.log(entry);
+  };
+
   /** The server may end a session that is idle while a slow source opens or is surveyed. */
   async function liveSession(): Promise<Session> {
     if (session.closed && !borrowed && !outer) session = held.use(await session.server.connect(context));
@@ -201,7 +230,7 @@ async function openTable(job: SinkJob<TableLoad>, context: TransferContext): Pro
       const plan = planLoad(job, table, source.description, learned);
       first ??= plan;
       context.review?.note({ target: spellTableName(table), ...reviewImport(plan, table, plan.target) });
-      const own: LoadContext = { ...context, session: await liveSession(), borrowed, outer, notes: [], record };
+      const own: LoadContext = { ...context, log, session: await liveSession(), borrowed, outer, notes: [], record };
       try {
         const result = await (isEmpty ? loadNothing : carryOut)(plan, source, own);
         const { widened, lateColumns } = describeWidening(first, plan);

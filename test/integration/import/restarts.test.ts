@@ -1,0 +1,48 @@
+import { expect, test } from 'vitest';
+import { testContexts } from '../../support/context.ts';
+import { freshDatabase } from '../../support/database.ts';
+import { freshFolder } from '../../support/folder.ts';
+import { csvWriter, importer, numberedLines } from '../../support/import.ts';
+
+const db = await freshDatabase();
+const load = importer(db, testContexts());
+const folder = freshFolder();
+
+const csv = csvWriter(folder);
+
+const ROWS = 40_000;
+/** Its last row is past the sample, and past several blocks. */
+const endingIn = (last) =>
+  csv(
+    'n,v',
+    numberedLines(ROWS, (n) => `${n},${n < ROWS ? 1 : last}`),
+  );
+const lacking = folder.write(
+  'lacking.jsonl',
+  Array.from({ length: ROWS }, (_, at) => `{"n":${at + 1}${at + 1 < ROWS ? ',"v":1' : ''}}\n`).join(''),
+);
+
+test.each([
+  ['a survey', 'serial', endingIn('NULL'), {}],
+  ['a wider type', 'int GENERATED ALWAYS AS IDENTITY', endingIn('3000000000'), { evolve: true }],
+  ['a default', 'bigserial', lacking, {}],
+])('a new sequence numbers the rows from its start, though the last calls for %s', async (_, type, file, target) => {
+  await db.run(`DROP TABLE IF EXISTS t; CREATE TABLE t (id ${type}, n int, v int DEFAULT 7)`);
+  await load(file, 't', { target: { mode: 'append', ...target } });
+  expect(await db.value('SELECT count(*) FROM t WHERE id = n')).toBe(`${ROWS}`);
+});
+
+test('so does one that the role may not look at', async () => {
+  await db.run(`DROP TABLE IF EXISTS t; CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY, n int, v int);
+    REVOKE ALL ON SEQUENCE t_id_seq FROM tester`);
+  await load(endingIn('NULL'), 't', { target: { mode: 'append' } });
+  expect(await db.value('SELECT count(*) FROM t WHERE id = n')).toBe(`${ROWS}`);
+});
+
+test('a replace that begins again warns of its lock once', async () => {
+  await db.run('DROP TABLE IF EXISTS t; CREATE TABLE t (n int, v int)');
+  const messages = [];
+  const context = { log: ({ message }) => messages.push(message) };
+  await load(endingIn('NULL'), 't', { target: { mode: 'replace' }, context });
+  expect(messages.filter((message) => message.startsWith('Readers of'))).toHaveLength(1);
+});
