@@ -88,6 +88,7 @@ function comparedAs(written: Column, { format, target, timezone }: Output): Prin
 
 function addBlock(checksums: Checksums, { columns, vectors, rows }: Block, printers: PrinterOf[]): void {
   const printed = new ByteSink();
+  const rowHashes = new Int32Array(rows);
   checksums.rows += rows;
   for (const [index, vector] of vectors.entries()) {
     const print = orNull(NULL_SPELLING, printers[index]!(columns[index]!));
@@ -102,7 +103,7 @@ function addBlock(checksums: Checksums, { columns, vectors, rows }: Block, print
         second = Math.imul(second ^ printed.bytes[at]!, 0x5bd1e995);
       }
       first = Math.imul(first ^ (first >>> 15), 0x85ebca6b);
-      checksums.add(index, first, Math.imul(second ^ (second >>> 13), 0xc2b2ae35));
+      rowHashes[row] = checksums.add(index, rowHashes[row]!, first, Math.imul(second ^ (second >>> 13), 0xc2b2ae35));
     }
   }
 }

@@ -101,6 +101,11 @@ function hasSpellings(table: ExistingTable, key: string[], name: string): boolea
   return Boolean(hasCollation) || !isPlain;
 }
 
+/** The columns in which a row that an upsert has updated holds just what the source gave. */
+export function updatedAsGiven({ table: { existing }, key, updated }: LoadPlan): string[] {
+  return [...key.filter((name) => !updated.includes(name) && !hasSpellings(existing!, key, name)), ...updated];
+}
+
 /** Stops, before any data moves, a job that could not finish. */
 export function planLoad(
   job: SinkJob<TableLoad>,

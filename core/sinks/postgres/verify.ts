@@ -5,7 +5,7 @@ import type { PgType } from '../../model/pg-type.ts';
 import type { Review } from '../../model/review.ts';
 import { CopyRows } from '../../postgres/copy-out.ts';
 import type { Session } from '../../postgres/session.ts';
-import { Checksums } from '../checksums.ts';
+import { Checksums, mix } from '../checksums.ts';
 
 /** Hashes a value in binary COPY form, leaving out whatever the server may spell in its own way. */
 type Hash = (view: DataView, start: number, end: number) => number;
@@ -16,11 +16,6 @@ const BATCH_BYTES = 1 << 20;
 
 function viewOf({ buffer, byteOffset, length }: Buffer): DataView {
   return new DataView(buffer, byteOffset, length);
-}
-
-function mix(hash: number, word: number): number {
-  const product = Math.imul(hash ^ word, 0x9e3779b1);
-  return product ^ (product >>> 15);
 }
 
 const hashBytes: Hash = (view, start, end) => {
@@ -139,14 +134,16 @@ export class CopyChecksums {
   private addRow(view: DataView, start: number): number {
     const { hashes, sums } = this;
     let at = start + 2;
+    let row = 0;
     for (let index = 0, fields = view.getInt16(start); index < fields; index++) {
       const length = view.getInt32(at);
       const from = at + 4;
       at = from + Math.max(length, 0);
       const hash = hashes[index];
+      if (!hash) continue;
       // Called by its name, the usual one is inlined.
-      if (hash)
-        sums.add(index, length < 0 ? NULL_HASH : hash === hashBytes ? hashBytes(view, from, at) : hash(view, from, at));
+      const value = length < 0 ? NULL_HASH : hash === hashBytes ? hashBytes(view, from, at) : hash(view, from, at);
+      row = sums.add(index, row, value);
     }
     sums.rows++;
     return at;

@@ -58,6 +58,29 @@ test.each([
   );
 });
 
+await db.run(`${define('swap', "NEW.word := CASE NEW.id WHEN 1 THEN 'two' ELSE 'one' END")}`);
+
+test.each([
+  ['as they are returned', 'append', '', ''],
+  ['as they are returned', 'upsert', "(1, 'a'), (2, 'b')", ''],
+  ['afterwards', 'append', '', trigger('AFTER', 'annotate')],
+  ['afterwards', 'upsert', '', trigger('AFTER', 'annotate')],
+  ['afterwards', 'upsert', "(1, 'a'), (2, 'b')", trigger('AFTER', 'annotate')],
+])('rows that exchanged a value fail when they are compared %s: %s onto [%s]', async (_, mode, old, setup) => {
+  await db.run(`DROP TABLE IF EXISTS t CASCADE; CREATE TABLE t (id int PRIMARY KEY, word text, note text);
+    ${old && `INSERT INTO t VALUES ${old};`} ${trigger('BEFORE', 'swap')} ${setup}`);
+  await expect(load(file, 't', { target: { mode }, verify: true })).rejects.toMatchObject({
+    code: 'verify_failed',
+    message: expect.stringContaining('Values have changed rows'),
+  });
+});
+
+test('an updated row may keep its own spelling of the key', async () => {
+  await db.run(`DROP TABLE IF EXISTS t CASCADE; CREATE TABLE t (id numeric PRIMARY KEY, word text, note text);
+    INSERT INTO t VALUES (1.00, 'old'); ${trigger('AFTER', 'annotate')}`);
+  expect(await load(file, 't', { target: { mode: 'upsert' }, verify: true })).toMatchObject({ verified: true });
+});
+
 test('rows that the transaction wrote earlier do not stand in for those of the job', async () => {
   await db.run(`DROP TABLE IF EXISTS t CASCADE; CREATE TABLE t (id int, word text);
     ${define('spoil', "UPDATE t SET word = 'x' WHERE id = NEW.id")}`);

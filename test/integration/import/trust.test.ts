@@ -197,6 +197,20 @@ describe('verify', () => {
     expect(await db.rows(`SELECT count(*), min(word) FROM ${table}`)).toEqual([['5000', 'Word-77.']]);
   });
 
+  test('fails when two rows exchange a value in transit, and names its column', async () => {
+    proxy.intercept = ({ bytes, fromClient }) => {
+      const [first, second] = ['word-11.', 'word-12.'].map((word) => bytes.indexOf(word));
+      if (!fromClient || first < 0) return;
+      bytes.write('word-12.', first);
+      bytes.write('word-11.', second);
+    };
+    await expect(load(file, 'exchanged', { target: { db: proxy.url }, verify: true })).rejects.toMatchObject({
+      code: 'verify_failed',
+      message: expect.stringContaining('Values have changed rows'),
+      details: { columns: ['word'] },
+    });
+  });
+
   test('fails when a trigger changes a value', async () => {
     await db.run(`CREATE TABLE shouted (id integer, word text);
       CREATE FUNCTION shout() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.word := upper(NEW.word); RETURN NEW; END';

@@ -5,7 +5,7 @@ import { lookUpOne } from '../../../postgres/catalog.ts';
 import { defaultsLookup } from '../../../postgres/table-traits.ts';
 import type { RowCounts } from '../commit.ts';
 import { advanceSequences } from '../existing-table.ts';
-import type { LoadContext, LoadPlan } from '../plan.ts';
+import { type LoadContext, type LoadPlan, updatedAsGiven } from '../plan.ts';
 import { ROW_NUMBER, type StagingTable } from './table.ts';
 import { type Comparison, chooseComparison, compareAfterwards, compareReturned, returningChecksums } from './verify.ts';
 
@@ -26,7 +26,7 @@ interface Step {
   counts: 'inserted' | 'updated' | 'skipped';
   /** What follows FROM to give those rows, as `source`. */
   rows: string;
-  /** The statement that writes them to the table, as `target`, with the columns that it fills. */
+  /** The statement that writes them to the table, as `target`, with the columns that then hold their values. */
   write?: { sql: string; columns: string[] };
 }
 
@@ -183,7 +183,9 @@ export class Merge {
     const sql = `UPDATE ${table} SET ${assignments.join(', ')} FROM ${source} WHERE ${matches}${listsMatches ? ` AND ${exists}` : ''}`;
     const rows = `${source} WHERE ${exists}`;
     const found: Step =
-      updated.length > 0 ? { counts: 'updated', rows, write: { sql, columns: updated } } : { counts: 'skipped', rows };
+      updated.length > 0
+        ? { counts: 'updated', rows, write: { sql, columns: updatedAsGiven(this.plan) } }
+        : { counts: 'skipped', rows };
     const added = this.insert(`${source} WHERE NOT ${exists}`, meter);
     // An updated row may point to a new one. Otherwise UPDATE goes first, as it may free a value that a new row takes.
     return byRange && this.plan.table.existing?.selfReferences.length ? [added, found] : [found, added];

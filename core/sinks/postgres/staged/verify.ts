@@ -1,13 +1,18 @@
 import { quoteName } from '../../../mapping/names.ts';
-import { valuesDiffer } from '../../checksums.ts';
-import type { LoadContext, LoadPlan } from '../plan.ts';
+import { rowsDiffer, valuesDiffer } from '../../checksums.ts';
+import { type LoadContext, type LoadPlan, updatedAsGiven } from '../plan.ts';
 import { VERIFY_HINT } from '../verify.ts';
 import { ROW_NUMBER, type StagingTable } from './table.ts';
 
 /** When Verify can learn what the table stored: as each statement returns it, by reading it afterwards, or not at all. */
 export type Comparison = 'returned' | 'afterwards' | 'none';
 
-const hashOf = (value: string): string => `hashtextextended(${value}::text COLLATE "C", 0)`;
+/** Each column has its own seed, so that equal values in two columns do not cancel in their row's hash. */
+function hashOf(table: string, name: string, seed: number): string {
+  return `coalesce(hashtextextended(${table}${quoteName(name)}::text COLLATE "C", ${seed}), 0)`;
+}
+
+const joined = (hashes: string[]): string => hashes.join(' # ') || '0';
 
 /**
  * RETURNING comes before AFTER triggers, does not go with rules, cannot tell which values a row lacked, and refuses a
@@ -26,12 +31,14 @@ export function chooseComparison(
 
 /** Two statements: the checksums of the rows that are about to be written, then those of the rows as `write` returns them. */
 export function returningChecksums(rows: string, write: string, columns: string[]): string[] {
-  const names = columns.map(quoteName);
-  const sums = `count(*), ${names.map((name) => `sum(${hashOf(name)})`).join(', ')}`;
-  const returning = names.map((name) => `target.${name}`).join(', ');
+  const names = columns.map((_, at) => `hash${at}`);
+  const hashes = (table: string): string =>
+    columns.map((name, at) => `${hashOf(table, name, at)} AS ${names[at]}`).join(', ');
+  const sums = `count(*), ${names.map((name) => `sum(${name})`).join(', ')}, sum(hashint8(${joined(names)}))`;
   return [
-    `SELECT ${sums} FROM ${rows}`,
-    `WITH written AS (${write} RETURNING ${returning}) SELECT ${sums} FROM written`,
+    // The offset keeps each value from being hashed twice.
+    `SELECT ${sums} FROM (SELECT ${hashes('')} FROM ${rows} OFFSET 0) hashed`,
+    `WITH written AS (${write} RETURNING ${hashes('target.')}) SELECT ${sums} FROM written`,
   ];
 }
 
@@ -40,38 +47,61 @@ export function compareReturned(expected: unknown[], returned: unknown[], column
   if (expected[0] !== returned[0]) return false;
   const differing = columns.filter((_, index) => expected[index + 1] !== returned[index + 1]);
   if (differing.length > 0) throw valuesDiffer(differing, VERIFY_HINT);
+  if (expected.at(-1) !== returned.at(-1)) throw rowsDiffer(VERIFY_HINT);
   return true;
 }
 
+/** Columns whose values must be found together, in the staged rows that meet a condition. */
+interface Sought {
+  columns: string[];
+  where: string;
+}
+
 /**
- * Looks for every value that was written among the row versions that this job made. The staging table must hold only
+ * Looks for every row that was written among the row versions that this job made. The staging table must hold only
  * the rows that were merged. Of those whose key was found, the columns `updated` were written.
  */
 export async function compareAfterwards(
-  { table: { sql }, target, updated }: LoadPlan,
+  plan: LoadPlan,
   stage: StagingTable,
   written: number,
   { session, progress }: LoadContext,
 ): Promise<boolean> {
   progress({ stage: 'verifying' });
+  const { table, target, updated } = plan;
   const names = stage.fields.map(({ name }) => name);
   const isUpsert = target.mode === 'upsert';
-  const hash = (table: string, name: string): string => `coalesce(${hashOf(`${table}.${quoteName(name)}`)}, 0)`;
-  const expected = names.map((name) => {
-    const isWritten = isUpsert && !updated.includes(name) ? `matched.${ROW_NUMBER} IS NULL` : 'true';
-    return `CASE WHEN ${isWritten} AND NOT ${stage.lacks(name) ?? 'false'} THEN ${hash('source', name)} END`;
-  });
-  const cells = (hashes: string[]): string => `unnest(ARRAY[${hashes.join(', ')}]) WITH ORDINALITY cell(hash, place)`;
   const staged = `${stage.rows()} source${isUpsert ? ` LEFT JOIN ${stage.matched} matched USING (${ROW_NUMBER})` : ''}`;
   // The staging table was filled after all that the user's transaction wrote earlier, and before the table was.
   const isNew = `age(target.xmin) <= (SELECT age(xmin) FROM ${stage.sql} LIMIT 1)`;
+  function findLost(sought: Sought[]): string {
+    const hash = (prefix: string, { columns }: Sought): string =>
+      joined(columns.map((name) => hashOf(prefix, name, names.indexOf(name))));
+    const cells = (hashes: string[]): string =>
+      `unnest(ARRAY[${hashes.join(', ')}]::int8[]) WITH ORDINALITY cell(hash, place)`;
+    const expected = cells(sought.map((each) => `CASE WHEN ${each.where} THEN ${hash('source.', each)} END`));
+    return `SELECT DISTINCT place FROM (SELECT cell.* FROM ${staged}, ${expected} WHERE cell.hash IS NOT NULL
+      EXCEPT ALL SELECT cell.* FROM ${table.sql} target, ${cells(sought.map((each) => hash('target.', each)))} WHERE ${isNew}) lost ORDER BY 1`;
+  }
+
+  const isInserted = isUpsert ? `matched.${ROW_NUMBER} IS NULL` : 'true';
+  const alone = (name: string): Sought => ({
+    columns: [name],
+    where: `${updated.includes(name) ? 'true' : isInserted} AND NOT ${stage.lacks(name) ?? 'false'}`,
+  });
+  const inEveryRow = (columns: string[]): string[] => columns.filter((name) => !stage.lacks(name));
+  const rows: Sought[] = [
+    { columns: inEveryRow(names), where: isInserted },
+    ...(isUpsert ? [{ columns: inEveryRow(updatedAsGiven(plan)), where: `NOT ${isInserted}` }] : []),
+    ...names.filter((name) => stage.lacks(name)).map(alone),
+  ];
   const [stored, lost] = await session.script([
-    `SELECT count(*) FROM ${sql} target WHERE ${isNew}`,
-    `SELECT DISTINCT place FROM (SELECT cell.* FROM ${staged}, ${cells(expected)} WHERE cell.hash IS NOT NULL
-      EXCEPT ALL SELECT cell.* FROM ${sql} target, ${cells(names.map((name) => hash('target', name)))} WHERE ${isNew}) lost ORDER BY 1`,
+    `SELECT count(*) FROM ${table.sql} target WHERE ${isNew}`,
+    findLost(rows),
   ]);
   if (Number(stored!.rows[0]![0]) < written) return false;
-  const differing = lost!.rows.map(([place]) => names[Number(place) - 1]!);
-  if (differing.length > 0) throw valuesDiffer(differing, VERIFY_HINT);
-  return true;
+  if (lost!.rows.length === 0) return true;
+  const [byColumn] = await session.script([findLost(names.map(alone))]);
+  const differing = byColumn!.rows.map(([place]) => names[Number(place) - 1]!);
+  throw differing.length > 0 ? valuesDiffer(differing, VERIFY_HINT) : rowsDiffer(VERIFY_HINT);
 }
