@@ -14,13 +14,13 @@ function lastWord(view: DataView, start: number, end: number): number {
   return word;
 }
 
-function hashOf(view: DataView, start: number, end: number): number {
+export function hashOf(view: DataView, start: number, end: number): number {
   let hash = Math.imul(lastWord(view, start, end) + end - start, MIXER);
   for (let at = start; at < end - 4; at += 4) hash = Math.imul(hash ^ (hash >>> 15) ^ view.getInt32(at, true), MIXER);
   return Math.imul(hash ^ (hash >>> 15), MIXER);
 }
 
-function isSame(a: DataView, startA: number, b: DataView, startB: number, size: number): boolean {
+export function isSame(a: DataView, startA: number, b: DataView, startB: number, size: number): boolean {
   let difference = lastWord(a, startA, startA + size) ^ lastWord(b, startB, startB + size);
   for (let done = 0; done < size - 4; done += 4)
     difference |= a.getInt32(startA + done, true) ^ b.getInt32(startB + done, true);

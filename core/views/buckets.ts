@@ -4,6 +4,7 @@ import { type Ordinal, ordinal } from '../codec/integers.ts';
 import { civilFromDays, daysFromCivil } from '../codec/time/calendar.ts';
 import { isTimeType, SECONDS_PER_DAY } from '../codec/time/rules.ts';
 import { counted } from '../model/counted.ts';
+import { lastWhere } from './bisect.ts';
 import { floorDivide, NANOS_PER_SECOND, nanosPerUnit, type Scale } from './scale.ts';
 
 export interface Buckets {
@@ -11,6 +12,11 @@ export interface Buckets {
   edges: Ordinal[];
   /** Absent where a bucket has room for one value. */
   width?: string;
+}
+
+/** Among buckets that begin at `starts`, of which the first is no greater than the value. */
+export function bucketAt(starts: Ordinal[], value: Ordinal): number {
+  return lastWhere(starts.length, (at) => starts[at]! <= value);
 }
 
 function* roundSteps(): Generator<bigint, never> {

@@ -19,12 +19,11 @@ import {
   USUAL_BARS,
 } from '../model/chart.ts';
 import { SluiceError } from '../model/errors.ts';
-import type { HistogramBar } from '../model/view.ts';
 import { type InputBlock, numberVector } from '../sources/query/engine-tables.ts';
-import { lastWhere } from './bisect.ts';
-import { type Buckets, bucketsOf } from './buckets.ts';
+import { bucketAt, bucketsOf } from './buckets.ts';
 import type { ComparedColumn } from './compared-column.ts';
 import { scaleFor } from './filters.ts';
+import { type Extent, edgeLabel, Histogram } from './histogram.ts';
 import { isFiniteOrdinal } from './scale.ts';
 import { type Batch, keepRows, type Scan } from './scan.ts';
 
@@ -73,8 +72,8 @@ class Plotted {
   }
 
   /** Each axis's least and greatest value. `visit` sees the batches too. */
-  async extents(visit?: (batch: Batch) => void): Promise<{ min: Ordinal; max: Ordinal }[]> {
-    const extents = this.axes.map(() => ({ min: Infinity as Ordinal, max: -Infinity as Ordinal }));
+  async extents(visit?: (batch: Batch) => void): Promise<Extent[]> {
+    const extents = this.axes.map((): Extent => ({ min: Infinity, max: -Infinity }));
     for await (const batch of this.batches()) {
       for (const [axis, extent] of extents.entries()) {
         const { at } = this.axes[axis]!.scale!;
@@ -178,10 +177,7 @@ function numberKey(at: number, numberOf: (vector: Vector, row: number) => number
 
 /** The bucket of the first axis. */
 function bucketKey({ scale }: ComparedColumn, starts: Ordinal[]): Key {
-  return numberKey(0, (vector, row) => {
-    const value = scale!.at(vector, row);
-    return lastWhere(starts.length, (at) => starts[at]! <= value);
-  });
+  return numberKey(0, (vector, row) => bucketAt(starts, scale!.at(vector, row)));
 }
 
 /** The first so many groups of a category, and a count of the others. */
@@ -208,11 +204,6 @@ async function barChart(scan: Scan, spec: SpecOf<'bar'>): Promise<Chart> {
     return { label, value, rows, filter: { kind: 'values' as const, column: x.name, values: [label] } };
   });
   return plotted.chart({ kind: 'bar', bars, rest });
-}
-
-/** An edge that is a midnight is known by its date. */
-function edgeLabel(column: ComparedColumn, edge: Ordinal): string {
-  return column.spellOrdinal(edge).replace(/T00:00:00Z?/, '');
 }
 
 async function lineChart(scan: Scan, spec: SpecOf<'line'>): Promise<Chart> {
@@ -283,38 +274,14 @@ async function scatterChart(scan: Scan, spec: SpecOf<'scatter'>): Promise<Chart>
   return plotted.chart({ kind: 'density', ...kinds, x: across.axis, y: up.axis, cells });
 }
 
-/** The outer bars' filters end at the column's own least and greatest value, since its type may not hold their edges. */
-function emptyBars(x: ComparedColumn, { edges, width }: Buckets, min: Ordinal, max: Ordinal): HistogramBar[] {
-  return edges.slice(1).map((end, at) => {
-    const start = edges[at]!;
-    const upper = at === edges.length - 2 ? { max: x.spellOrdinal(max) } : { below: x.spellOrdinal(end) };
-    return {
-      label: width ? `${edgeLabel(x, start)} to under ${edgeLabel(x, end)}` : edgeLabel(x, start),
-      from: x.scale!.place(start),
-      to: x.scale!.place(end),
-      count: 0,
-      filter: { kind: 'range', column: x.name, min: x.spellOrdinal(at === 0 ? min : start), ...upper },
-    };
-  });
-}
-
-/** It takes two passes. */
-export async function histogramOf(
-  scan: Scan,
-  x: ComparedColumn,
-  most: number,
-): Promise<Extract<Chart, { kind: 'histogram' }>> {
+async function histogramChart(scan: Scan, spec: SpecOf<'histogram'>): Promise<Chart> {
+  scan.expect(2);
+  const x = await scan.column(spec.x);
   const plotted = new Plotted(scan, [x]);
-  const [{ min, max }] = (await plotted.extents()) as [{ min: Ordinal; max: Ordinal }];
-  let bars: HistogramBar[] = [];
-  if (plotted.rows > 0) {
-    const buckets = bucketsOf(x.scale!, min, max, most);
-    bars = emptyBars(x, buckets, min, max);
-    for await (const { keys, row, rows } of groups(plotted, [bucketKey(x, buckets.edges.slice(0, -1))]))
-      bars[numberAt(keys[0]!, row)]!.count = rows;
-  }
-  const data = { kind: 'histogram', xKind: x.kind, bars } as const;
-  return { ...plotted.chart(data), ...data };
+  const [extent] = await plotted.extents();
+  const histogram = new Histogram(x, extent!, HISTOGRAM_BARS);
+  for await (const { vectors } of scan.batches([x])) histogram.add(vectors[0]!);
+  return plotted.chart({ kind: 'histogram', xKind: x.kind, bars: histogram.bars });
 }
 
 export async function chartOf(scan: Scan, spec: ChartSpec): Promise<Chart> {
@@ -326,7 +293,6 @@ export async function chartOf(scan: Scan, spec: ChartSpec): Promise<Chart> {
     case 'scatter':
       return scatterChart(scan, spec);
     case 'histogram':
-      scan.expect(2);
-      return histogramOf(scan, await scan.column(spec.x), HISTOGRAM_BARS);
+      return histogramChart(scan, spec);
   }
 }

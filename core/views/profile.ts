@@ -1,149 +1,152 @@
-/** Figures about all the values of a column, from the engine. One column is read at a time. */
+/** Figures about all the values of a column. One column is read at a time, and once if its distinct values fit in memory. */
 
+import { widthOf } from '../codec/vector.ts';
 import type { EngineContext } from '../engine/engine.ts';
-import {
-  type ColumnFigures,
-  isMeasure,
-  type Profile,
-  shownCell,
-  type ValueCount,
-  type ValueCounts,
-} from '../model/view.ts';
-import { numbersOf } from '../sources/query/engine-tables.ts';
-import { histogramOf } from './chart.ts';
+import { type ColumnFigures, isMeasure, type Profile, type ValueCount, type ValueCounts } from '../model/view.ts';
 import type { ComparedColumn } from './compared-column.ts';
+import { Histogram } from './histogram.ts';
 import { rankOf } from './ranks.ts';
 import { Scan } from './scan.ts';
 import { SourceRows } from './source-rows.ts';
+import { commonestOf, Summary } from './summary.ts';
+import { type Counted, STRETCH_ROWS, Tally } from './tally.ts';
 import type { ReadingRequest } from './viewed-source.ts';
 
 const COMMONEST = 10;
 const PROFILE_BARS = 20;
 const LISTED_VALUES = 200;
-const LISTED_CHARACTERS = 4_000_000;
-/** What the engine may spend on a column's distinct values. Past it they are estimated. */
-const GROUP_MEMORY = 256 << 20;
-const GROUP_OVERHEAD = 64;
-/** An estimate is almost never short by more than this. */
-const ESTIMATE_ERROR = 0.03;
+/** What a column's distinct values may take. Past it they are estimated. It is just short of where a tally would double. */
+const TALLY_MEMORY = 255 << 20;
+/** An estimate goes on to further shares of the values until it rests on so many, or on so many shares. */
+const ENOUGH = { values: 10_000, shares: 8 };
 
-interface Summary extends Pick<ColumnFigures, 'min' | 'max' | 'empty' | 'lengths'> {
+/** A column's first pass, which counts its values in lots that each fit in memory. */
+interface Lots {
   rows: number;
-  values: number;
-  estimate: number;
-  meanBytes: number;
+  summary: Summary;
+  /** The distinct values of each lot. */
+  sizes: number[];
+  /** The only lot, or else the values that led the lots. Then their counts may be too low. */
+  counted: Counted;
 }
 
-async function summaryOf(scan: Scan, column: ComparedColumn): Promise<Summary> {
-  const { kind, scale } = column;
-  const length = kind === 'bytes' ? 'length(c0) / 2 - 1' : 'lengthUTF8(c0)';
-  const ofText = ['avg(length(c0))', "countIf(c0 = '')", `min(${length})`, `max(${length})`, `avg(${length})`];
-  const numbers = ['count()', 'count(c0)', 'uniqCombined64(c0)', ...(scale ? [] : ofText)];
-  const isOrdered = scale?.isNaN ? `NOT (${scale.isNaN('c0')})` : '1';
-  const ends = `minIf(c0, ${isOrdered}), maxIf(c0, ${isOrdered})`;
-  const sql = `SELECT ${ends}, ${numbers.map((each) => `toFloat64(ifNull(${each}, 0))`).join(', ')} FROM {rows:Table}`;
-  const blocks = await Array.fromAsync(scan.query(sql, [column.type], scan.batches([column])));
-  const { vectors } = blocks.find((block) => block.rows > 0)!;
-  const [min, max] = vectors.slice(0, 2).map((vector) => shownCell(column.spell(vector, 0)) ?? undefined);
-  const [rows = 0, values = 0, estimate = 0, meanBytes = 0, empty, shortest = 0, longest = 0, mean = 0] = vectors
-    .slice(2)
-    .map((vector) => numbersOf(vector)[0]!);
-  return {
-    ...{ rows, values, estimate, meanBytes },
-    ...(!['json', 'nested', 'other'].includes(kind) && !rankOf(column.source) && { min, max }),
-    ...(kind === 'text' && { empty }),
-    ...(!scale && values > 0 && { lengths: { min: shortest, max: longest, mean } }),
-  };
+/** It has copies of the values. */
+function tallyOf({ type }: ComparedColumn, lists: Counted[]): Tally {
+  const tally = new Tally(widthOf(type));
+  for (const { values, counts } of lists) tally.add(values, 0, values.length, counts);
+  return tally;
 }
 
-interface Counted {
-  commonest: ValueCount[];
-  distinct: number;
-}
-
-/** Of the rows that meet a condition. */
-async function countValues(scan: Scan, column: ComparedColumn, most: number, where = '1'): Promise<Counted> {
-  const sql = `SELECT c0, toFloat64(count()) AS n, toFloat64(count() OVER ()) FROM {rows:Table}
-    WHERE ${where} AND c0 IS NOT NULL GROUP BY c0 ORDER BY n DESC, c0 LIMIT ${most}`;
-  const counted: Counted = { commonest: [], distinct: 0 };
-  let characters = 0;
-  for await (const { vectors } of scan.query(sql, [column.type], scan.batches([column]))) {
-    counted.distinct = numbersOf(vectors[2]!)[0] ?? counted.distinct;
-    for (const [row, count] of numbersOf(vectors[1]!).entries()) {
-      if (characters > LISTED_CHARACTERS) break;
-      const value = column.spell(vectors[0]!, row)!;
-      characters += value.length;
-      counted.commonest.push({ value, count });
+async function countLots(scan: Scan, column: ComparedColumn, memory: number): Promise<Lots> {
+  const tally = new Tally(widthOf(column.type));
+  const lots: Lots = { rows: 0, summary: new Summary(column), sizes: [], counted: tallyOf(column, []).counted };
+  function endLot(isOnly: boolean): void {
+    const { counted } = tally;
+    lots.summary.add(counted);
+    lots.sizes.push(tally.size);
+    const leaders = (list: Counted): Counted => commonestOf(column, list, LISTED_VALUES);
+    lots.counted = isOnly ? counted : tallyOf(column, [leaders(lots.counted), leaders(counted)]).counted;
+  }
+  for await (const { rows, vectors } of scan.batches([column])) {
+    lots.rows += rows;
+    for (let row = 0; row < rows; row += STRETCH_ROWS) {
+      if (tally.bytes > memory) {
+        endLot(false);
+        tally.clear();
+      }
+      tally.add(vectors[0]!, row, Math.min(rows, row + STRETCH_ROWS));
     }
   }
-  return counted;
+  endLot(lots.sizes.length === 0);
+  return lots;
 }
 
-/** Where there are too many values to count each, an even sample names the candidates, which are counted in all rows. */
+/** The commonest values with their exact counts. That takes another pass if there were several lots. */
 async function commonValues(
   scan: Scan,
   column: ComparedColumn,
-  { values, estimate, meanBytes }: Summary,
-  { most, memory }: { most: number; memory: number },
-): Promise<Counted & { estimated: boolean }> {
-  const room = memory / (meanBytes + GROUP_OVERHEAD);
-  if (estimate <= room) return { ...(await countValues(scan, column, most)), estimated: false };
-  const sampled = `intHash32(rowNumberInAllBlocks()) % ${Math.ceil(values / room)} = 0`;
-  const candidates = (await countValues(scan, column, LISTED_VALUES, sampled)).commonest.map(({ value }) => value);
-  const narrowed = await scan.narrowed({ kind: 'values', column: column.name, values: candidates });
-  const { commonest } = await countValues(narrowed, column, most);
-  return { commonest, distinct: Math.min(estimate, values), estimated: true };
-}
-
-/** Equal values have equal hashes, so each pass need hold only a share of them. */
-async function isUnique(scan: Scan, column: ComparedColumn, rows: number, memory: number): Promise<boolean> {
-  const shares = Math.ceil((rows * GROUP_OVERHEAD) / 2 / memory);
-  for (let share = 0; share < shares; share++) {
-    const sql = `SELECT 1 FROM {rows:Table} WHERE cityHash64(c0) % ${shares} = ${share} HAVING uniqExact(c0) < count()`;
-    const blocks = await Array.fromAsync(scan.query(sql, [column.type], scan.batches([column])));
-    if (blocks.some((block) => block.rows > 0)) return false;
+  lots: Lots,
+  most: number,
+  histogram?: Histogram,
+): Promise<ValueCount[]> {
+  let { counted } = lots;
+  if (lots.sizes.length === 1) histogram?.add(counted.values, counted.counts);
+  else {
+    const tally = tallyOf(column, [{ ...counted, counts: counted.counts.map(() => 0) }]);
+    tally.isClosed = true;
+    for await (const { vectors } of scan.batches([column])) {
+      tally.add(vectors[0]!);
+      histogram?.add(vectors[0]!);
+    }
+    counted = tally.counted;
   }
-  return true;
+  const { values, counts } = commonestOf(column, counted, most);
+  return Array.from(counts, (count, row) => ({ value: column.spell(values, row)!, count }));
 }
 
-async function figuresOf(scan: Scan, column: ComparedColumn, summary: Summary, memory: number): Promise<ColumnFigures> {
-  const { name, kind } = column;
-  const { rows, values, min, max, empty, lengths } = summary;
-  const { commonest, distinct, estimated } = await commonValues(scan, column, summary, { most: COMMONEST, memory });
-  const histogram = isMeasure(kind) && column.scale ? await histogramOf(scan, column, PROFILE_BARS) : undefined;
-  const mayBeKey = values === rows && commonest[0]?.count === 1 && distinct >= rows * (1 - ESTIMATE_ERROR);
-  const key = mayBeKey && (!estimated || (await isUnique(scan, column, rows, memory)));
+/** Each pass counts a share of the values. The first usually gives the estimate, and only all of them prove a key. */
+async function distinctValues(
+  scan: Scan,
+  column: ComparedColumn,
+  { rows, sizes }: Lots,
+): Promise<{ distinct: number; key: boolean }> {
+  const most = sizes.reduce((sum, size) => sum + size);
+  let key = most === rows && rows > 0;
+  if (sizes.length === 1) return { distinct: most, key };
+  const parts = sizes.length + 1;
+  let [part, found] = [0, 0];
+  for (; part < parts && (key || (found < ENOUGH.values && part < ENOUGH.shares)); part++) {
+    const tally = new Tally(widthOf(column.type), { part, parts });
+    for await (const { vectors } of scan.batches([column])) tally.add(vectors[0]!);
+    found += tally.size;
+    key &&= tally.counted.counts.every((count) => count === 1);
+  }
+  const least = sizes.reduce((greatest, size) => Math.max(greatest, size));
+  return { distinct: Math.max(least, Math.min(most, Math.round((found * parts) / part))), key };
+}
+
+async function figuresOf(scan: Scan, column: ComparedColumn, lots: Lots): Promise<ColumnFigures> {
+  const { name, kind, scale, source } = column;
+  const { rows, summary, sizes } = lots;
+  const histogram = isMeasure(kind) && scale ? new Histogram(column, summary.extent, PROFILE_BARS) : undefined;
+  const commonest = await commonValues(scan, column, lots, COMMONEST, histogram);
+  const { distinct, key } = await distinctValues(scan, column, lots);
+  const { min, max } = ['json', 'nested', 'other'].includes(kind) || rankOf(source) ? {} : summary.ends;
   return {
-    ...{ name, kind, nulls: rows - values, empty, notFinite: histogram?.leftOut.notFinite },
-    distinct: key ? rows : distinct,
-    estimated: !key && (estimated || column.isRounded),
-    ...{ min, max, lengths, commonest, histogram: histogram?.bars ?? [], key },
+    ...{ name, kind, nulls: rows - summary.values },
+    empty: kind === 'text' ? summary.empty : undefined,
+    notFinite: histogram && summary.notFinite,
+    distinct,
+    estimated: !key && (sizes.length > 1 || column.isRounded),
+    ...{ min, max, lengths: summary.lengths, commonest, histogram: histogram?.bars ?? [], key },
   };
 }
 
-export async function profileOf(scan: Scan, names = scan.names, memory = GROUP_MEMORY): Promise<Profile> {
+export async function profileOf(scan: Scan, names = scan.names, memory = TALLY_MEMORY): Promise<Profile> {
   const columns: ColumnFigures[] = [];
   let rows = 0;
   for (const [at, name] of names.entries()) {
     const column = await scan.column(name);
     scan.context.progress({ stage: 'scanning', detail: name });
-    scan.expect(isMeasure(column.kind) ? 4 : 2, at, names.length);
-    const summary = await summaryOf(scan, column);
-    rows = summary.rows;
-    columns.push(await figuresOf(scan, column, summary, memory));
+    scan.expect(1, at, names.length);
+    const lots = await countLots(scan, column, memory);
+    rows = lots.rows;
+    columns.push(await figuresOf(scan, column, lots));
   }
   return { ...scan.coverage(rows), columns };
 }
 
 export async function valuesOf(scan: Scan, name: string): Promise<ValueCounts> {
   const column = await scan.column(name);
-  scan.expect(2);
-  const summary = await summaryOf(scan, column);
-  const limits = { most: LISTED_VALUES, memory: GROUP_MEMORY };
-  const { commonest, distinct } = await commonValues(scan, column, summary, limits);
-  const nulls = summary.rows - summary.values;
+  scan.expect(1);
+  const lots = await countLots(scan, column, TALLY_MEMORY);
+  const commonest = await commonValues(scan, column, lots, LISTED_VALUES);
+  const nulls = lots.rows - lots.summary.values;
   const values = [...commonest, ...(nulls > 0 ? [{ value: null, count: nulls }] : [])];
-  return { values: values.sort((a, b) => b.count - a.count), more: distinct > commonest.length };
+  return {
+    values: values.sort((a, b) => b.count - a.count),
+    more: lots.sizes.length > 1 || lots.sizes[0]! > commonest.length,
+  };
 }
 
 /** Of a source that no view has open. */

@@ -57,12 +57,6 @@ export class Scan {
     return this.source.columns.map(({ name }) => name);
   }
 
-  async narrowed(filter: ViewFilter): Promise<Scan> {
-    const scan = await Scan.of(this.source, [...this.filters, filter], this.context);
-    scan.step = this.step;
-    return scan;
-  }
-
   coverage(rows: number): Coverage {
     const { malformed, rowSecurity } = this.source;
     return { rows, filters: this.filters, malformed, ...(rowSecurity && { rowSecurity }) };

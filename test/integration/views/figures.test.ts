@@ -214,3 +214,30 @@ test('past its memory a profile estimates the distinct values, and still proves 
   expect(code.commonest[0]).toEqual({ value: 'often', count: ROWS / 10 });
   expect(code.distinct / (ROWS * 0.9)).toBeCloseTo(1, 1);
 });
+
+test.each(Object.keys(SOURCES))(
+  'past its memory a profile of %s has every other figure, and true counts',
+  async (name) => {
+    const context = newContext();
+    await using rows = await SourceRows.open({ source: SOURCES[name] }, context, true);
+    const scan = await Scan.of(rows, [], context);
+    const [whole, inLots] = [await profileOf(scan), await profileOf(scan, undefined, 100)];
+    for (const [at, { distinct, estimated, commonest, ...exact }] of inLots.columns.entries()) {
+      expect(whole.columns[at]).toMatchObject(exact);
+      expect(estimated).toBe(!exact.key);
+      if (distinct > 100) expect(distinct / whole.columns[at].distinct).toBeCloseTo(1, 1);
+      const c = exact.name === CITY ? city : exact.name;
+      for (const { value, count } of commonest.slice(0, 2))
+        expect(await numbers(`SELECT count(*) FROM t WHERE ${c} = $$${value}$$`)).toEqual([[count]]);
+    }
+  },
+);
+
+test('a profile lists the least of the values that are equally common', async () => {
+  const { ask } = await openView(SOURCES.Parquet);
+  for (const { name, commonest } of (await ask('profile', { columns: ['big', 'price', CITY] })).columns) {
+    const c = name === CITY ? city : name;
+    const sql = `SELECT ${c}::varchar, count(${c})::int n FROM t GROUP BY ${c} HAVING n > 0 ORDER BY n DESC, t.${c} LIMIT 10`;
+    expect(commonest.map(({ value, count }) => [value, count])).toEqual(await duckdb(sql));
+  }
+});

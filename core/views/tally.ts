@@ -1,0 +1,136 @@
+/** Counts how often each distinct value of a column occurs. Values are equal if their bytes are. */
+
+import { ByteSink, release } from '../codec/byte-sink.ts';
+import { hashOf, isSame } from '../codec/dictionary.ts';
+import { Vector } from '../codec/vector.ts';
+
+/** Distinct values, none of them NULL, and the rows that have each. */
+export interface Counted {
+  values: Vector;
+  counts: Float64Array;
+}
+
+/** The most that an entry takes beside a string's bytes, in its slots and in arrays that double. */
+const ENTRY_BYTES = 64;
+/** The slots of this many rows are fetched from memory together, and not each in its turn. */
+export const STRETCH_ROWS = 256;
+
+const hashes = new Int32Array(STRETCH_ROWS + 1);
+
+/** Which values a tally takes in. Equal values have equal hashes, so `parts` tallies can each count one `part` of them. */
+interface Share {
+  part: number;
+  parts: number;
+}
+
+export class Tally {
+  size = 0;
+  /** While it is set, only the values that it has already are counted. */
+  isClosed = false;
+  private readonly width: number;
+  private readonly share: Share | undefined;
+  private readonly values = new ByteSink(STRETCH_ROWS);
+  /** Of strings: where each begins in `values`, and then where the last one ends. */
+  private bounds = new Uint32Array(1);
+  private counts = new Float64Array(0);
+  /** An open hash table, at most half full. A slot is a hash, and its entry plus one. */
+  private slots = new Int32Array(0);
+
+  /** `width` is zero for strings. */
+  constructor(width: number, share?: Share) {
+    this.width = width;
+    this.share = share;
+  }
+
+  get bytes(): number {
+    return this.size * ENTRY_BYTES + (this.width > 0 ? 0 : this.values.offset);
+  }
+
+  /** It holds until the next change. */
+  get counted(): Counted {
+    const { size, bounds, values } = this;
+    const bytes = values.bytes.subarray(0, values.offset);
+    return {
+      values: new Vector(size, { bytes, starts: bounds.subarray(0, size), ends: bounds.subarray(1, size + 1) }),
+      counts: this.counts.subarray(0, size),
+    };
+  }
+
+  clear(): void {
+    this.size = 0;
+    this.values.offset = 0;
+    this.slots.fill(0);
+  }
+
+  /** Each row counts once, or as `weights` says. */
+  add(vector: Vector, from = 0, to = vector.length, weights?: Float64Array): void {
+    for (let first = from; first < to; first += STRETCH_ROWS) {
+      const last = Math.min(to, first + STRETCH_ROWS);
+      if (this.size + last - first > this.counts.length) this.grow();
+      this.hash(vector, first, last);
+      this.enter(vector, first, last, weights);
+    }
+  }
+
+  private hash({ view, starts, ends }: Vector, from: number, to: number): void {
+    const { width, slots } = this;
+    if (width > 0)
+      for (let row = from; row < to; row++) hashes[row - from] = hashOf(view, row * width, (row + 1) * width);
+    else for (let row = from; row < to; row++) hashes[row - from] = hashOf(view, starts[row]!, ends[row]!);
+    const shift = Math.clz32(slots.length - 1) + 1;
+    let fetched = 0;
+    for (let at = 0; at < to - from; at++) fetched ^= slots[(hashes[at]! >>> shift) << 1]!;
+    // Reads whose result is not kept would be left out.
+    hashes[STRETCH_ROWS] = fetched;
+  }
+
+  private enter({ view, starts, ends, nulls }: Vector, from: number, to: number, weights?: Float64Array): void {
+    const { width, slots, counts, bounds, values, share } = this;
+    const mask = slots.length - 1;
+    const shift = Math.clz32(mask) + 1;
+    for (let row = from; row < to; row++) {
+      const hash = hashes[row - from]!;
+      if ((nulls !== null && nulls[row] !== 0) || (share && (hash >>> 1) % share.parts !== share.part)) continue;
+      const start = width > 0 ? row * width : starts[row]!;
+      const size = width > 0 ? width : ends[row]! - start;
+      let slot = (hash >>> shift) << 1;
+      let entry = slots[slot + 1]! - 1;
+      for (; entry >= 0; slot = (slot + 2) & mask, entry = slots[slot + 1]! - 1) {
+        if (slots[slot] !== hash) continue;
+        const known = width > 0 ? entry * width : bounds[entry]!;
+        if ((width > 0 || bounds[entry + 1]! - known === size) && isSame(values.view, known, view, start, size)) break;
+      }
+      if (entry < 0) {
+        if (this.isClosed) continue;
+        entry = this.size++;
+        slots[slot] = hash;
+        slots[slot + 1] = entry + 1;
+        values.copy(view, start, start + size);
+        if (width === 0) bounds[entry + 1] = values.offset;
+        counts[entry] = 0;
+      }
+      counts[entry]! += weights ? weights[row]! : 1;
+    }
+  }
+
+  private grow(): void {
+    const { slots: former, counts, bounds } = this;
+    const room = Math.max(STRETCH_ROWS * 4, counts.length * (counts.length < 1 << 20 ? 4 : 2));
+    const slots = new Int32Array(room * 4);
+    const mask = slots.length - 1;
+    const shift = Math.clz32(mask) + 1;
+    for (let at = 0; at < former.length; at += 2) {
+      if (former[at + 1] === 0) continue;
+      let slot = (former[at]! >>> shift) << 1;
+      while (slots[slot + 1] !== 0) slot = (slot + 2) & mask;
+      slots[slot] = former[at]!;
+      slots[slot + 1] = former[at + 1]!;
+    }
+    this.slots = slots;
+    this.counts = new Float64Array(room);
+    this.counts.set(counts);
+    this.bounds = new Uint32Array(this.width > 0 ? 1 : room + 1);
+    this.bounds.set(bounds);
+    for (const { buffer } of [former, counts, bounds]) release(new Uint8Array(buffer));
+  }
+}
