@@ -47,7 +47,11 @@ export async function* countingRows(
   }
 }
 
-function gather<T extends Uint8Array | Uint32Array | Float64Array>(from: T, rows: ArrayLike<number>, into: T): T {
+export function gather<T extends Uint8Array | Uint32Array | Float64Array>(
+  from: T,
+  rows: ArrayLike<number>,
+  into: T,
+): T {
   for (let index = 0; index < rows.length; index++) into[index] = from[rows[index]!]!;
   return into;
 }

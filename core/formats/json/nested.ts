@@ -1,10 +1,10 @@
 /** Unnests and flattens JSON records before their columns are typed, so that every value is still as the file spells it. */
 
-import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, OPEN_BRACE, OPEN_BRACKET } from '../../codec/ascii.ts';
+import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } from '../../codec/ascii.ts';
 import { type MalformedRow, selectValues } from '../../codec/block.ts';
 import { ByteSink } from '../../codec/byte-sink.ts';
 import { STRING_MARK, VALUE_MARK } from '../../codec/json/cell.ts';
-import { JsonScanner } from '../../codec/json/scanner.ts';
+import { JsonScanner, NOT_PLAIN, plainNumberEnd, plainStringEnd } from '../../codec/json/scanner.ts';
 import { printDigits } from '../../codec/printer.ts';
 import { Vector } from '../../codec/vector.ts';
 import { cached } from '../../model/cached.ts';
@@ -46,6 +46,10 @@ function opensWith(vector: Vector, row: number, mark: number): boolean {
   return !vector.isNull(row) && vector.bytes[start] === mark && vector.bytes[start - 1] === VALUE_MARK;
 }
 
+function isWrapper(bytes: Buffer, firstKey: number, end: number): boolean {
+  return WRAPPER.test(`{${bytes.toString('latin1', firstKey, Math.min(end, firstKey + LONGEST_WRAPPER))}`);
+}
+
 /** The cells of a key that the values do not have. A `null` stands for all that is below it, and the rest lack the key. */
 function placesBelow(outer: Vector): Places {
   const { length } = outer;
@@ -84,12 +88,8 @@ class JsonSplitter implements RecordSplitter {
   private firstMember(vector: Vector, row: number): number | undefined {
     if (!opensWith(vector, row, OPEN_BRACE)) return undefined;
     const { bytes } = vector;
-    const [start, end] = [vector.starts[row]!, vector.ends[row]!];
-    const first = this.scanner.over(bytes, end).space(start + 1);
-    const isWrapper =
-      bytes[first + 1] === DOLLAR &&
-      WRAPPER.test(`{${bytes.toString('latin1', first, Math.min(end, first + LONGEST_WRAPPER))}`);
-    return isWrapper ? undefined : bytes[first];
+    const first = this.scanner.over(bytes, vector.ends[row]!).space(vector.starts[row]! + 1);
+    return bytes[first + 1] === DOLLAR && isWrapper(bytes, first, vector.ends[row]!) ? undefined : bytes[first];
   }
 
   fields({ vector }: Values, field: OutlineField, refuse: Refuse): ReturnType<RecordSplitter['fields']> {
@@ -104,6 +104,8 @@ class JsonSplitter implements RecordSplitter {
       split ??= vector.nulls?.slice() ?? new Uint8Array(vector.length);
       split[row] = WAS_OBJECT;
       keys.beginRecord();
+      // The bytes after the object let its last value be read in whole words.
+      scanner.end = bytes.length;
       for (let at = vector.starts[row]!; bytes[at] !== CLOSE_BRACE; ) {
         const start = keys.read(scanner, scanner.space(at + 1));
         const { column } = keys;
@@ -136,9 +138,11 @@ class JsonSplitter implements RecordSplitter {
   /** Makes a cell of the value at `start`, and gives the place of the comma or the bracket after it. */
   private store(places: Omit<Places, 'absent'>, place: number, start: number): number {
     const { scanner } = this;
+    const { bytes, view, end: limit } = scanner;
     scanner.escaped = false;
-    const end = scanner.value(start);
-    storeValue(places, place, scanner.bytes, start, end, scanner.escaped);
+    let end = bytes[start] === QUOTE ? plainStringEnd(view, start, limit) : plainNumberEnd(view, start, limit);
+    if (end === NOT_PLAIN) end = scanner.value(start);
+    storeValue(places, place, bytes, start, end, scanner.escaped);
     return scanner.space(end);
   }
 

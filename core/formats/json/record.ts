@@ -1,26 +1,17 @@
 import { isUtf8 } from 'node:buffer';
 import {
-  BACKSLASH,
-  bytesBelow,
-  bytesEqual,
   CLOSE_BRACE,
   CLOSE_BRACKET,
   COLON,
   COMMA,
-  firstFound,
   hasAt,
   LF,
-  nonDigits,
   OPEN_BRACE,
   OPEN_BRACKET,
-  POINT,
   QUOTE,
-  SPACE,
   WORD_BYTES,
-  wordOf,
-  ZERO,
 } from '../../codec/ascii.ts';
-import type { JsonScanner } from '../../codec/json/scanner.ts';
+import { type JsonScanner, NOT_PLAIN, plainNumberEnd, plainStringEnd } from '../../codec/json/scanner.ts';
 import { MAX_COLUMNS, notInEncoding } from '../text/errors.ts';
 import type { Grid } from '../text/grid.ts';
 import { storeValue, stringAt } from './values.ts';
@@ -268,34 +259,6 @@ export class KeyColumns {
 
 export const NO_MATCH = -1;
 
-const [QUOTES, BACKSLASHES, SPACES] = [QUOTE, BACKSLASH, SPACE].map(wordOf) as [number, number, number];
-
-/** The end of a string without escapes, or `NO_MATCH`. */
-function plainStringEnd(view: DataView, open: number): number {
-  for (let at = (open + 1) | 0; ; at = (at + WORD_BYTES) | 0) {
-    const word = view.getInt32(at, true);
-    const found = bytesEqual(word, QUOTES) | bytesEqual(word, BACKSLASHES) | bytesBelow(word, SPACES);
-    if (found === 0) continue;
-    const stop = (at + firstFound(found)) | 0;
-    return view.getUint8(stop) === QUOTE ? stop + 1 : NO_MATCH;
-  }
-}
-
-function digitsEnd(view: DataView, start: number): number {
-  for (let at = start; ; at = (at + WORD_BYTES) | 0) {
-    const found = nonDigits(view.getInt32(at, true));
-    if (found !== 0) return (at + firstFound(found)) | 0;
-  }
-}
-
-/** The end of digits that have a fraction or none, or `NO_MATCH`. The first is known to be a digit. */
-function plainNumberEnd(view: DataView, start: number, first: number): number {
-  const whole = first === ZERO ? start + 1 : digitsEnd(view, start);
-  const next = view.getUint8(whole);
-  const end = next === POINT ? digitsEnd(view, whole + 1) : whole;
-  return end === whole + 1 || (view.getUint8(end) | 0x20) === 0x65 ? NO_MATCH : end;
-}
-
 /**
  * The gaps between the values of a sound record: its brackets, keys, commas and spaces. Another record with
  * the very same gaps has the same columns in the same order, so only its values need to be read.
@@ -329,6 +292,7 @@ export class Template {
     const { gaps } = this;
     const { starts, ends, escaped } = values;
     const count = this.columns.length;
+    const limit = scanner.end | 0;
     let next = 0;
     let at = start | 0;
     for (let index = 0; ; index++) {
@@ -340,12 +304,9 @@ export class Template {
       at = gapEnd;
       if (index === count) break;
       starts[index] = at;
-      const first = view.getUint8(at);
-      let end = NO_MATCH;
-      if (first === QUOTE) end = plainStringEnd(view, at);
-      else if ((first - ZERO) >>> 0 <= 9) end = plainNumberEnd(view, at, first);
+      let end = view.getUint8(at) === QUOTE ? plainStringEnd(view, at, limit) : plainNumberEnd(view, at, limit);
       scanner.escaped = false;
-      if (end === NO_MATCH) end = scanner.value(at);
+      if (end === NOT_PLAIN) end = scanner.value(at);
       if (end < 0) return NO_MATCH;
       escaped[index] = scanner.escaped ? 1 : 0;
       ends[index] = end;

@@ -1,6 +1,6 @@
 /** Turns a block of nested records into flat rows: objects into their fields, and lists into a row for each element. */
 
-import { estimateBytes, nullVector, type Origin, selectValues } from '../../codec/block.ts';
+import { estimateBytes, gather, nullVector, type Origin, selectValues } from '../../codec/block.ts';
 import { rowsFitting } from '../../codec/block-size.ts';
 import { Vector } from '../../codec/vector.ts';
 import { type Advice, advice, option } from '../../model/advice.ts';
@@ -77,11 +77,13 @@ export function originOf(origin: Origin | undefined, { records }: FlatRows, isFi
 }
 
 export function rowRange(start: number, end: number): Uint32Array {
-  return new Uint32Array(end - start).map((_, at) => start + at);
+  const rows = new Uint32Array(end - start);
+  for (let at = 0; at < rows.length; at++) rows[at] = start + at;
+  return rows;
 }
 
 function pick(numbers: Uint32Array, rows: Uint32Array): Uint32Array {
-  return rows.map((row) => numbers[row]!);
+  return gather(numbers, rows, new Uint32Array(rows.length));
 }
 
 export function selectFlatRows({ values, positions, records }: FlatRows, rows: Uint32Array): FlatRows {
