@@ -4,7 +4,6 @@ import { type Ordinal, ordinal } from '../codec/integers.ts';
 import { civilFromDays, daysFromCivil } from '../codec/time/calendar.ts';
 import { isTimeType, SECONDS_PER_DAY } from '../codec/time/rules.ts';
 import { counted } from '../model/counted.ts';
-import { lastWhere } from './bisect.ts';
 import { floorDivide, NANOS_PER_SECOND, nanosPerUnit, type Scale } from './scale.ts';
 
 export interface Buckets {
@@ -16,7 +15,11 @@ export interface Buckets {
 
 /** Among buckets that begin at `starts`, of which the first is no greater than the value. */
 export function bucketAt(starts: Ordinal[], value: Ordinal): number {
-  return lastWhere(starts.length, (at) => starts[at]! <= value);
+  let bucket = 0;
+  // It has no branch that depends on the value, which the processor would often guess wrongly.
+  for (let left = starts.length; left > 1; left -= left >> 1)
+    bucket += (left >> 1) * Number(starts[bucket + (left >> 1)]! <= value);
+  return bucket;
 }
 
 function* roundSteps(): Generator<bigint, never> {

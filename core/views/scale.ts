@@ -168,6 +168,8 @@ function timeScale(column: Column, type: ChType): Scale {
   const unit = nanosPerUnit(type);
   const greatest = ordinal(2n ** BigInt(widthOf(type) * 8 - 1) - 1n);
   const least = -greatest;
+  // Comparing a number with a bigint is slow, and no number reaches such a limit.
+  const isWide = typeof greatest === 'bigint';
   const read = textTimeReader(parsePgType(form === 'time' ? 'time' : 'timestamptz') as PgBaseType, spellingOf(column));
   const inSeconds: ChType = form === 'time' ? { kind: 'Time64', precision: 0 } : timestampType(0, isInstant(type));
   const example = { time: 'a time, such as 14:30:00', date: 'a date, such as 2024-12-31' }[form as string];
@@ -175,7 +177,7 @@ function timeScale(column: Column, type: ChType): Scale {
     ...rest,
     at(vector, row) {
       const value = at(vector, row);
-      if (!infinite || (value < greatest && value > least)) return value;
+      if (!infinite || (isWide && typeof value === 'number') || (value < greatest && value > least)) return value;
       return value > 0 ? Number.POSITIVE_INFINITY : Number.NEGATIVE_INFINITY;
     },
     parse: parser(column, example ?? 'a date and perhaps a time, such as 2024-12-31 14:30:00', (cell) => {

@@ -1,8 +1,10 @@
 /** Rows that can be read at any position, and their cells as the grid shows them. */
 
+import { isUtf8 } from 'node:buffer';
 import { type Block, nullVector } from '../codec/block.ts';
-import { valueSpeller } from '../codec/preview.ts';
-import { layoutOf, stringVector, type Vector } from '../codec/vector.ts';
+import { ByteSink } from '../codec/byte-sink.ts';
+import { valuePrinter, valueSpeller } from '../codec/preview.ts';
+import { layoutOf, stringVector, Vector } from '../codec/vector.ts';
 import type { Source } from '../formats/source.ts';
 import { cachedAmong, memoized } from '../model/cached.ts';
 import { holdsBytes } from '../model/ch-family.ts';
@@ -83,12 +85,29 @@ export function isPlainText({ type }: Column): boolean {
   return layoutOf(type).kind === 'string' && !holdsBytes(type);
 }
 
+/** Room for a UUID. */
+const SHORT_CELL = 40;
+
 /** The column's cells as Strings. */
 export function textOf(block: Block, name: string): Vector {
   const { column, vector } = columnIn(block, name);
   if (isPlainText(column)) return vector;
-  const cell = cellsOf(block, name);
-  return stringVector(Array.from({ length: block.rows }, (_, row) => cell(row)));
+  const { rows } = block;
+  const print = valuePrinter(column.type);
+  const sink = new ByteSink(rows * SHORT_CELL);
+  const bounds = new Uint32Array(rows + 1);
+  for (let row = 0; row < rows; row++) {
+    if (!vector.isNull(row)) print(vector, row, sink);
+    bounds[row + 1] = sink.offset;
+  }
+  const bytes = sink.bytes.subarray(0, sink.offset);
+  const cells = new Vector(rows, {
+    bytes,
+    starts: bounds.subarray(0, rows),
+    ends: bounds.subarray(1),
+    nulls: vector.nulls,
+  });
+  return isUtf8(bytes) ? cells : mapText(cells, String);
 }
 
 export function mapText(cells: Vector, change: (text: string) => string): Vector {

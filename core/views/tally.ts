@@ -15,7 +15,7 @@ const ENTRY_BYTES = 64;
 /** The slots of this many rows are fetched from memory together, and not each in its turn. */
 export const STRETCH_ROWS = 256;
 
-const hashes = new Int32Array(STRETCH_ROWS + 1);
+const stretch = { rows: new Int32Array(STRETCH_ROWS), hashes: new Int32Array(STRETCH_ROWS + 1) };
 
 /** Which values a tally takes in. Equal values have equal hashes, so `parts` tallies can each count one `part` of them. */
 interface Share {
@@ -67,30 +67,39 @@ export class Tally {
     for (let first = from; first < to; first += STRETCH_ROWS) {
       const last = Math.min(to, first + STRETCH_ROWS);
       if (this.size + last - first > this.counts.length) this.grow();
-      this.hash(vector, first, last);
-      this.enter(vector, first, last, weights);
+      this.enter(vector, this.choose(vector, first, last), weights);
     }
   }
 
-  private hash({ view, starts, ends }: Vector, from: number, to: number): void {
-    const { width, slots } = this;
-    if (width > 0)
-      for (let row = from; row < to; row++) hashes[row - from] = hashOf(view, row * width, (row + 1) * width);
-    else for (let row = from; row < to; row++) hashes[row - from] = hashOf(view, starts[row]!, ends[row]!);
+  /** Fills `stretch` with the rows that are to be counted, and says how many. */
+  private choose({ view, starts, ends, nulls }: Vector, from: number, to: number): number {
+    const { width, share, slots } = this;
+    const { rows, hashes } = stretch;
+    let count = 0;
+    for (let row = from; row < to; row++) {
+      if (nulls !== null && nulls[row] !== 0) continue;
+      const start = width > 0 ? row * width : starts[row]!;
+      const hash = hashOf(view, start, width > 0 ? start + width : ends[row]!);
+      if (share !== undefined && (hash >>> 1) % share.parts !== share.part) continue;
+      rows[count] = row;
+      hashes[count++] = hash;
+    }
     const shift = Math.clz32(slots.length - 1) + 1;
     let fetched = 0;
-    for (let at = 0; at < to - from; at++) fetched ^= slots[(hashes[at]! >>> shift) << 1]!;
+    for (let at = 0; at < count; at++) fetched ^= slots[(hashes[at]! >>> shift) << 1]!;
     // Reads whose result is not kept would be left out.
     hashes[STRETCH_ROWS] = fetched;
+    return count;
   }
 
-  private enter({ view, starts, ends, nulls }: Vector, from: number, to: number, weights?: Float64Array): void {
-    const { width, slots, counts, bounds, values, share } = this;
+  private enter({ view, starts, ends }: Vector, count: number, weights?: Float64Array): void {
+    const { width, slots, counts, bounds, values } = this;
+    const { rows, hashes } = stretch;
     const mask = slots.length - 1;
     const shift = Math.clz32(mask) + 1;
-    for (let row = from; row < to; row++) {
-      const hash = hashes[row - from]!;
-      if ((nulls !== null && nulls[row] !== 0) || (share && (hash >>> 1) % share.parts !== share.part)) continue;
+    for (let at = 0; at < count; at++) {
+      const row = rows[at]!;
+      const hash = hashes[at]!;
       const start = width > 0 ? row * width : starts[row]!;
       const size = width > 0 ? width : ends[row]! - start;
       let slot = (hash >>> shift) << 1;
@@ -100,16 +109,14 @@ export class Tally {
         const known = width > 0 ? entry * width : bounds[entry]!;
         if ((width > 0 || bounds[entry + 1]! - known === size) && isSame(values.view, known, view, start, size)) break;
       }
-      if (entry < 0) {
-        if (this.isClosed) continue;
-        entry = this.size++;
+      if (entry >= 0) counts[entry]! += weights ? weights[row]! : 1;
+      else if (!this.isClosed) {
+        counts[this.size] = weights ? weights[row]! : 1;
         slots[slot] = hash;
-        slots[slot + 1] = entry + 1;
+        slots[slot + 1] = ++this.size;
         values.copy(view, start, start + size);
-        if (width === 0) bounds[entry + 1] = values.offset;
-        counts[entry] = 0;
+        if (width === 0) bounds[this.size] = values.offset;
       }
-      counts[entry]! += weights ? weights[row]! : 1;
     }
   }
 
