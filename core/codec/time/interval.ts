@@ -9,11 +9,11 @@ import { type Printer, printAscii } from '../printer.ts';
 import { outOfRange } from '../rules.ts';
 import type { Respell } from '../type-codec.ts';
 import {
-  cutSeconds,
   intervalFields,
   NANO_DIGITS,
   PG_DIGITS,
   type Span,
+  secondsCutter,
   spanRule,
   UNIT_SPANS,
   unitRule,
@@ -106,6 +106,8 @@ const UNITS: [spellings: RegExp, size: bigint, narrow: boolean][] = [
 ];
 const WEEKS = /^(w|weeks?)$/i;
 const INT32_END = 2n ** 31n;
+/** A whole amount of up to five digits fits in every unit. */
+const FRACTION_OR_LARGE_AMOUNT = /(\.\d*|\d{6})\s*[a-z]/i;
 
 /** For an interval that ends at a field: the units and the clock that it can hold. */
 const HELD: Record<string, [units: string, clock: string]> = {
@@ -118,6 +120,7 @@ const HELD: Record<string, [units: string, clock: string]> = {
 
 /** Whether an amount has a fraction that the server would round. Older releases also wrap one that is too large. */
 function hasRoundedAmount(text: string, target: PgBaseType): boolean {
+  if (!FRACTION_OR_LARGE_AMOUNT.test(text)) return false;
   return [...text.matchAll(AMOUNT)].some(([, whole = '', fraction = '', unit = '']) => {
     const [, size = 0n, narrow] = UNITS.find(([spellings]) => spellings.test(unit)) ?? [];
     if (BigInt(whole) * (narrow ? size : WEEKS.test(unit) ? 7n : 0n) >= INT32_END) outOfRange(target, 'text');
@@ -135,6 +138,7 @@ export function intervalRespeller(target: PgBaseType, inRecord: boolean, context
   const held = inRecord && last ? HELD[last] : undefined;
   const fits = held && new RegExp(`^([+-]?\\d+ (${held[0]})s? ?)*([+-]?${held[1]})?$`);
   const fineDigits = new RegExp(`\\.\\d{${inRecord ? digits : PG_DIGITS}}\\d*[1-9]`);
+  const cutSeconds = secondsCutter(digits);
   const { loss, readings, server } = context;
   return (given) => {
     const isIso = given.startsWith('P');
@@ -142,7 +146,7 @@ export function intervalRespeller(target: PgBaseType, inRecord: boolean, context
     if (last && !isIso) text = text.replace(BARE_NUMBER_AT_END, `$1 ${last}`);
     if (first === 'minute' && !isIso) text = text.replace(MINUTES_AND_SECONDS, '0:$&');
     const whole = text;
-    text = cutSeconds(text, digits);
+    text = cutSeconds(text);
     const isCut =
       text !== whole || fineDigits.test(text) || FRACTION_AFTER_CLOCK.test(text) || (fits && !fits.test(text.trim()));
     const hasOneMinus = ONE_MINUS.test(text);

@@ -9,10 +9,10 @@ import { CellValidator } from '../validator.ts';
 import type { Vector } from '../vector.ts';
 import { daysFromCivil, MICROS_PER_SECOND, PG_EPOCH_DAYS } from './calendar.ts';
 import {
-  cutSeconds,
   PG_DIGITS,
   pgTimeType,
   SECONDS_PER_DAY,
+  secondsCutter,
   type TimeType,
   type TimeValue,
   timeRule,
@@ -142,10 +142,11 @@ const NO_OFFSET = /^t?[^a-z+-]*([ap]m[^a-z+-]*)?$/i;
 export function zonedTimeRespeller({ sql, precision = PG_DIGITS }: PgBaseType, context: EncodeContext): Respell {
   const fineDigits = new RegExp(`\\d\\.\\d{${precision}}\\d*[1-9]`);
   const countUtc = utcCounter(context);
+  const cutSeconds = secondsCutter(precision);
   return (text) => {
     if (fineDigits.test(text) || MORE_THAN_A_CLOCK.test(text))
       context.loss.accept(`has more detail than ${sql} keeps`, 'text');
     if (NO_OFFSET.test(text)) countUtc?.();
-    return text.includes(':') ? cutSeconds(text, precision) : text;
+    return text.includes(':') ? cutSeconds(text) : text;
   };
 }

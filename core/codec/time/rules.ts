@@ -306,10 +306,12 @@ export function unitRule(target: ChType & { kind: 'Interval' }, loss: Loss): (sp
 const SECOND_FRACTIONS = /(?<=:\d+\.)\d+|(?<=\.)\d+(?=\s*s(?:ec(?:ond)?s?)?\b)|(?<=^[^P].*\.|^\.)\d+(?=\s*$)/gis;
 
 /** Cuts text that the server will read, and would round. Text that loses nothing stays as it is. */
-export function cutSeconds(text: string, digits: number): string {
-  return text.replace(SECOND_FRACTIONS, (fraction) =>
-    /[1-9]/.test(fraction.slice(digits)) ? fraction.slice(0, digits) || '0' : fraction,
-  );
+export function secondsCutter(digits: number): (text: string) => string {
+  // This is far quicker to look for than the fractions of seconds are.
+  const anyFineFraction = new RegExp(`\\.\\d{${digits}}0*[1-9]`);
+  const cut = (fraction: string): string =>
+    /[1-9]/.test(fraction.slice(digits)) ? fraction.slice(0, digits) || '0' : fraction;
+  return (text) => (anyFineFraction.test(text) ? text.replace(SECOND_FRACTIONS, cut) : text);
 }
 
 /** A condition in SQL that text must meet for the server to read it unchanged. */
