@@ -117,22 +117,33 @@ export function fixed(type: ChType, convert: Convert): Decoder {
   };
 }
 
-/** For values whose two forms differ only in the order of their bytes. */
+function swapLongs({ length, nulls, view, starts }: Vector, memory: ArrayBufferLike): void {
+  const out = new BigInt64Array(memory);
+  for (let row = 0; row < length; row++)
+    if (nulls === null || nulls[row] === 0) out[row] = view.getBigInt64(starts[row]!);
+}
+
+function swapWords({ length, nulls, view, starts }: Vector, memory: ArrayBufferLike): void {
+  const out = new Int32Array(memory);
+  for (let row = 0; row < length; row++) if (nulls === null || nulls[row] === 0) out[row] = view.getInt32(starts[row]!);
+}
+
+function swapShorts({ length, nulls, view, starts }: Vector, memory: ArrayBufferLike): void {
+  const out = new Int16Array(memory);
+  for (let row = 0; row < length; row++) if (nulls === null || nulls[row] === 0) out[row] = view.getInt16(starts[row]!);
+}
+
+function copyBytes({ length, nulls, view, starts }: Vector, memory: ArrayBufferLike): void {
+  const out = new Uint8Array(memory);
+  for (let row = 0; row < length; row++) if (nulls === null || nulls[row] === 0) out[row] = view.getUint8(starts[row]!);
+}
+
+/** For values whose two forms differ only in the order of their bytes. Each width has its loop, which sees one kind of array. */
 export function swapped(width: number): Decoder {
+  const swap = width === 8 ? swapLongs : width === 4 ? swapWords : width === 2 ? swapShorts : copyBytes;
   return (cells) => {
-    const { length, nulls, view, starts } = cells;
     const vector = blankVector(cells, width);
-    const out = vector.view;
-    for (let row = 0; row < length; row++) {
-      if (nulls !== null && nulls[row] !== 0) continue;
-      const start = starts[row]!;
-      if (width === 8) {
-        out.setInt32(row * 8, view.getInt32(start + 4), true);
-        out.setInt32(row * 8 + 4, view.getInt32(start), true);
-      } else if (width === 4) out.setInt32(row * 4, view.getInt32(start), true);
-      else if (width === 2) out.setInt16(row * 2, view.getInt16(start), true);
-      else out.setUint8(row, view.getUint8(start));
-    }
+    swap(cells, vector.bytes.buffer);
     return vector;
   };
 }

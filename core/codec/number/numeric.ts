@@ -11,7 +11,7 @@ import { setSmall, WORD } from '../integers.ts';
  */
 export const NUMERIC_SIGN = { plus: 0, minus: 0x4000, nan: 0xc000, infinity: 0xd000, minusInfinity: 0xf000 } as const;
 
-const POWERS = Array.from({ length: 16 }, (_, exponent) => 10 ** exponent);
+const POWERS = Float64Array.from({ length: 16 }, (_, exponent) => 10 ** exponent);
 
 /** Appends the field and its header, and says where the groups go. */
 function openNumeric(out: ByteSink, groups: number, weight: number, sign: number, scale: number): number {
@@ -201,14 +201,37 @@ const WIDE_POWERS = Float64Array.from({ length: MOST_DIGITS * 8 }, (_, at) =>
   Number(BigInt.asUintN(32, (10n ** BigInt(at >> 3)) >> BigInt((at & 7) * 32))),
 );
 
+interface DecimalForm {
+  precision: number;
+  scale: number;
+  width: number;
+}
+
+/** A double holds this many digits exactly, and shows whether they divide by a power of ten. */
+const SHORT_DIGITS = 15;
+
 /** Stores the value times `10^scale`, if that is an integer of at most `precision` digits, and says whether it was. */
-export function storeDecimal(
-  view: DataView,
-  start: number,
-  { precision, scale, width }: { precision: number; scale: number; width: number },
-  out: DataView,
-  at: number,
-): boolean {
+export function storeDecimal(view: DataView, start: number, form: DecimalForm, out: DataView, at: number): boolean {
+  const head = view.getInt32(start);
+  const count = head >>> 16;
+  const sign = view.getUint16(start + 4);
+  const shift = form.scale + (((head << 16) >> 16) - count + 1) * 4;
+  if (sign <= NUMERIC_SIGN.minus && shift >= -3 && shift <= SHORT_DIGITS && count <= 4) {
+    let groups = 0;
+    for (let group = start + 8, end = group + count * 2; group < end; group += 2)
+      groups = groups * 10_000 + view.getUint16(group);
+    const value = shift < 0 ? groups / POWERS[-shift]! : groups * POWERS[shift]!;
+    const fits = groups < POWERS[SHORT_DIGITS]! && value < POWERS[Math.min(form.precision, SHORT_DIGITS)]!;
+    if (fits && value === Math.floor(value)) {
+      setSmall(out, at, form.width, sign === NUMERIC_SIGN.plus ? value : -value);
+      return true;
+    }
+  }
+  return storeLongDecimal(view, start, form, out, at);
+}
+
+function storeLongDecimal(view: DataView, start: number, form: DecimalForm, out: DataView, at: number): boolean {
+  const { precision, scale, width } = form;
   const count = view.getUint16(start);
   const weight = view.getInt16(start + 2);
   const sign = view.getUint16(start + 4);
@@ -223,12 +246,6 @@ export function storeDecimal(
   if (last !== Math.floor(last)) return false;
 
   const factor = sign === NUMERIC_SIGN.minus ? -1 : 1;
-  if (digits <= 15) {
-    let value = 0;
-    for (let group = start + 8; group < lastAt; group += 2) value = value * 10_000 + view.getUint16(group);
-    setSmall(out, at, width, factor * (value * POWERS[4 - cut]! + last) * POWERS[shift + cut]!);
-    return true;
-  }
   // Each word is a sum of groups times words of their powers of ten, which a double holds exactly.
   for (let word = 0, carry = 0; word * 4 < width; word++) {
     let sum = last * WIDE_POWERS[(shift + cut) * 8 + word]!;

@@ -1,36 +1,16 @@
 import type { ColumnMetaData, SchemaElement } from 'hyparquet';
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { ByteSink } from '../../codec/byte-sink.ts';
-import { Dictionary, FULL } from '../../codec/dictionary.ts';
 import type { Vector } from '../../codec/vector.ts';
 import { resized } from '../vectors.ts';
 import { type Bounds, mergeBounds, plainBounds } from './bounds.ts';
+import { type ChunkDictionary, dictionaryFor } from './dictionaries.ts';
 import { type PageCompressor, type StoredPage, sizeOf } from './page-compressor.ts';
 
 /** Appends the strings of rows `start .. end` that are not NULL, each after its length. */
 function appendStrings({ nulls, view, starts, ends }: Vector, start: number, end: number, out: ByteSink): void {
   for (let row = start; row < end; row++)
     if (nulls === null || nulls[row] === 0) out.sized(view, starts[row]!, ends[row]!);
-}
-
-function stringBytes({ nulls, starts, ends }: Vector, start: number, end: number): number {
-  let sum = 0;
-  for (let row = start; row < end; row++) if (nulls === null || nulls[row] === 0) sum += 4 + ends[row]! - starts[row]!;
-  return sum;
-}
-
-/** Appends the strings' entries in the dictionary, in 16 bits each. It stops at a row that has no room there, and gives it. */
-function appendEntries(vector: Vector, start: number, end: number, dictionary: Dictionary, out: ByteSink): number {
-  const { nulls, view, starts, ends } = vector;
-  out.reserve((end - start) * 2);
-  for (let row = start; row < end; row++) {
-    if (nulls !== null && nulls[row] !== 0) continue;
-    const entry = dictionary.entryOf(view, starts[row]!, ends[row]!);
-    if (entry === FULL) return row;
-    out.view.setUint16(out.offset, entry, true);
-    out.offset += 2;
-  }
-  return end;
 }
 
 function appendFixed({ nulls, view }: Vector, start: number, end: number, width: number, out: ByteSink): void {
@@ -119,10 +99,8 @@ function plainValues(values: ByteSink, width: number, { type, logical_type }: Sc
 }
 
 /** A page ends once it has this much, so that it is compressed while it is in the processor's cache. */
-const PAGE_BYTES = 1 << 18;
+const PAGE_BYTES = 1 << 19;
 const FIRST_CAPACITY = 1 << 8;
-/** Past either, the rest of the chunk is plain. */
-const DICTIONARY = { entries: 1 << 12, bytes: 1 << 17 };
 
 export interface Chunk {
   pages: Buffer[];
@@ -132,7 +110,7 @@ export interface Chunk {
   metadata: Omit<ColumnMetaData, 'data_page_offset'>;
 }
 
-/** Gathers one flat column into pages, a row group at a time. A chunk's strings go by a dictionary for as long as it has room. */
+/** Gathers one flat column into pages, a row group at a time. A chunk's values go by a dictionary for as long as it has room. */
 export class ChunkWriter {
   private readonly element: SchemaElement;
   /** Of a value in a Vector; zero for strings. */
@@ -144,7 +122,7 @@ export class ChunkWriter {
   private pageRows = 0;
   private pageNulls = 0;
   /** While there is one, `values` are its entries. */
-  private dictionary: Dictionary | undefined;
+  private dictionary: ChunkDictionary | undefined;
   private hasDictionaryPage = false;
   private pages: Promise<StoredPage>[] = [];
   private bounds: (Bounds | undefined)[] = [];
@@ -160,15 +138,17 @@ export class ChunkWriter {
   /** Takes rows `start .. end`, and says how many bytes they are without a dictionary. */
   add(vector: Vector, start: number, end: number): number {
     const { values, width } = this;
-    if (this.rows === 0 && width === 0) this.dictionary = new Dictionary(DICTIONARY);
-    const firstPlain = this.dictionary ? appendEntries(vector, start, end, this.dictionary, values) : start;
+    if (this.rows === 0) this.dictionary = dictionaryFor(width);
+    const { dictionary } = this;
+    const known = dictionary?.plainBytes ?? 0;
+    const firstPlain = dictionary?.appendEntries(vector, start, end, values) ?? start;
     this.countRows(vector, start, firstPlain);
     if (firstPlain < end) this.endDictionary();
     const before = values.offset;
     if (width === 0) appendStrings(vector, firstPlain, end, values);
-    else appendFixed(vector, start, end, width, values);
+    else appendFixed(vector, firstPlain, end, width, values);
     this.countRows(vector, firstPlain, end);
-    const added = stringBytes(vector, start, firstPlain) + values.offset - before;
+    const added = (dictionary?.plainBytes ?? 0) - known + values.offset - before;
     if (values.offset >= PAGE_BYTES) this.endPage();
     return added;
   }
@@ -211,15 +191,14 @@ export class ChunkWriter {
   private endDictionary(): void {
     const { dictionary, values } = this;
     if (!dictionary) return;
-    const { offsets, values: known } = dictionary;
-    if (this.pages.length === 0 && this.pageRows - this.pageNulls <= offsets.length * 2) {
+    if (this.pages.length === 0 && this.pageRows - this.pageNulls <= dictionary.size * 2) {
       const entries = new Uint16Array(values.bytes.buffer.slice(0, values.offset));
       values.offset = 0;
-      for (const entry of entries) values.copy(known.view, offsets[entry]!, offsets[entry + 1] ?? known.offset);
+      dictionary.appendValues(entries, values);
     } else {
       this.endPage();
-      const plain = known.bytes.subarray(0, known.offset);
-      const dictionary_page_header = { num_values: offsets.length, encoding: 'PLAIN' } as const;
+      const plain = plainValues(dictionary.values, this.width, this.element);
+      const dictionary_page_header = { num_values: dictionary.size, encoding: 'PLAIN' } as const;
       this.bounds.push(plainBounds(plain, this.element));
       this.pages.unshift(this.compressor.store([plain], { type: 'DICTIONARY_PAGE', dictionary_page_header }));
       this.hasDictionaryPage = true;
@@ -234,7 +213,7 @@ export class ChunkWriter {
     if (pageNulls > 0 && !optional) throw new Error(`The column "${element.name}" is required, and was given a NULL.`);
     const parts = optional ? levelRuns(levels, pageRows, pageNulls > 0) : [];
     if (dictionary) {
-      const bits = 32 - Math.clz32((dictionary.offsets.length - 1) | 1);
+      const bits = 32 - Math.clz32((dictionary.size - 1) | 1);
       parts.push(Buffer.from([bits]), ...packedRun(values, 2, bits));
     } else {
       const plain = plainValues(values, this.width, element);

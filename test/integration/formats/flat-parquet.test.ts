@@ -118,6 +118,33 @@ test.skipIf(isNativeInstalled())('text that repeats goes by a dictionary, until 
   expect(await duckdb(`SELECT count(*) FROM (${query} EXCEPT ALL FROM '${again}')`)).toEqual([['0']]);
 });
 
+const NUMBERS = {
+  small: ['(i // 2 % 200 - 100)::smallint', true],
+  gappy: ['CASE WHEN i % 7 > 0 THEN i // 3 % 4096 END::int', true],
+  alike: ['(i % 5)::bigint * 4294967296 - i % 3', true],
+  floats: ["(ARRAY['0', '-0', '1.5', '-2.5'])[1 + i % 4]::float8", true],
+  prices: ['((i % 90 - 45) * 0.25)::numeric(10,2)', true],
+  days: ["date '1969-12-25' + (i % 30)::int", true],
+  outgrown: ['CASE WHEN i % 11 > 0 THEN CASE WHEN i < 9000 THEN i % 5 ELSE -i END END::int', true],
+  seldom: ['(i - i // 4)::int', false],
+  unique_: ['i::bigint', false],
+};
+
+test.skipIf(isNativeInstalled())('numbers that repeat go by a dictionary, and keep every bit', async () => {
+  const selected = Object.entries(NUMBERS).map(([name, [sql]]) => `${sql} AS ${name}`);
+  const query = `SELECT i, ${selected} FROM generate_series(1, 20003) numbers(i)`;
+  const { file } = await written('numbers', 'auto', query.replaceAll('//', '/'), 30_000);
+  const asText = (from) => duckdb(`SELECT columns(*)::text FROM ${from} ORDER BY i`);
+  expect(await asText(file)).toEqual(await asText(`(${query})`));
+
+  const chunks = `SELECT dictionary_page_offset IS NOT NULL, stats_min_value, stats_max_value
+    FROM parquet_metadata(${file}) WHERE column_id > 0`;
+  const expected = Object.entries(NUMBERS).map(([name, [, kept]]) =>
+    duckdb(`SELECT ${kept}, min(${name})::text, max(${name})::text FROM (${query})`),
+  );
+  expect(await duckdb(chunks)).toEqual((await Promise.all(expected)).flat());
+});
+
 test('no rows give a file with columns alone', async () => {
   const { file } = await written('empty', 'auto', 'SELECT i, words FROM t WHERE false');
   expect(await duckdb(`SELECT count(i), count(words) FROM ${file}`)).toEqual([['0', '0']]);
