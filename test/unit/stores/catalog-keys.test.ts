@@ -2,11 +2,15 @@ import { expect, test } from 'vitest';
 import { parseBucketAddress } from '../../../core/stores/bucket/address.ts';
 import { assertKeysMayGo } from '../../../core/stores/bucket/catalog-keys.ts';
 
-const [AWS, GOOGLE, AZURE] = ['AKIAEXAMPLE', 'GOOG1EXAMPLE', 'ours'];
+const [AWS, GOOGLE, AZURE, MINIO] = ['AKIAEXAMPLE', 'GOOG1EXAMPLE', 'ours', 'lakeuser'];
+const secretOf = (accessKey) => (accessKey === AZURE ? Buffer.alloc(64, 7).toString('base64') : 'secret');
 
 /** Nothing is sent: the guard only compares names. */
 const guard = (accessKey, location, connection?) =>
-  assertKeysMayGo(parseBucketAddress(location), { connection, secrets: { accessKey, accessSecret: 'secret' } });
+  assertKeysMayGo(parseBucketAddress(location), {
+    connection,
+    secrets: { accessKey, accessSecret: secretOf(accessKey) },
+  });
 
 test.each([
   [AWS, 's3://lake/t'],
@@ -28,6 +32,9 @@ test.each([
   [GOOGLE, 'az://lake/t'],
   [GOOGLE, 'gs://storage.googleapis.com:8443/lake/t'],
   [GOOGLE, 'gs://lake/t', { kind: 'gcs', url: 'gs://lake/', endpoint: 'https://example.com' }],
+  [MINIO, 'az://lake/t'],
+  [MINIO, 'abfss://lake@lakeuser.dfs.core.windows.net/t'],
+  [AZURE, 's3://lake/t'],
   [AZURE, 'gs://lake/t'],
   [AZURE, 'abfss://lake@theirs.dfs.core.windows.net/t'],
   [AZURE, 'az://ours.blob.core.windows.net.example.com/lake/t'],
