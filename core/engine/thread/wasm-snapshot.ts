@@ -5,15 +5,18 @@
 
 import { randomFillSync } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { constants, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
+import { crc32, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
 import { messageOf } from '../../model/errors.ts';
 import { packageFile } from '../../model/programs.ts';
 import type { ChdbModule } from './wasm-module.ts';
 
 export const SNAPSHOT_FILE = packageFile('dist/engine.snapshot');
 
-/** Four 32-bit numbers: the build, where the memory begins, its length, and the count of open files. The memory follows in zstd. */
-const HEADER_BYTES = 16;
+/**
+ * Five 32-bit numbers: the CRC of all that follows it, the build, where the memory begins, its length, and the count of open
+ * files. The memory follows in zstd.
+ */
+const HEADER_BYTES = 20;
 
 /** The generator behind `randNormal()` and its like is a PCG: this constant, and then its state of the same size. */
 const PCG_INCREMENT = Buffer.from('5851f42d4c957f2d14057b7ef767814f', 'hex').reverse();
@@ -31,17 +34,19 @@ export function takeSnapshot(chdb: ChdbModule): Buffer {
   chdb._chdb_wasm_close_conn(chdb._chdb_wasm_connect(BigInt(emptyPath)));
   const start = words().findIndex((word, at) => word !== before[at]) * 4;
   const memory = chdb.HEAPU8.subarray(start, (words().findLastIndex((word) => word !== 0) + 1) * 4);
-  const header = Uint32Array.of(chdb.build, start, memory.length, openFiles(chdb));
-  const packed = zstdCompressSync(memory, { params: { [constants.ZSTD_c_checksumFlag]: 1 } });
-  return Buffer.concat([new Uint8Array(header.buffer), packed]);
+  const header = Uint32Array.of(0, chdb.build, start, memory.length, openFiles(chdb));
+  const snapshot = Buffer.concat([new Uint8Array(header.buffer), zstdCompressSync(memory)]);
+  snapshot.writeUInt32LE(crc32(snapshot.subarray(4)));
+  return snapshot;
 }
 
 function restore(chdb: ChdbModule, snapshot: Buffer): void {
-  const [build, start, length, files] = [0, 4, 8, 12].map((at) => snapshot.readUInt32LE(at));
-  if (build !== chdb.build) return;
+  if (snapshot.length < HEADER_BYTES) return;
+  const [crc, build, start, length, files] = [0, 4, 8, 12, 16].map((at) => snapshot.readUInt32LE(at));
+  if (build !== chdb.build || crc !== crc32(snapshot.subarray(4))) return;
   const memory = zstdDecompressSync(snapshot.subarray(HEADER_BYTES), { chunkSize: length! + 1 });
   const generator = memory.indexOf(PCG_INCREMENT);
-  if (memory.length !== length || generator < 0) throw new Error('it is not whole');
+  if (generator < 0) throw new Error('its random generator was not found');
   // Every process would otherwise draw the same numbers.
   randomFillSync(memory, generator + PCG_INCREMENT.length, PCG_INCREMENT.length);
   chdb.HEAPU8.set(memory, start);
@@ -50,7 +55,7 @@ function restore(chdb: ChdbModule, snapshot: Buffer): void {
   while (openFiles(chdb) < files!) chdb.FS.open('/dev/null', 'r+');
 }
 
-/** Takes a module that has just loaded. Sources that have not been built, or not with this engine, start the slow way. */
+/** Takes a module that has just loaded. With no snapshot, a damaged one or another engine's, it starts the slow way. */
 export function restoreSnapshot(chdb: ChdbModule, file: URL | string): void {
   try {
     if (existsSync(file)) restore(chdb, readFileSync(file));

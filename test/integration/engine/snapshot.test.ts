@@ -31,14 +31,14 @@ describe.skipIf(process.env.SLUICE_ENGINE === 'native')("the WebAssembly engine'
     expect(agree('sipHash64(range(30))')).toBe(true);
   });
 
-  test('one of another build is passed over, and one that is cut or altered is refused', async () => {
+  test('one of another build, or one that is cut or altered anywhere, is passed over', async () => {
     const [whole, chdb] = [await snapshot(), await loadChdbModule()];
-    const flipped = (at) => whole.map((byte, index) => (index === at ? byte ^ 1 : byte));
+    const flipped = (at) => Buffer.from(whole).fill(whole[at] ^ 1, at, at + 1);
     const restore = (bytes) => restoreSnapshot(chdb, folder.write('other', bytes));
     const before = Buffer.from(chdb.HEAPU8);
-    restore(flipped(0));
-    for (const damaged of [Buffer.alloc(0), whole.subarray(0, -100), flipped(whole.length >> 1)])
-      expect(() => restore(damaged)).toThrow(/other cannot be loaded/);
+    restoreSnapshot(Object.create(chdb, { build: { value: 1 } }), folder.write('other', whole));
+    for (const end of [0, 10, -100, -1]) restore(whole.subarray(0, end));
+    for (const at of [0, 4, 8, 12, 16, whole.length >> 1]) restore(flipped(at));
     expect(before.equals(chdb.HEAPU8)).toBe(true);
     restore(whole);
     expect(before.equals(chdb.HEAPU8)).toBe(false);
