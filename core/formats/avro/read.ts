@@ -1,6 +1,7 @@
 import type { EngineContext } from '../../engine/engine.ts';
 import { namesEngine } from '../../engine/local/native-package.ts';
 import { holds } from '../../model/ch-nesting.ts';
+import { SluiceError } from '../../model/errors.ts';
 import { damaged, orDamaged } from '../../stores/damage.ts';
 import { type Annotation, annotated } from '../annotations/annotate.ts';
 import { hiveCalendar } from '../annotations/legacy-calendar.ts';
@@ -21,6 +22,15 @@ function annotationsOf({ metadata }: AvroHeader, { names, parts }: AvroNode): (A
   return [sparkCalendar(metadata, 'dateTime') ?? hiveCalendar(metadata, 'avro'), types];
 }
 
+function cannotUnpack(file: string, codec: string, where = ''): SluiceError {
+  return new SluiceError(
+    'unsupported',
+    `${file} is compressed with the Avro codec ${JSON.stringify(codec.slice(0, 40))}, which Sluice cannot unpack${where}.`,
+    'Have it written with deflate, snappy or zstandard, or convert it: avro-tools recodec --codec deflate old.avro new.avro',
+    { file },
+  );
+}
+
 /**
  * Sluice decodes the records itself, several times as fast as the WebAssembly engine. The engine reads them where the
  * user names one, and where the schema has what only it can print, such as a union of several types.
@@ -29,11 +39,14 @@ export default async function readAvro(request: FileRequest, context: EngineCont
   const file = await unpacked(request, context);
   const header = await readAvroHeader(file);
   if (!header.isWhole) throw damaged(file.url, 'Avro', 'it ends in the middle of a block');
+  if (!AVRO_CODECS.has(header.codec)) throw cannotUnpack(file.url, header.codec);
   const root = await orDamaged(file.url, 'Avro', () => resolveSchema(header.schema));
   const annotations = annotationsOf(header, root);
   const type = await orDamaged(file.url, 'Avro', () => typeOf(root));
-  const isDecodable = AVRO_CODECS.has(header.codec) && !holds(type, ({ kind }) => kind === 'Unsupported');
-  if (type.kind !== 'Tuple' || !isDecodable || namesEngine(context)) {
+  const isDecodable = !holds(type, ({ kind }) => kind === 'Unsupported');
+  const engineUnpacks = header.codec !== 'bzip2';
+  if (type.kind !== 'Tuple' || !isDecodable || (namesEngine(context) && engineUnpacks)) {
+    if (!engineUnpacks) throw cannotUnpack(file.url, header.codec, ' where only the engine can read the schema');
     const read = await readByEngine({ ...request, file }, header, context);
     return engineSource(request, file, { ...read, annotations }, context);
   }

@@ -37,7 +37,7 @@ async function* partsOf(file: StoredFile, { size, sync, codec }: AvroHeader): As
     if (rows < 0 || length < 0 || length > file.size) throw new Error('a block has an impossible size');
     const packed = await queue.take(length);
     if (!sync.equals(await queue.take(sync.length))) throw new Error('a block does not end with its marker');
-    yield { rows, bytes: AVRO_CODECS.get(codec)!(packed), stored: input.at + length + sync.length };
+    yield { rows, bytes: await AVRO_CODECS.get(codec)!(packed), stored: input.at + length + sync.length };
   }
 }
 

@@ -6,7 +6,7 @@ import avro from 'avsc';
 import type { z } from 'zod';
 import { damaged } from '../../stores/damage.ts';
 import type { StoredFile } from '../../stores/store.ts';
-import { AVRO_CODECS } from '../avro/codecs.ts';
+import { AVRO_CODECS, type AvroCodec } from '../avro/codecs.ts';
 import { bytesOf } from '../lake/table.ts';
 
 const SYNC_BYTES = 16;
@@ -38,7 +38,7 @@ function avroType(schema: unknown): avro.Type {
   return avro.Type.forSchema(JSON.parse(JSON.stringify(schema), asciiNames), { typeHook: bigLongs });
 }
 
-function codec(decompress: (block: Buffer) => Buffer): avro.Codec {
+function codec(decompress: AvroCodec): avro.Codec {
   return (block, done) => {
     Promise.try(decompress, block).then((bytes) => done(null, bytes), done);
   };

@@ -21,7 +21,7 @@ async function* decompressInEngine(
 }
 
 /** The library's stream is of the old kind, which cannot be iterated and passes no errors along. */
-async function* bunzip2(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+export async function* bunzip2(chunks: AsyncIterable<Buffer> | Buffer[]): AsyncGenerator<Buffer> {
   const { default: unbzip2 } = await import('unbzip2-stream');
   const source = Readable.from(chunks);
   const plain = new PassThrough();

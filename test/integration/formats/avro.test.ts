@@ -192,3 +192,30 @@ test.each(['deflate', 'zstandard', 'snappy'])('a %s block that lacks its last by
   const path = container({ v: 'int' }, [[1, hex('02')]], codec, (bytes) => PACK[codec](bytes).subarray(0, -1));
   expect((await failureOf(read(path, NO_ENGINE))).code).toBe('corrupt_file');
 });
+
+/** The integers 1 and 2, as Python's `bz2` packs them. */
+const BZIP2 = hex('425a68393141592653594cbe7351000000400014002000210082b1772453850904cbe73510');
+
+test('bzip2 blocks are read whichever engine is named, and one that is cut short is damage', async () => {
+  const packedAs = (block) =>
+    container(
+      { v: 'int' },
+      [
+        [2, block],
+        [2, block],
+      ],
+      'bzip2',
+      PACK.null,
+    );
+  for (const options of [NO_ENGINE, { context: BY_ENGINE }])
+    expect((await read(packedAs(BZIP2), options)).flat()).toEqual(['1', '2', '1', '2']);
+  expect((await failureOf(read(packedAs(BZIP2.subarray(0, -12)), NO_ENGINE))).code).toBe('corrupt_file');
+});
+
+test.each([
+  ['xz', 'int'],
+  ['bzip2', ['int', 'string']],
+])('the codec %s, with a column of %j, is named as what cannot be read', async (codec, v) => {
+  const error = await failureOf(read(container({ v }, [[2, BZIP2]], codec, PACK.null), NO_ENGINE));
+  expect(error).toMatchObject({ code: 'unsupported', message: expect.stringContaining(`codec "${codec}"`) });
+});
