@@ -82,7 +82,7 @@ function cursorFor(
   throw new SluiceError(
     'target_exists',
     `The table ${url} has rows, and no snapshot that says how far a cursor had come. They were written without one, or that snapshot has expired.`,
-    advice`Run the job once with ${option('overwrite')}, which exports every row again, or choose another table.`,
+    advice`Run the job once with ${option('overwrite')}, which replaces the table's rows with all that the source has now. To keep rows that the source no longer has, export to a new table instead.`,
     { file: url },
   );
 }

@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
 import { runJob } from '../../../core/transfer/run.ts';
+import { saying } from '../../support/advice.ts';
 import { exportBench, failureOf } from '../../support/export.ts';
 import { startCatalog } from '../../support/iceberg-catalog.ts';
 import { dataFilesOf, duckRows, metadataOf } from '../../support/iceberg-readers.ts';
@@ -106,6 +107,33 @@ describe.each([
     );
     expect(await idsIn(name)).toEqual([1, 2]);
   });
+});
+
+test('a cursor whose snapshot has expired stops, says so, and goes on after the remedy that it names', async () => {
+  await db.run(`CREATE TABLE expiring AS ${row(1)}`);
+  const run = (options?) => write('expiring', 'expiring', { cursor: 'id', ...options });
+  await run();
+  // As another engine leaves it when it has compacted the table and expired all but its own snapshot.
+  const metadata = join(folder.path('expiring'), 'metadata');
+  const path = join(
+    metadata,
+    readdirSync(metadata).findLast((name) => name.endsWith('.metadata.json')),
+  );
+  const compacted = readFileSync(path, 'utf8').replace(
+    /"engine-name":\s*"sluice",\s*"sluice.cursor":\s*"(\\.|[^"])*"/,
+    '"engine-name":"spark"',
+  );
+  writeFileSync(path, compacted);
+
+  await db.run(`INSERT INTO expiring ${row(2)}`);
+  expect(await failureOf(run())).toMatchObject({
+    message: expect.stringContaining('that snapshot has expired'),
+    hint: saying("--overwrite, which replaces the table's rows"),
+  });
+  await run({ overwrite: true });
+  await db.run(`INSERT INTO expiring ${row(3)}`);
+  expect((await run()).rows).toBe(1);
+  expect(await idsIn('expiring')).toEqual([1, 2, 3]);
 });
 
 describe('a catalog', () => {
