@@ -7,6 +7,7 @@ const shared = {
   testTimeout: 120_000,
   hookTimeout: 120_000,
   setupFiles: 'test/support/setup.ts',
+  runner: 'test/support/runner.ts',
 };
 const POSTGRES = 'test/support/global-postgres.ts';
 const PROGRAMS = 'test/support/global-programs.ts';

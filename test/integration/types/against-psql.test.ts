@@ -8,6 +8,7 @@ import { freshFolder } from '../../support/folder.ts';
 import { importer } from '../../support/import.ts';
 import { serverWithLocales, withSettings } from '../../support/locale-server.ts';
 import { postgresProgram } from '../../support/postgres-server.ts';
+import { fieldOf, nearlyCommonCells } from './common-cells.ts';
 import { arraysOf, cellsOf, recordsOf, sometimesDamaged } from './random-cells.ts';
 
 const SEED = Number(process.env.SLUICE_CELLS_SEED ?? 1);
@@ -84,19 +85,21 @@ async function tableFor(groups) {
   return { table, cells, stored };
 }
 
-async function bySluice(url, groups) {
+async function bySluice(url, groups, { rejects = true } = {}) {
   const { table, cells, stored } = await tableFor(groups);
   const lines = cells.map(
     ({ text, at }, n) => `${n},${groups.map((_, other) => (other === at ? csvField(text) : ''))}`,
   );
   const nulls = `-1${','.repeat(groups.length)}`;
   const file = folder.write(`${table}.csv`, [`n,${groups.map((_, at) => `c${at}`)}`, nulls, ...lines, ''].join('\n'));
+  let isStaged = false;
   const { readings = [] } = await importer({ url }, newContext)(file, table, {
     // An ambiguous cell would stop the whole job.
     source: { dialect: { header: true, delimiter: ',', dateOrder: 'mdy', decimalMark: '.' } },
-    target: { mode: 'append', rejects: folder.path(`${table}.rejects.csv`) },
+    target: { mode: 'append', rejects: rejects ? folder.path(`${table}.rejects.csv`) : undefined },
+    context: { log: ({ message }) => (isStaged ||= message.startsWith('COPY "pg_temp"')) },
   });
-  return { cells, values: await stored(), readings };
+  return { cells, values: await stored(), readings, isStaged };
 }
 
 async function byPsql(url, groups) {
@@ -116,6 +119,15 @@ test('every built-in type and type modifier has cells', () => {
 
 /** These readings are psql's too, so they account for no value that differs from the one that it stored. */
 const SHARED_READINGS = /without the spaces|leading zeros or plus|backslash escapes|whole number/;
+
+/** Those of the cells that Sluice stored otherwise than psql for which it reports no reading. */
+async function unsaidAmong(url, differing) {
+  // Readings are counted by column, so each of these cells is loaded again in a column of its own.
+  const { readings } = await bySluice(url, [{ type: 'integer', texts: ['1'] }, ...differing]);
+  const isSaid = ({ psql }, at) =>
+    readings.some(({ column, how }) => column === `c${at + 1}` && (psql === undefined || !SHARED_READINGS.test(how)));
+  return differing.filter((cell, at) => !isSaid(cell, at));
+}
 
 const SETTINGS = [
   {},
@@ -160,13 +172,48 @@ test.for(SETTINGS)(
         else if (sluice !== undefined) differing.push({ type, texts: [text], sluice, psql });
       }
     }
-    // Readings are counted by column, so each of these cells is loaded again in a column of its own.
-    const { readings } = await bySluice(url, [{ type: 'integer', texts: ['1'] }, ...differing]);
-    const isSaid = ({ psql }, at) =>
-      readings.some(({ column, how }) => column === `c${at + 1}` && (psql === undefined || !SHARED_READINGS.test(how)));
-    const unsaid = differing.filter((cell, at) => !isSaid(cell, at));
-    expect(unsaid).toEqual([]);
+    expect(await unsaidAmong(url, differing)).toEqual([]);
     // Stopping at everything would pass too.
     expect(totals.equal).toBeGreaterThan(Math.max(totals.psql * 0.6, columns.length * 3));
   },
 );
+
+const COMMON_FORMS = ['int4range', 'int8range', 'numrange', 'daterange', 'tsrange', 'tstzrange', 'tsvector'];
+const COMMON_CELLS = Number(process.env.SLUICE_CELLS_RUNS ?? 60);
+
+/**
+ * A job that keeps rejects, or has a single cell in another form, sends these types as text. So these jobs do neither.
+ * Under the third settings psql refuses a date such as 4/4/2024, which has only one meaning.
+ */
+test.for(SETTINGS.slice(0, 2))('so do the binary forms of ranges and tsvector, under %j', async (settings) => {
+  const url = withSettings(db.url, settings);
+  const groups = [];
+  for (const type of COMMON_FORMS) {
+    const texts = [];
+    const seed = SEED * 1e4 + SETTINGS.indexOf(settings);
+    for (const text of new Set(fc.sample(nearlyCommonCells(type), { seed, numRuns: COMMON_CELLS }))) {
+      const field = await fieldOf(text, type, true);
+      // The server refuses some, such as a range that ends before it begins.
+      if (field && (await db.rows(`SELECT $1::${type}`, [field.value]).catch(() => false))) texts.push(text);
+    }
+    expect(texts.length, type).toBeGreaterThan(2);
+    groups.push({ type, texts });
+  }
+  const [{ cells, values, isStaged }, expected] = [
+    await bySluice(url, groups, { rejects: false }),
+    await byPsql(url, groups),
+  ];
+  expect([isStaged, values.size]).toEqual([false, cells.length + 1]);
+  const outcomes = cells.map(({ type, text }, n) => ({
+    type,
+    texts: [text],
+    sluice: values.get(`${n}`),
+    psql: expected.get(`${n}`),
+  }));
+  expect(
+    await unsaidAmong(
+      url,
+      outcomes.filter(({ sluice, psql }) => sluice !== psql),
+    ),
+  ).toEqual([]);
+});

@@ -1,40 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ByteSink } from '../../../core/codec/byte-sink.ts';
-import { RowEncoder } from '../../../core/codec/row-encoder.ts';
-import { stringVector } from '../../../core/codec/vector.ts';
-import { parsePgType } from '../../../core/mapping/pg-types.ts';
 import { testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
 import { freshFolder } from '../../support/folder.ts';
 import { csvWriter, importer, numberedLines } from '../../support/import.ts';
-import { cellsOf, sometimesDamaged } from './random-cells.ts';
+import { fieldOf, nearlyCommonCells } from './common-cells.ts';
 
 const RUNS = Number(process.env.SLUICE_CELLS ?? 120);
 const db = await freshDatabase();
 const load = importer(db, testContexts());
 const csv = csvWriter(freshFolder());
-
-/** Gives a cell's field, in its common form or as text, with what was counted. Undefined for a fault. */
-async function fieldOf(text, type, triesCommonForm) {
-  const source = { name: 'v', type: { kind: 'String' }, text: { inferred: 'text', dateOrder: 'mdy' } };
-  const column = { name: 'v', source, type: parsePgType(type), include: true, nullable: true, triesCommonForm };
-  const encoder = await RowEncoder.open(
-    { columns: [column] },
-    { encoding: 'UTF8', fewRows: true, mapping: { timezone: 'Asia/Tokyo' } },
-  );
-  const out = new ByteSink(8);
-  if (!encoder.encode({ columns: [source], vectors: [stringVector([text])], rows: 1 }, out, () => {})) return undefined;
-  return { value: out.view.getInt32(2) < 0 ? null : out.take().subarray(6), readings: encoder.readings() };
-}
-
-const pick = (...values) => fc.constantFrom(...values);
-const lexemes = fc
-  .array(fc.string({ unit: pick(...`ab'\\ :é表,"`), minLength: 1, maxLength: 3 }), { maxLength: 3 })
-  .map((words) => words.map((word) => `'${word.replace(/['\\]/g, '$&$&')}'`));
-const tsvectors = fc
-  .tuple(lexemes, pick('', ':1', ':2B,3,16383A', ':1C,2D', ':3,2', ':1,1A', ':0', ':16384', ':1a', ':'))
-  .map(([words, positions]) => words.map((word) => word + positions).join(' '));
 
 test.each([
   ['int4range', ['empty', '', '(,)', '[,]', '[-2147483648,2147483647)', '("1","5"]', '[3,3)']],
@@ -45,13 +20,12 @@ test.each([
   ['tstzrange', ['["2024-01-01 00:00:00+05:30",)', '[2024-01-01 09:00,2024-01-02)']],
   ['tsvector', ['', "a:1A 'it''s':2,16383", "'\\\\':1C,2B 'a' 'ab' 'é表':3D", "it's"]],
 ])('the common form of %s is stored and counted as its text is', async (type, common) => {
-  const cells = type === 'tsvector' ? fc.oneof(cellsOf(type), tsvectors) : cellsOf(type);
   const stored = (value) =>
     db.client.query(`SELECT $1::${type}::text AS text, pg_column_size($1::${type}) AS size`, [value]).then(
       ({ rows }) => rows[0],
       () => undefined,
     );
-  for (const text of [...common, ...fc.sample(sometimesDamaged(cells), { seed: 3, numRuns: RUNS })]) {
+  for (const text of [...common, ...fc.sample(nearlyCommonCells(type), { seed: 3, numRuns: RUNS })]) {
     const binary = await fieldOf(text, type, true);
     const value = binary && (await stored(binary.value));
     if (common.includes(text)) expect(value, text).toBeDefined();
