@@ -14,7 +14,6 @@ import manifest from '../package.json' with { type: 'json' };
 const BUNDLED = new Set([
   '@exodus/bytes',
   'commander',
-  'env-paths',
   'hyparquet',
   'hyparquet-writer',
   'p-limit',
