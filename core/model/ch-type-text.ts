@@ -1,4 +1,5 @@
 import { advice, option } from './advice.ts';
+import { mapDeep } from './ch-nesting.ts';
 import { type ChField, type ChType, GEO_NAMES, INTERVAL_UNITS, nullable } from './ch-type.ts';
 import { SluiceError } from './errors.ts';
 
@@ -296,7 +297,7 @@ const ALIASES = new Map(
 const UNSUPPORTED = new Set(['variant', 'dynamic', 'aggregatefunction', 'object', 'geometry', 'multipoint', 'qbit']);
 
 /** To ClickHouse it is another name for String. */
-export const BLOB = 'BLOB';
+const BLOB = 'BLOB';
 
 function readType(scanner: TypeScanner, depth: number): ChType {
   if (depth >= MAX_TYPE_DEPTH) scanner.fail(`types nest more than ${MAX_TYPE_DEPTH} deep`);
@@ -333,6 +334,12 @@ export function parseChType(text: string): ChType {
 /** For a column that is to be written, where BLOB is a String that the file marks as bytes. */
 export function parseWrittenType(text: string): ChType {
   return readWholeType(Object.assign(new TypeScanner(text), { marksBytes: true }));
+}
+
+/** The type with BLOB for each String of bytes, so that it prints as `parseWrittenType` reads it. */
+export function withBlobs(type: ChType): ChType {
+  const isBlob = ({ kind, meaning }: ChType): boolean => kind === 'String' && meaning === 'binary';
+  return mapDeep(type, (part) => (isBlob(part) ? { kind: 'Unsupported', text: BLOB } : part));
 }
 
 /** Parses `name Type, …`. */

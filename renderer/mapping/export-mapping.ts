@@ -5,7 +5,7 @@ import { documentedChType } from '../../core/mapping/pg-to-ch.ts';
 import { parsePgType } from '../../core/mapping/pg-types.ts';
 import { conversionFit, reviewExport } from '../../core/mapping/review.ts';
 import { bareType, type ChType, isNullable } from '../../core/model/ch-type.ts';
-import { parseChType, printChType } from '../../core/model/ch-type-text.ts';
+import { parseChType, parseWrittenType, printChType, withBlobs } from '../../core/model/ch-type-text.ts';
 import type { SourceDescription } from '../../core/model/inspection.ts';
 import { shortChType, shortPgType } from '../text/types.ts';
 import type { Contents } from '../workspace/use-contents.ts';
@@ -50,7 +50,7 @@ export function conversionMapping(
   );
   const existing = layout.table?.existing;
   const rows = columns.map(({ source: from, include, name, nullable, allowLoss, asked, target }, index): MappingRow => {
-    const type = shortChType(asked ?? usual[index]!);
+    const type = shortChType(asked ? withBlobs(asked) : usual[index]!);
     const isSized = !asked && from.text?.inferred === 'numeric' && !from.declared;
     return {
       ...{ index, include, name, allowLoss, type },
@@ -83,7 +83,7 @@ export function conversionMapping(
           type,
           group: place === 0 ? 'default' : 'other',
         })),
-      parse,
+      parse: (text) => spell(withBlobs(parseWrittenType(text))),
       fromStructure: spell,
     },
   };

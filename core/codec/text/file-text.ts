@@ -4,7 +4,7 @@ import { isUtf8 } from 'node:buffer';
 import { holdsBytes, holdsJson } from '../../model/ch-family.ts';
 import { holds, itemOf, mapDeep, partsOf } from '../../model/ch-nesting.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
-import { BLOB, printChType } from '../../model/ch-type-text.ts';
+import { printChType, withBlobs } from '../../model/ch-type-text.ts';
 import type { FormatTraits } from '../../model/formats.ts';
 import type { EncodeContext } from '../cell-writer.ts';
 import { ValueFault } from '../rules.ts';
@@ -25,7 +25,9 @@ function isWrittenAsText(type: ChType, { binary, rawStrings }: FormatTraits): bo
 export function typeOfBytes(type: ChType, format: FormatTraits): string | undefined {
   if (!format.binary || holds(type, holdsJson)) return undefined;
   const isText = (part: ChType): boolean => part === bareType(part) && isWrittenAsText(part, format);
-  return printChType(mapDeep(bareType(type), (part) => (isText(part) ? { kind: 'Unsupported', text: BLOB } : part)));
+  return printChType(
+    withBlobs(mapDeep(bareType(type), (part) => (isText(part) ? { kind: 'String', meaning: 'binary' } : part))),
+  );
 }
 
 function rowsOfItems(lists: Vector, rowOf: RowOf): RowOf {

@@ -1,0 +1,9 @@
+import { expect, test } from 'vitest';
+import { conversionMapping } from '../../../renderer/mapping/export-mapping.ts';
+
+test("the mapping editor keeps a conversion's BLOB apart from String", () => {
+  const source = { named: true, columns: [{ name: 'v', type: { kind: 'String' } }] };
+  const mapping = { columns: [{ source: 'v', type: 'BLOB' }] };
+  const { rows, types } = conversionMapping(source, { headings: [{ type: 'String' }] }, { mapping });
+  expect([rows[0].type, types.parse('array(blob)'), types.parse('text')]).toEqual(['BLOB', 'Array(BLOB)', 'String']);
+});
