@@ -52,8 +52,15 @@ async function attachToNative(table: EngineTable, attachContext: AttachContext):
   return { function: 'url', arguments: [{ name: 'url', value: served.url, secret: true }] };
 }
 
-/** The default, `mmap`, would copy a whole file into the heap. */
-const WASM_SETTINGS: EngineSettings = { storage_file_read_method: 'pread' };
+const WASM_SETTINGS: EngineSettings = {
+  // The default, `mmap`, would copy a whole file into the heap.
+  storage_file_read_method: 'pread',
+  // A larger sort goes to the disk in runs. Merging them holds a block and a buffer of each.
+  max_bytes_before_external_sort: 160 << 20,
+  max_bytes_ratio_before_external_sort: 0,
+  prefer_external_sort_block_bytes: 256 << 10,
+  temporary_files_buffer_size: 128 << 10,
+};
 
 /** The WebAssembly engine sees every table as a file of its own file system. */
 async function attachToWasm(table: EngineTable, { link, mounts, cleanup }: AttachContext): Promise<TableCall> {

@@ -9,13 +9,20 @@ export interface StreamOperations {
   llseek?(stream: { position: number }, offset: number, whence: number): number;
 }
 
+interface FileNode {
+  usedBytes: number;
+  stream_ops: StreamOperations;
+}
+
 /** The part of Emscripten's file system that Sluice uses. */
 export interface EmscriptenFs {
   ErrnoError: new (errno: number) => object;
   /** The open files, by descriptor. */
   streams: (object | null)[];
   open(path: string, flags: string): unknown;
-  create(path: string, mode: number): { usedBytes: number; stream_ops: StreamOperations };
+  create(path: string, mode: number): FileNode;
+  /** Makes every file and folder. */
+  mknod(path: string, mode: number, device: number): FileNode;
   registerDevice(device: number, operations: StreamOperations): void;
   mkdev(path: string, mode: number, device: number): void;
   unlink(path: string): void;
@@ -48,10 +55,13 @@ export async function loadChdbModule(): Promise<ChdbModule> {
   // A job calls a small part of 158 MB of code. Functions are then checked as they are first called.
   setFlagsFromString('--wasm-lazy-validation');
   // At the default budget, code that runs only while the engine starts is optimised too, for 0.7 s and 160 MB.
-  setFlagsFromString('--wasm-tiering-budget=40000000');
+  setFlagsFromString('--wasm-tiering-budget=200000000');
   const bytes = readFileSync(new URL('chdb.wasm', folder));
   const build = bytes.length;
   const module = new WebAssembly.Module(bytes);
+  // Each function has its budget now, and the flag only limits what one call is charged. By their size, a dozen calls
+  // would have the vast functions that pick an operator's types optimised, each for 2 s and 300 MB.
+  setFlagsFromString('--wasm-tiering-budget=8000');
   // The module has its own copy, and the collector may not come for this one.
   bytes.buffer.transfer(0);
   const { default: create } = await import(new URL('chdb.mjs', folder).href);

@@ -1,5 +1,9 @@
-import { closeSync, openSync, readSync, writeSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { closeSync, openSync, readSync, unlinkSync, writeSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { receiveMessageOnPort } from 'node:worker_threads';
+import { cached } from '../../model/cached.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Channels, ChdbConnection, Mount, Pull, PullAnswer } from './protocol.ts';
 import { type EmscriptenFs, loadChdbModule, type StreamOperations } from './wasm-module.ts';
@@ -11,6 +15,8 @@ const READ_WRITE = 0o666;
 const FIRST_DEVICE = 80 << 8;
 /** Chunks of a stream that are asked for before they are needed. */
 const READ_AHEAD = 2;
+/** Where the engine puts the sorted runs that it merges later. */
+const TEMPORARY_FILE = /^\/tmp\/clickhouse-[^/]+\/tmp\/[^/]+$/;
 
 /** Moves bytes between a window on the engine's heap and a position in a file, and says how many. */
 type Move = (window: Uint8Array, position: number) => number;
@@ -25,6 +31,7 @@ class WasmFiles {
   constructor(fs: EmscriptenFs, channels: Channels) {
     this.fs = fs;
     this.channels = channels;
+    this.keepTemporaryFilesOnDisk();
   }
 
   mount(mount: Mount): Disposable {
@@ -56,6 +63,39 @@ class WasmFiles {
   /** The engine only learns that a read or write failed; this adds why. */
   explain(message: string): string {
     return this.cause ? `${this.cause}: ${message}` : message;
+  }
+
+  /** They have no names there, so their room is freed however the process ends. */
+  private keepTemporaryFilesOnDisk(): void {
+    const { fs } = this;
+    const { mknod, unlink } = fs;
+    const descriptors = new Map<string, number>();
+    const descriptorOf = (path: string): number =>
+      cached(descriptors, path, () => {
+        const localPath = join(tmpdir(), randomUUID());
+        const fd = openSync(localPath, 'wx+', 0o600);
+        unlinkSync(localPath);
+        return fd;
+      });
+    fs.mknod = (path, mode, device) => {
+      const node = mknod(path, mode, device);
+      if (!TEMPORARY_FILE.test(path)) return node;
+      node.stream_ops = {
+        llseek: node.stream_ops.llseek,
+        read: this.guarded((window, position) => readSync(descriptorOf(path), window, { position })),
+        write: this.guarded((window, position) => {
+          const written = writeSync(descriptorOf(path), window, 0, window.length, position);
+          node.usedBytes = Math.max(node.usedBytes, position + written);
+          return written;
+        }),
+      };
+      return node;
+    };
+    fs.unlink = (path) => {
+      unlink(path);
+      if (descriptors.has(path)) closeSync(descriptors.get(path)!);
+      descriptors.delete(path);
+    };
   }
 
   private addFile(path: string, size: number, operations: StreamOperations): void {
