@@ -81,6 +81,20 @@ const ADMITTED = new Map<string, number>(
 /** How a column spells dates and numbers. */
 export type Spelling = Pick<TextTyping, 'dateOrder' | 'decimalMark' | 'traits'>;
 
+/** The only traits of a column that a codec may go by. The others have had their say once its type is chosen. */
+const SPELLING_TRAITS = ORIGIN_TRAITS | NEEDS_COMMA | Trait.byPoint | Trait.dayFirst | Trait.monthFirst;
+
+/** Without what has no bearing on the values that are read by it. */
+export function decisiveTyping({
+  question: _question,
+  offer: _offer,
+  reason: _reason,
+  ...typing
+}: TextTyping): TextTyping {
+  const { traits = 0, written } = typing;
+  return { ...typing, traits: traits & SPELLING_TRAITS, written: written && decisiveTyping(written) };
+}
+
 /** The traits that the cells of an inferred column may have. Undefined for a type that inference never picks. */
 export function admittedTraits(typeName: string, { dateOrder, decimalMark }: Spelling): number | undefined {
   const admitted = ADMITTED.get(typeName);

@@ -21,6 +21,8 @@ export interface TypingOptions {
   mapping?: MappingSpec;
   /** For previews: types come from the first rows. Otherwise the whole source is read for them first. */
   sampled?: boolean;
+  /** With `sampled`: how many rows are the first, where they are to be more than usual. */
+  sampleRows?: number;
   /** What has been measured in all the rows already. */
   measured?: DecimalMeasures;
   /** Picks the type of decimals whose scale follows their values, in place of the tightest. */
@@ -102,7 +104,7 @@ async function measure(source: Source, columns: Column[], options: TypingOptions
   const measures = DecimalMeasures.of(columns, options);
   const names = [...measures.digits.keys()];
   if (names.length === 0) return measures;
-  const limit = options.sampled ? SAMPLE_ROWS : undefined;
+  const limit = options.sampled ? Math.max(SAMPLE_ROWS, options.sampleRows ?? 0) : undefined;
   let rows = 0;
   for await (const block of source.blocks({ columns: names, limit })) {
     measures.add(block);

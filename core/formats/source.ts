@@ -23,7 +23,7 @@ export interface ReadOptions {
   limit?: number;
   /** How many rows whose expressions fail may be given as malformed. Without it the first ends the read. */
   maxRejects?: number;
-  /** A survey will follow, which need not read again what this read has seen to its end. */
+  /** A survey will follow, which need not read again what this read has seen. The read may fail at a row that calls for another type. */
   surveying?: boolean;
   /** Set by a source of several files, for each of them. */
   shared?: SharedRead;
@@ -114,8 +114,11 @@ export interface Source {
   blocks(options?: ReadOptions): AsyncIterable<Block>;
   /** The description has the number of rows, and a read can `start` at any of them without reading those before. */
   seeks?: boolean;
-  /** Set when the description rests on a sample: reads everything and gives the source as it really is. */
-  survey?(): Promise<Source>;
+  /**
+   * Set when the description rests on a sample: reads everything and gives the source as it really is.
+   * With `soFar` it may read nothing, and give the source with all that a `surveying` read has seen as its sample.
+   */
+  survey?(extent?: 'soFar'): Promise<Source>;
   /** Set when the target's types may bear on how values are read: gives the source as it is read for them. */
   forTarget?(kinds: TargetKinds): Promise<Source>;
   /** Set when types are inferred: gives the source with the types that some columns' cells show through these views. */

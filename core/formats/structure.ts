@@ -114,7 +114,7 @@ function withFields(source: Source, matches: FieldSource[]): Source {
     seeks: source.seeks,
     inputChanges: source.inputChanges,
     readings: readings && (() => readings()?.flatMap(underDeclaredName)),
-    survey: survey && (async () => withFields(await survey(), matches)),
+    survey: survey && (async (extent) => withFields(await survey(extent), matches)),
     forTarget:
       forTarget &&
       (async (kinds) => withFields(await forTarget(kindsOf(matches, ({ name }) => kinds.get(name))), matches)),

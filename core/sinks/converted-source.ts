@@ -3,9 +3,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Block } from '../codec/block.ts';
 import { blockConverter, type ColumnConversion, ConversionCounts } from '../codec/convert-blocks.ts';
-import { Trait } from '../codec/traits.ts';
+import { decisiveTyping, Trait } from '../codec/traits.ts';
 import { DecimalMeasures, surveyed, type TypingOptions, typedColumns } from '../formats/column-types.ts';
-import type { ConvertedSource, Source } from '../formats/source.ts';
+import type { ConvertedSource, ReadOptions, Source } from '../formats/source.ts';
 import { withNullability } from '../mapping/column-choices.ts';
 import { planConversion, type TargetLayout } from '../mapping/conversion.ts';
 import { toEngineType } from '../mapping/engine-types.ts';
@@ -202,36 +202,77 @@ export async function convertSource(
   return converted(source, await conversionOf(source, layout), layout, context);
 }
 
+/** All that bears on what a conversion gives. */
+function decisionsOf({ description }: Source, { conversions, review }: Conversion): unknown {
+  const decisive = conversions.map(({ from, ...rest }) => ({
+    ...rest,
+    from: { ...from, text: from.text && decisiveTyping(from.text) },
+  }));
+  return [description.dialect, decisive, review];
+}
+
+const MOST_GUESSES = 5;
+
 /**
- * Takes the types of a text source's sample, and surveys the source in the read that converts it. That read ends well,
- * after a call of `onConfirmed`, only if it has given just what `convertSource` would.
+ * Converts a text source by the types of its sample, and surveys it in the same read. That read ends well only if it has
+ * given just what `convertSource` would. All that a failed one has seen is the sample of the next guess.
  */
-export async function convertBySample(
-  sampled: Source,
-  layout: TargetLayout,
-  context: TaskContext,
-  onConfirmed: () => void,
-): Promise<ConvertedSource> {
-  const guess = await conversionOf(sampled, layout, { sampled: true });
-  const decisionsOf = ({ description }: Source, { conversions, review }: Conversion): unknown => [
-    description.dialect,
-    conversions,
-    review,
-  ];
-  let confirmed: Source | undefined;
-  const cells: Source['blocks'] = (options) =>
-    confirmed?.blocks(options) ?? sampled.blocks({ ...options, surveying: true });
-  const source = converted({ ...sampled, blocks: cells }, guess, layout, context);
-  async function* confirming(): AsyncIterable<Block> {
+export class SampledConversion {
+  /** The last row has borne the guess out. */
+  isConfirmed = false;
+  /** With the largest sample so far. */
+  sampled: Source;
+  private readonly guesses: unknown[] = [];
+  /** Of the last read. */
+  private rows = 0;
+  /** Of all the reads. */
+  private bytes = 0;
+  private readonly layout: TargetLayout;
+  private readonly context: TaskContext;
+
+  constructor(sampled: Source, layout: TargetLayout, context: TaskContext) {
+    this.sampled = sampled;
+    this.layout = layout;
+    this.context = context;
+  }
+
+  /** Undefined once there is no new guess, or they have cost as much as a whole read. */
+  async nextGuess(): Promise<ConvertedSource | undefined> {
+    const { guesses, layout } = this;
+    if (guesses.length === MOST_GUESSES || this.bytes > (this.sampled.description.bytes ?? Number.POSITIVE_INFINITY))
+      return undefined;
+    if (guesses.length > 0) this.sampled = { ...(await this.sampled.survey!('soFar')), close: this.sampled.close };
+    if (!this.sampled.survey) return undefined;
+    const guess = await conversionOf(this.sampled, layout, { sampled: true, sampleRows: this.rows });
+    guesses.push(decisionsOf(this.sampled, guess));
+    return isDeepStrictEqual(guesses.at(-2), guesses.at(-1)) ? undefined : this.convertBy(guess);
+  }
+
+  private async *surveying(options?: ReadOptions): AsyncGenerator<Block> {
+    this.rows = 0;
+    for await (const block of this.sampled.blocks({ ...options, surveying: true })) {
+      this.rows += block.rows;
+      this.bytes += block.origin?.bytes ?? 0;
+      yield block;
+    }
+  }
+
+  private convertBy(guess: Conversion): ConvertedSource {
+    const cells: Source['blocks'] = (options) =>
+      this.isConfirmed ? this.sampled.blocks(options) : this.surveying(options);
+    const source = converted({ ...this.sampled, blocks: cells }, guess, this.layout, this.context);
+    return { ...source, blocks: () => (this.isConfirmed ? source.blocks() : this.confirming(source, guess)) };
+  }
+
+  private async *confirming(source: ReturnType<typeof converted>, guess: Conversion): AsyncGenerator<Block> {
     const measured = guess.startMeasures();
     yield* source.measuring(measured);
-    const whole = await surveyed(sampled);
-    const known = await conversionOf(whole, layout, { measured });
-    if (!isDeepStrictEqual(decisionsOf(sampled, guess), decisionsOf(whole, known)))
+    const whole = await surveyed(this.sampled);
+    const known = await conversionOf(whole, this.layout, { measured });
+    if (!isDeepStrictEqual(this.guesses.at(-1), decisionsOf(whole, known)))
       throw new Error('The later rows are typed or spelled otherwise than the first.');
     source.description.notes = known.notes;
-    confirmed = whole;
-    onConfirmed();
+    this.sampled = whole;
+    this.isConfirmed = true;
   }
-  return { ...source, blocks: () => (confirmed ? source.blocks() : confirming()) };
 }

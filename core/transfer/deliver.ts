@@ -40,21 +40,24 @@ async function toBlockSink(given: Source, sink: BlockSink, check: boolean, conte
 
   const { layout } = sink;
   context.progress({ stage: 'surveying' });
-  const { convertBySample, convertSource } = await import('../sinks/converted-source.ts');
+  const { SampledConversion, convertSource } = await import('../sinks/converted-source.ts');
   const source = await readFor(given, (description) => conversionKinds(description, layout));
-  if (source.survey && sink.reset && !check) {
-    let isConfirmed = false;
-    try {
-      return await send(await convertBySample(source, layout, context, () => (isConfirmed = true)));
-    } catch (error) {
-      // Until the last row has borne the sample out, any failure may come of it. One that does not will recur.
-      if (isConfirmed || context.signal.aborted) throw error;
-      context.log({ level: 'debug', origin: 'job', message: `Beginning again with a survey: ${messageOf(error)}` });
-    }
+  if (!source.survey || !sink.reset || check) return send(await convertSource(source, layout, context));
+
+  const conversion = new SampledConversion(source, layout, context);
+  // Until the last row has borne the sample out, any failure may come of it. One that does not will recur.
+  function beginAgain(error: unknown): undefined {
+    if (conversion.isConfirmed || context.signal.aborted) throw error;
+    context.log({ level: 'debug', origin: 'job', message: `Beginning again: ${messageOf(error)}` });
+  }
+  for (;;) {
+    const guess = await conversion.nextGuess().catch(beginAgain);
+    if (!guess) return send(await convertSource(conversion.sampled, layout, context));
+    const result = await send(guess).catch(beginAgain);
+    if (result) return result;
     await sink.reset();
     context.progress({ stage: 'surveying', rows: 0, bytes: 0 });
   }
-  return send(await convertSource(source, layout, context));
 }
 
 /** A layout that was not followed shows as columns that do not match, or as a first row that does not fit. */

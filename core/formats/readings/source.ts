@@ -105,7 +105,7 @@ function sourceOf(source: Source, chosen: Chosen, tally: Tally): Source {
     parts: undefined,
     // A row that a reading refuses is not among the rows.
     seeks: false,
-    survey: survey && (async () => sourceOf(await survey(), chosen, tally)),
+    survey: survey && (async (extent) => sourceOf(await survey(extent), chosen, tally)),
     forTarget: forTarget && (async (kinds) => sourceOf(await forTarget(kinds), chosen, tally)),
     readings: () => sumReadings(source.readings?.(), tally.readings.list()),
     async *blocks(options) {

@@ -12,7 +12,7 @@ import { mapConcurrently } from '../../stores/concurrency.ts';
 import { commonNames, folded } from '../column-names.ts';
 import type { CellViews, FileRequest, Joiner, ReadOptions, Source } from '../source.ts';
 import type { TextBlock } from './grid.ts';
-import { Survey, type SurveyOptions, typingsOf } from './typing.ts';
+import { isOutgrown, Survey, type SurveyOptions, typingsOf } from './typing.ts';
 
 const MAX_END_NOTES = 20;
 const SAMPLE_ROWS = 10_000;
@@ -90,8 +90,8 @@ interface UndecidedFile extends Source {
   file: TextFile;
 }
 
-/** Of a sampled file, the survey that a read of all its rows made on the way. */
-const wholeSurveys = new WeakMap<TextFile, Survey>();
+/** Of a sampled file, the survey that a read made on the way, as far as it came. */
+const laterSurveys = new WeakMap<TextFile, Pick<TextFile, 'survey' | 'complete'>>();
 
 /** Types the table's columns from its first rows. */
 export async function typedSource(request: FileRequest, table: TextTable): Promise<Source> {
@@ -122,12 +122,18 @@ async function settle(all: TextFiles): Promise<Source> {
   return settle({ ...all, files });
 }
 
+function withLaterSurvey(file: TextFile): TextFile {
+  const later = laterSurveys.get(file);
+  return later && (later.complete || later.survey.rows > file.survey.rows) ? { ...file, ...later } : file;
+}
+
+function surveyedSoFar(all: TextFiles): TextFiles {
+  return { ...all, files: all.files.map(withLaterSurvey) };
+}
+
 async function surveyedWhole(all: TextFiles): Promise<TextFiles> {
-  async function whole(file: TextFile): Promise<TextFile> {
-    const survey = file.complete ? file.survey : wholeSurveys.get(file);
-    return survey ? { ...file, survey, complete: true } : surveyFile(file, true);
-  }
-  return { ...all, files: await mapConcurrently(all.files, all.concurrency, whole) };
+  const whole = async (file: TextFile): Promise<TextFile> => (file.complete ? file : surveyFile(file, true));
+  return { ...all, files: await mapConcurrently(surveyedSoFar(all).files, all.concurrency, whole) };
 }
 
 async function surveyedThrough(
@@ -184,9 +190,20 @@ function fileSource(
     });
   const columns = columnsOf(survey.names);
 
-  async function* blocks({ limit = Number.POSITIVE_INFINITY, surveying }: ReadOptions = {}): AsyncGenerator<Block> {
+  /** What has been made of the rows so far is of no use then, so the sooner it is known the better. */
+  function assertSampleHolds(whole: Survey, wanted: string[] | undefined): void {
+    const outgrown = columns.find(
+      ({ name, text }, at) => isOutgrown(text!, whole.column(at).traits) && (wanted?.includes(name) ?? true),
+    );
+    if (outgrown)
+      throw new Error(`The later values of "${outgrown.name}" are typed or spelled otherwise than the first.`);
+  }
+
+  async function* blocks(options: ReadOptions = {}): AsyncGenerator<Block> {
+    const { limit = Number.POSITIVE_INFINITY, surveying } = options;
     const counts = { table, rows: 0, readings: new Readings() };
     const whole = surveying && !complete ? new Survey(table.names, table) : undefined;
+    if (whole) laterSurveys.set(textFile, { survey: whole, complete: false });
     let current = columns;
     for await (const block of table.read(survey.names)) {
       const { names, vectors, rows, origin, malformed } = block;
@@ -197,8 +214,9 @@ function fileSource(
       if (names.length > current.length) current = columnsOf(names);
       yield { columns: current, vectors, rows, origin, malformed };
       if (counts.rows >= limit) return;
+      if (whole) assertSampleHolds(whole, options.columns);
     }
-    if (whole) wholeSurveys.set(textFile, whole);
+    if (whole) laterSurveys.set(textFile, { survey: whole, complete: true });
   }
 
   const stored = { format, compression, files: [{ url: file.url, bytes: file.size }], bytes: file.size };
@@ -270,7 +288,7 @@ function sourceOf(all: TextFiles, { confirm }: SourceDecision, { nameOf, complet
     ...joined,
     description: { ...joined.description, notes: [...(joined.description.notes ?? []), ...skipped] },
     notes: () => skippedNotes(files.map(({ table }, at) => reads[at]?.table ?? table)),
-    ...(!complete && { survey: async () => settle(await surveyedWhole(all)) }),
+    ...(!complete && { survey: async (extent) => settle(extent ? surveyedSoFar(all) : await surveyedWhole(all)) }),
     typedAs: async (views) => settle(await surveyedThrough(views, all, nameOf)),
     forTarget: (more) => settle({ ...all, kinds: new Map([...more, ...kinds]) }),
     readings: () => sumReadings(reads.flatMap(({ readings }) => readings.list().map(named))),

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { cellTraits, textTraits } from '../../codec/cell-traits.ts';
 import { jsonTraits, STRING_MARK } from '../../codec/json/cell.ts';
 import { type Offer, offerFor } from '../../codec/reading-offers.ts';
 import {
   admittedTraits,
+  decisiveTyping,
   MARKS,
   NEEDS_COMMA,
   ORDERS,
@@ -113,6 +115,13 @@ function typingOf(traits: number, given: Spelling, assumed: Spelling = {}): Text
   if (hangsOn(ORDERS, { dateOrder: 'dmy' })) return { ...asking(DATE_ORDER), ...spelling };
   if (hangsOn(MARKS, { decimalMark: ',' })) return { ...asking(DECIMAL_MARK), ...spelling };
   return { inferred, ...spelling };
+}
+
+/** Whether a column would be read another way, had it these traits too. */
+export function isOutgrown(typing: TextTyping, more: number): boolean {
+  const { traits = 0 } = typing;
+  const decisionOn = (all: number): TextTyping => decisiveTyping(typingOf(all, {}, typing));
+  return (more & ~traits) !== 0 && !isDeepStrictEqual(decisionOn(traits), decisionOn(traits | more));
 }
 
 export interface SurveyOptions {

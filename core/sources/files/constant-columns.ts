@@ -111,7 +111,7 @@ export function withConstants(source: Source, constants: Constant[]): Source {
     ...whole,
     // Partitions are many and small. Unless they share one, a query for each would cost more than it skips.
     views: whole.views?.[0]?.isShared ? whole.views : undefined,
-    survey: survey && (async () => withConstants(await survey(), constants)),
+    survey: survey && (async (extent) => withConstants(await survey(extent), constants)),
     forTarget: forTarget && (async (kinds) => withConstants(await forTarget(kinds), constants)),
   };
 }

@@ -62,3 +62,38 @@ test('losses and readings on a thread are counted once, and its faults are repor
   const { details } = await bothWays({ ...odd, [LATE + 2]: 'many' }, { structure });
   expect(details).toMatchObject({ row: LATE + 2, column: 'n', value: 'many' });
 });
+
+/** Converts files whose column `n` has some `odd` cells, and says why the job began again. */
+async function restartsFor(...files) {
+  const locations = files.map((odd) =>
+    csv('id,n,pad', numberedLines(ROWS, (id) => `${id},${odd[id] ?? odd.usual ?? `${id}.25`},${PADDING}`)),
+  );
+  const [context, location] = [newContext({ resources: { maxThreads: 1 } }), folder.path(`${++count}.parquet`)];
+  await runJob({ version: 1, source: { kind: 'files', locations }, target: { kind: 'files', location } }, context);
+  const [[rows, type, late]] = await duckdb(
+    `SELECT count(*), any_value(typeof(n)), min(n::text) FILTER (id = ${LATE}) FROM '${location}'`,
+  );
+  expect(Number(rows)).toBe(ROWS * files.length);
+  const reasons = context.logged.flatMap(({ message }) => /^Beginning again: (.*)/.exec(message)?.[1] ?? []);
+  return { type, late, reasons };
+}
+
+const OUTGROWN = expect.stringContaining('later values of "n"');
+
+test('a late spelling that leaves the type as it is costs no second read', async () => {
+  expect(await restartsFor({ [LATE]: '1' })).toEqual({ type: 'DECIMAL(38,18)', late: '1.000000000000000000', reasons: [] });
+});
+
+test('a late value that calls for another type ends the read, though it fits the first guess', async () => {
+  expect(await restartsFor({ [LATE]: '1.2e-05' })).toEqual({ type: 'DOUBLE', late: '1.2e-05', reasons: [OUTGROWN] });
+});
+
+test('each guess rests on all that the last has seen, in every file', async () => {
+  const files = [
+    { usual: '', [LATE]: '7' },
+    { usual: '8', [LATE]: '007' },
+  ];
+  const { reasons, ...column } = await restartsFor(...files);
+  expect(column).toEqual({ type: 'VARCHAR', late: '007' });
+  expect(reasons).toContainEqual(OUTGROWN);
+});
