@@ -79,6 +79,13 @@ export function nonDigits(word: number): number {
   return aboveNine(word ^ ZEROS);
 }
 
+/** A word in which each decimal digit is a zero byte, and no other byte is. Bytes that differed otherwise still do. */
+export function withoutDigits(word: number): number {
+  const values = word ^ ZEROS;
+  const others = (((values & ~TOPS) + 0x76767676) | values) & TOPS;
+  return values & Math.imul(others >>> 7, 0xff);
+}
+
 /** The number that the first `count` bytes spell, for one to four of them, or -1 if any is no digit. */
 export function leadingDigits(word: number, count: number): number {
   const values = (word ^ ZEROS) << (32 - 8 * count);

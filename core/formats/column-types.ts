@@ -1,10 +1,11 @@
 /** The ClickHouse types of a source's columns, which a text file does not state. */
 
-import type { Block } from '../codec/block.ts';
+import { type Block, selectRows } from '../codec/block.ts';
 import type { EncodeContext } from '../codec/cell-writer.ts';
 import { cellEncoder, vectorConverter } from '../codec/convert.ts';
 import { conversionContext, convertColumn } from '../codec/convert-blocks.ts';
 import { digitsIn, NUMERIC_SIGN } from '../codec/number/numeric.ts';
+import { findRepeats } from '../codec/number/repeats.ts';
 import { Loss } from '../codec/rules.ts';
 import { Trait } from '../codec/traits.ts';
 import type { Vector } from '../codec/vector.ts';
@@ -57,6 +58,15 @@ function measureDecimals(vector: Vector, type: ChType, context: EncodeContext, d
   for (const [at, part] of partsOf(type).entries()) measureDecimals(vector.children[at]!, part, context, digits);
 }
 
+/** One column of text, in the rows that may have more digits than those before them. */
+function withoutRepeats(block: Block, index: number): Block {
+  const [column, vector] = [block.columns[index]!, block.vectors[index]!];
+  const repeats = findRepeats(vector);
+  const rows: number[] = [];
+  for (let row = 0; row < repeats.length; row++) if (repeats[row] === 0 && !vector.isNull(row)) rows.push(row);
+  return selectRows({ ...block, columns: [column], vectors: [vector] }, rows);
+}
+
 /** A Decimal has one scale for all of its values, which a text file does not state. */
 export class DecimalMeasures {
   /** By column, of those that need measuring. */
@@ -94,7 +104,7 @@ export class DecimalMeasures {
       // The conversion itself refuses a loss, once it knows whether the user has accepted it.
       const context = { ...conversionContext(column, this.mapping), loss: new Loss(true) };
       const encode = !column.measuredScale && cellEncoder(column.type, NUMERIC, context);
-      if (encode) measureCells(convertColumn(block, index, encode), digits);
+      if (encode) measureCells(convertColumn(withoutRepeats(block, index), 0, encode), digits);
       else measureDecimals(block.vectors[index]!, column.type, context, digits);
     }
   }

@@ -211,14 +211,19 @@ function productError(a: number, b: number, product: number): number {
   return aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);
 }
 
+/** The digits, which `split` has taken apart, less `quotient * divisor`. */
+function remainder({ billions, units }: Numeral, quotient: number, divisor: number): number {
+  const high = billions * BILLION;
+  const low = productError(billions, BILLION, high) + units;
+  const back = quotient * divisor;
+  return high - back - productError(quotient, divisor, back) + low;
+}
+
 /** Divides in twice a double's precision. The result is NaN if it lies too near a tie to be rounded surely. */
 function wideQuotient(numeral: Numeral, divisor: number): number {
   numeral.split();
-  const high = numeral.billions * BILLION;
-  const low = productError(numeral.billions, BILLION, high) + numeral.units;
-  const quotient = high / divisor;
-  const back = quotient * divisor;
-  const correction = (high - back - productError(quotient, divisor, back) + low) / divisor;
+  const quotient = (numeral.billions * BILLION) / divisor;
+  const correction = remainder(numeral, quotient, divisor) / divisor;
   const result = quotient + correction * (1 + NUDGE);
   return result === quotient + correction * (1 - NUDGE) ? result : Number.NaN;
 }
@@ -249,11 +254,22 @@ function digitsOf(value: number, decimals?: number): string {
     .replace(/\.|e.*/g, '');
 }
 
+/** Whether the double is surely within half a last digit of a number of 16 or 17 digits, and so is rounded to them. */
+function roundsBack(numeral: Numeral, double: number): boolean {
+  const { unscaled, scale } = numeral;
+  const power = POWERS_OF_TEN[scale];
+  if (power === undefined || unscaled < 1e15 || unscaled >= 1e17) return false;
+  numeral.split();
+  // Just below a power of ten the digits are ten times as fine.
+  return numeral.units !== 0 && Math.abs(remainder(numeral, Math.abs(double), power)) < 0.499;
+}
+
 /** Whether a double gives the number back with the digits that it was written with. */
 export function survivesDouble(numeral: Numeral): boolean {
   if (numeral.unscaled === 0 || (numeral.unscaled < POWERS_OF_TEN[SURE_DIGITS]! && Math.abs(numeral.scale) < 290))
     return true;
   const double = nearestDouble(numeral);
+  if (roundsBack(numeral, double)) return true;
   const written = significantDigits(numeral);
   if (double === 0 || !Number.isFinite(double) || written.length > SURE_DIGITS + 2) return false;
   return digitsOf(double) === written || digitsOf(double, written.length - 1) === written;

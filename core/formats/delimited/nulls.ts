@@ -71,7 +71,13 @@ function isDigits(bytes: Buffer, start: number, end: number): boolean {
 export function withValues(vector: Vector, before: number, punctuation: Punctuation, typed: boolean): number {
   const { bytes, starts, ends, length } = vector;
   const { quote, delimiter } = marksOf(punctuation);
-  const special = [quote, LF, CR, delimiter];
+  const needsQuotes = (start: number, end: number): boolean => {
+    for (let at = start; at < end; at++) {
+      const byte = bytes[at];
+      if (byte === delimiter || byte === quote || byte === LF || byte === CR) return true;
+    }
+    return false;
+  };
   const isText = (start: number, end: number): boolean =>
     !typed && !isDigits(bytes, start, end) && (cellTraits(bytes, start, end) & Trait.text) !== 0;
   const enough = typed ? Evidence.bareText | Evidence.value : Evidence.bareText;
@@ -82,7 +88,7 @@ export function withValues(vector: Vector, before: number, punctuation: Punctuat
     if (!isQuoted(bytes, start, quote)) {
       if (USUAL.indexOf(bytes, start, end) < 0) shown |= isText(start, end) ? Evidence.bareText : Evidence.value;
     } else if (start < end && !(shown & Evidence.needlessQuotes)) {
-      if (!bytes.subarray(start, end).some((byte) => special.includes(byte))) shown |= Evidence.needlessQuotes;
+      if (!needsQuotes(start, end)) shown |= Evidence.needlessQuotes;
       else if (!(shown & Evidence.phrase) && isText(start, end)) shown |= Evidence.phrase;
     }
   }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { cellTraits, textTraits } from '../../codec/cell-traits.ts';
 import { jsonTraits, STRING_MARK } from '../../codec/json/cell.ts';
+import { findRepeats } from '../../codec/number/repeats.ts';
 import { type Offer, offerFor } from '../../codec/reading-offers.ts';
 import {
   admittedTraits,
@@ -200,11 +201,17 @@ class ColumnSurvey {
   add(vector: Vector, lines: Float64Array, json: boolean): void {
     const { bytes, starts, ends } = vector;
     let { isOpen } = this.offers;
+    if (this.textCells > PLAINLY_TEXT && !json && !isOpen) return;
+    const repeats = findRepeats(vector);
     for (let row = 0; row < vector.length; row++) {
       if (vector.isNull(row)) continue;
       const start = starts[row]!;
       const isString = json && bytes[start - 1] === STRING_MARK;
       if (this.textCells > PLAINLY_TEXT && isString === json && !isOpen) continue;
+      if (repeats[row] === 1) {
+        this.typedCells++;
+        continue;
+      }
       const spelled = cellTraits(bytes, start, ends[row]!);
       const traits = json ? jsonTraits(spelled, isString) : spelled;
       if (traits & UNTYPED && !this.firstText && this.isMissing(vector, row, lines[row]!)) continue;

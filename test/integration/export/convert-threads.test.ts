@@ -66,7 +66,10 @@ test('losses and readings on a thread are counted once, and its faults are repor
 /** Converts files whose column `n` has some `odd` cells, and says why the job began again. */
 async function restartsFor(...files) {
   const locations = files.map((odd) =>
-    csv('id,n,pad', numberedLines(ROWS, (id) => `${id},${odd[id] ?? odd.usual ?? `${id}.25`},${PADDING}`)),
+    csv(
+      'id,n,pad',
+      numberedLines(ROWS, (id) => `${id},${odd[id] ?? odd.usual ?? `${id}.25`},${PADDING}`),
+    ),
   );
   const [context, location] = [newContext({ resources: { maxThreads: 1 } }), folder.path(`${++count}.parquet`)];
   await runJob({ version: 1, source: { kind: 'files', locations }, target: { kind: 'files', location } }, context);
@@ -81,7 +84,11 @@ async function restartsFor(...files) {
 const OUTGROWN = expect.stringContaining('later values of "n"');
 
 test('a late spelling that leaves the type as it is costs no second read', async () => {
-  expect(await restartsFor({ [LATE]: '1' })).toEqual({ type: 'DECIMAL(38,18)', late: '1.000000000000000000', reasons: [] });
+  expect(await restartsFor({ [LATE]: '1' })).toEqual({
+    type: 'DECIMAL(38,18)',
+    late: '1.000000000000000000',
+    reasons: [],
+  });
 });
 
 test('a late value that calls for another type ends the read, though it fits the first guess', async () => {

@@ -1,7 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ByteSink } from '../../../core/codec/byte-sink.ts';
+import { cellTraits } from '../../../core/codec/cell-traits.ts';
+import { findRepeats } from '../../../core/codec/number/repeats.ts';
 import { Shapes } from '../../../core/codec/shapes.ts';
+import { Trait } from '../../../core/codec/traits.ts';
 import { stringVector } from '../../../core/codec/vector.ts';
 import { Cell } from '../../../core/formats/readings/cell.ts';
 
@@ -38,4 +41,42 @@ test('a cell is trimmed of just the characters that a string is', () => {
     return cell.text() !== text.trim();
   });
   expect(differing).toEqual([]);
+});
+
+const traitsOf = (text) => cellTraits(Buffer.from(text), 0, Buffer.byteLength(text));
+
+test('a cell that is marked as a repeat has the traits and the digits of an earlier one', () => {
+  const part = fc.constantFrom('0', '1', '9', '255', '999', '.', '.', ',', '-', 'e', ' ', ':', '°', 'true');
+  const cells = fc
+    .sample(fc.array(part, { maxLength: 7 }), { seed: 22, numRuns: 30_000 })
+    .map((parts) => parts.join(''));
+  const met = new Set();
+  let count = 0;
+  for (const texts of Map.groupBy(cells, (text) => `${text.length} ${text.search(/\D/)}`).values()) {
+    const repeats = findRepeats(stringVector(texts));
+    for (const [row, text] of texts.entries()) {
+      const shown = `${traitsOf(text)} ${text.replace(/[1-9]\d*|(?<=[.,])\d+/g, (digits) => '#'.repeat(digits.length))}`;
+      if (repeats[row]) expect(met.has(shown), text).toBe(true);
+      met.add(shown);
+      count += repeats[row];
+    }
+    met.clear();
+  }
+  expect(count).toBeGreaterThan(2000);
+});
+
+test('a number of 16 or 17 digits is beyond a double just if no double is printed so', () => {
+  const numbers = fc.tuple(fc.bigInt(10n ** 15n, 10n ** 17n - 1n), fc.integer({ min: 1, max: 22 }));
+  const edges = [10n ** 15n, 10n ** 16n, 10n ** 16n + 1n, 10n ** 16n - 1n, 10n ** 17n - 1n].flatMap((digits) =>
+    Array.from({ length: 22 }, (_, scale) => [digits, scale + 1]),
+  );
+  const wrong = [...edges, ...fc.sample(numbers, { seed: 22, numRuns: 20_000, unbiased: true })].filter(
+    ([digits, scale]) => {
+      const text = `${digits}e-${scale}`;
+      const printings = [undefined, String(digits).length - 1].map((decimals) => Number(text).toExponential(decimals));
+      const survives = printings.some((printed) => printed.replace(/\.|e.*/g, '') === String(digits));
+      return survives === Boolean(traitsOf(text) & Trait.beyondDouble);
+    },
+  );
+  expect(wrong).toEqual([]);
 });
