@@ -14,6 +14,7 @@ import manifest from '../package.json' with { type: 'json' };
 const BUNDLED = new Set([
   '@exodus/bytes',
   'commander',
+  'env-paths',
   'hyparquet',
   'hyparquet-writer',
   'p-limit',

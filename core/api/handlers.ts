@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import { basename } from 'node:path';
+import { homedir } from 'node:os';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { z } from 'zod';
 import type { Consoles } from '../jobs/consoles.ts';
@@ -31,7 +32,7 @@ import type { Entry } from '../model/listing.ts';
 import { packageFile } from '../model/programs.ts';
 import { readSettings, updateSettings } from '../profiles/settings.ts';
 import { spellStatement } from '../statements/spell.ts';
-import { accountName, inAccountHome } from '../stores/account.ts';
+import { accountName } from '../stores/account.ts';
 import { localPathOf } from '../stores/local-path.ts';
 import type { Method, Replies, requestSchemas } from './contract.ts';
 import type { Events } from './events.ts';
@@ -57,10 +58,9 @@ type Handlers = {
 };
 
 function places(): Entry[] {
-  const home = inAccountHome();
-  const paths = new Set([home, process.cwd(), inAccountHome('Documents'), inAccountHome('Downloads')]);
+  const home = homedir();
+  const paths = new Set([home, process.cwd(), ...['Documents', 'Downloads'].map((name) => join(home, name))]);
   return [...paths]
-    .filter((path) => path !== undefined)
     .filter((path) => basename(path) !== '' && existsSync(path))
     .map((path) => ({ kind: 'folder', name: path === home ? 'Home' : basename(path), url: path }));
 }

@@ -33,6 +33,7 @@ function spellingOfFailure({ source, target }: JobSpec, error: ErrorReport, type
 
 /** One run of the command line: its worker, its two output streams, and the signal that Ctrl-C aborts. */
 export class Invocation {
+  readonly home = new HomeFolder();
   readonly signal: AbortSignal;
   json = false;
   debug = false;
@@ -49,19 +50,12 @@ export class Invocation {
   private readonly bar = new ProgressBar();
   private readonly startWorker: () => WorkerProcess;
   private process: WorkerProcess | undefined;
-  private homeFolder: HomeFolder | undefined;
 
   /** `worker` is one that has been started already. */
   constructor(signal: AbortSignal, startWorker: () => WorkerProcess, worker?: WorkerProcess) {
     this.startWorker = startWorker;
     this.signal = signal;
     this.process = worker;
-  }
-
-  /** Found when a command asks, so that its absence is reported as that command's error. */
-  get home(): HomeFolder {
-    this.homeFolder ??= new HomeFolder();
-    return this.homeFolder;
   }
 
   async run<N extends TaskName>(

@@ -1,6 +1,5 @@
 import { type Connection, type Secrets, withConnectionRenamed } from '../model/connection.ts';
 import type { TaskSetup } from '../model/context.ts';
-import { SluiceError } from '../model/errors.ts';
 import { SavedConnections } from '../profiles/connections.ts';
 import { sluiceHome } from '../profiles/home.ts';
 import { readSettings, updateSettings } from '../profiles/settings.ts';
@@ -14,12 +13,6 @@ export class HomeFolder {
   readonly history: History;
 
   constructor(path = sluiceHome()) {
-    if (path === undefined)
-      throw new SluiceError(
-        'not_found',
-        'Sluice has nowhere to keep its settings and history: HOME is not set, and the system has no entry for this user.',
-        'Set SLUICE_HOME to a folder that this user may write to.',
-      );
     this.path = path;
     this.connections = new SavedConnections(path);
     this.history = new History(path);

@@ -60,15 +60,11 @@ function writeCache(path: string, build: string, { commands, bytecode }: Cache):
 export function launch(file: URL, build: string, meta: ImportMeta): Promise<void> {
   const filename = fileURLToPath(file);
   const tag = cachedDataVersionTag();
-  const folder = compileCacheFolder();
-  const path = folder && join(folder, `${basename(filename, '.js')}-${tag}-${process.getuid?.() ?? 0}`);
-  const stored = path ? readCache(path, build) : undefined;
+  const path = join(compileCacheFolder(), `${basename(filename, '.js')}-${tag}-${process.getuid?.() ?? 0}`);
+  const stored = readCache(path, build);
   // This decodes several times faster than `readFileSync` does.
   const source = new TextDecoder().decode(readFileSync(filename));
   const script = new Script(source, { filename, cachedData: stored?.bytecode });
-  const start = (): Promise<void> =>
-    script.runInThisContext()(meta, createRequire(file), (name: string) => import(name));
-  if (!path) return start();
   const cache = stored && !script.cachedDataRejected ? stored : { commands: [], bytecode: script.createCachedData() };
   if (cache !== stored) writeCache(path, build, cache);
 
@@ -85,5 +81,5 @@ export function launch(file: URL, build: string, meta: ImportMeta): Promise<void
       bytecode: bytecode.length > cache.bytecode.length ? bytecode : cache.bytecode,
     });
   });
-  return start();
+  return script.runInThisContext()(meta, createRequire(file), (name: string) => import(name));
 }

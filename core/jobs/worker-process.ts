@@ -96,7 +96,7 @@ function nodeBinary(): string {
 function compileCache(): string | undefined {
   const folder = compileCacheFolder();
   try {
-    if (folder) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
     return folder;
   } catch {
     return undefined;

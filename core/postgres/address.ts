@@ -3,6 +3,7 @@
 import { exec } from 'node:child_process';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { isIP } from 'node:net';
+import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
 import { isPostgresUrl } from '../model/address.ts';
@@ -11,7 +12,7 @@ import { partsOfUrl, postgresKeywords } from '../model/connection-text.ts';
 import type { TaskContext } from '../model/context.ts';
 import { codeOf, SluiceError } from '../model/errors.ts';
 import { assertHonoured, assertStorable, type Keywords, keywordsIn } from '../model/libpq.ts';
-import { accountName, inAccountHome } from '../stores/account.ts';
+import { defaultUser } from '../stores/account.ts';
 import { fileSystemError } from '../stores/local-path.ts';
 
 /** Where builds of libpq keep their system-wide files. */
@@ -24,9 +25,9 @@ const SYSTEM_FOLDERS = [
 ];
 
 /** One of libpq's files for this user: by its path in the home folder, or on Windows by its name in the application data. */
-export function userFile(inHome: string, onWindows: string): string | undefined {
+export function userFile(inHome: string, onWindows: string): string {
   const { APPDATA } = process.env;
-  return process.platform === 'win32' && APPDATA ? join(APPDATA, 'postgresql', onWindows) : inAccountHome(inHome);
+  return process.platform === 'win32' && APPDATA ? join(APPDATA, 'postgresql', onWindows) : join(homedir(), inHome);
 }
 
 export function readLibpqFile(path: string): string {
@@ -61,7 +62,7 @@ function readService(name: string): Keywords {
   const { PGSERVICEFILE, PGSYSCONFDIR } = process.env;
   const own = PGSERVICEFILE || userFile('.pg_service.conf', '.pg_service.conf');
   const shared = (PGSYSCONFDIR ? [PGSYSCONFDIR] : SYSTEM_FOLDERS).map((folder) => join(folder, 'pg_service.conf'));
-  for (const path of [own ?? [], shared].flat().filter((path) => path === PGSERVICEFILE || existsSync(path))) {
+  for (const path of [own, ...shared].filter((path) => path === PGSERVICEFILE || existsSync(path))) {
     const keywords = serviceIn(path, name);
     if (keywords) return keywords;
   }
@@ -146,13 +147,7 @@ function serversOf(shared: SharedSettings): Address[] {
   const count = addresses.length || hosts.length || 1;
   if (hosts.length > 0 && hosts.length !== count) invalid('host and hostaddr are lists of different lengths');
   if (ports.length > 1 && ports.length !== count) invalid('host and port are lists of different lengths');
-  const user = keywords.user ?? accountName();
-  if (user === undefined)
-    throw new SluiceError(
-      'invalid_option',
-      'The connection names no user, and the system has no name for this one.',
-      'Name the user in the URL, or set PGUSER.',
-    );
+  const user = keywords.user ?? defaultUser();
   return Array.from({ length: count }, (_, at) => {
     const port = Number(ports[ports.length > 1 ? at : 0] || 5432);
     const hostaddr = addresses[at] || undefined;
@@ -223,7 +218,6 @@ const OPEN_TO_OTHERS = 0o077;
 function readPasswordFile(address: Address): string | undefined {
   const { host, port, database, user, keywords } = address;
   const path = keywords.passfile ?? (process.env.PGPASSFILE || userFile('.pgpass', 'pgpass.conf'));
-  if (path === undefined) return undefined;
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) return undefined;
   if (process.platform !== 'win32' && stats.mode & OPEN_TO_OTHERS) {

@@ -28,7 +28,7 @@ function invalid(message: string, hint: Advice): never {
 /** The file that the user named, or else libpq's default one if it exists. */
 function readPem(named: string | undefined, defaultName: string): string | undefined {
   const path = named || userFile(join('.postgresql', defaultName), defaultName);
-  return path && (named || existsSync(path)) ? readLibpqFile(path) : undefined;
+  return named || existsSync(path) ? readLibpqFile(path) : undefined;
 }
 
 function listsIn(folder: string): string[] {

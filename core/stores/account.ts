@@ -1,22 +1,19 @@
-/** The system's account that runs Sluice. A container may run it under a bare number, which has no name and no home. */
+import { userInfo } from 'node:os';
+import { SluiceError } from '../model/errors.ts';
 
-import { homedir, userInfo } from 'node:os';
-import { join } from 'node:path';
-
-function ifKnown(ask: () => string): string | undefined {
+/** Of the system's account that runs Sluice. A container may run it under a bare number, which has no name. */
+export function accountName(): string | undefined {
   try {
-    return ask() || undefined;
+    return userInfo().username;
   } catch {
     return undefined;
   }
 }
 
-export function accountName(): string | undefined {
-  return ifKnown(() => userInfo().username);
-}
-
-/** A path in the account's home folder. */
-export function inAccountHome(...names: string[]): string | undefined {
-  const home = ifKnown(homedir);
-  return home && join(home, ...names);
+/** For a login that names no user. */
+export function defaultUser(): string {
+  const name = accountName();
+  if (name !== undefined) return name;
+  const message = 'The connection names no user, and the account that runs Sluice has no name.';
+  throw new SluiceError('invalid_option', message, 'Name the user in the URL.');
 }

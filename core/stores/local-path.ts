@@ -1,8 +1,8 @@
 import { mkdir, stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { sep } from 'node:path';
 import pRetry from 'p-retry';
 import { codeOf, messageOf, SluiceError } from '../model/errors.ts';
-import { inAccountHome } from './account.ts';
 import { notFound } from './store.ts';
 
 function pathOfUrl(url: string): string {
@@ -18,23 +18,13 @@ function pathOfUrl(url: string): string {
   return sep === '\\' ? decoded.replace(/^\/(?=[a-z]:)/i, '') : decoded;
 }
 
-function homeForTilde(): string {
-  const home = inAccountHome();
-  if (home) return home;
-  throw new SluiceError(
-    'invalid_location',
-    'The path begins with ~, and this user has no home folder.',
-    'Give the whole path, or set HOME.',
-  );
-}
-
 /** The path that a local location names, with `/` between its names on every system. */
 export function localPathOf(location: string): string {
   if (location.includes('\0')) {
     const hint = 'Check how the path was put together.';
     throw new SluiceError('invalid_location', 'The path holds a NUL character.', hint);
   }
-  const path = /^file:\/\//i.test(location) ? pathOfUrl(location) : location.replace(/^~(?=$|[/\\])/, homeForTilde);
+  const path = /^file:\/\//i.test(location) ? pathOfUrl(location) : location.replace(/^~(?=$|[/\\])/, homedir);
   return path.replaceAll(sep, '/');
 }
 

@@ -3,13 +3,13 @@
 import { createHash, createHmac } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { AnyAuthMethod, AuthHandlerMiddleware, Client, ParsedKey, ServerHostKeyAlgorithm } from 'ssh2';
 import ssh2 from 'ssh2';
 import type { SshServer } from '../model/connection.ts';
 import type { TaskContext } from '../model/context.ts';
 import { messageOf, SluiceError } from '../model/errors.ts';
-import { inAccountHome } from './account.ts';
 import { assertAllowed } from './endpoints.ts';
 import { localPathOf, onDisk, unlessAbsent } from './local-path.ts';
 import { wildcardMatcher } from './wildcard.ts';
@@ -52,7 +52,7 @@ function namesHost(hosts: string, name: string): boolean {
 async function knownKeys({ host, port = 22 }: SshServer): Promise<KnownKey[]> {
   const { ProgramData } = process.env;
   const system = ProgramData ? join(ProgramData, 'ssh') : '/etc/ssh';
-  const lists = [inAccountHome('.ssh', 'known_hosts') ?? [], join(system, 'ssh_known_hosts')].flat();
+  const lists = [join(homedir(), '.ssh', 'known_hosts'), join(system, 'ssh_known_hosts')];
   const paths = lists.flatMap((path) => [path, `${path}2`]);
   const files = await Promise.all(paths.map((path) => onDisk(path, () => readFile(path, 'utf8').catch(unlessAbsent))));
   const text = files.join('\n');
@@ -117,8 +117,7 @@ async function identityKey(file: string, passphrase: string | undefined): Promis
 
 /** Those of OpenSSH's default keys that open, and whether it took the secret to open one. */
 async function defaultKeys(secret: string | undefined): Promise<{ key: ParsedKey; locked: boolean }[]> {
-  const paths = DEFAULT_KEYS.flatMap((name) => inAccountHome('.ssh', name) ?? []);
-  const files = await Promise.all(paths.map((path) => readFile(path).catch(() => '')));
+  const files = await Promise.all(DEFAULT_KEYS.map((name) => readFile(join(homedir(), '.ssh', name)).catch(() => '')));
   return files.flatMap((file) => {
     const open = ssh2.utils.parseKey(file);
     const key = open instanceof Error && secret ? ssh2.utils.parseKey(file, secret) : open;

@@ -79,12 +79,13 @@ async function test(name: string, invocation: Invocation): Promise<void> {
 }
 
 export function addConnections(program: Command, invocation: Invocation): void {
+  const { connections } = invocation.home;
   const command = program.command('connections').summary('list, add, test and remove saved connections');
   command
     .command('list', { isDefault: true })
     .description('list the saved connections')
     .action(async () => {
-      const saved = await invocation.home.connections.list();
+      const saved = await connections.list();
       const rows = saved.map((connection) => [connection.name, connection.kind, placeOf(connection)]);
       const none = 'No connection is saved. Add one with `sluice connections add <name> <url>`.';
       invocation.answer({ connections: saved }, () =>
@@ -116,7 +117,7 @@ export function addConnections(program: Command, invocation: Invocation): void {
     .command('remove <name>')
     .description('remove a connection and its secrets')
     .action(async (name: string) => {
-      invocation.answer({ connections: await invocation.home.connections.remove(name) }, () =>
+      invocation.answer({ connections: await connections.remove(name) }, () =>
         escapeControls(`Removed the connection ${name}.`),
       );
       const jobs = await savedJobsUsing(invocation.home.path, name);

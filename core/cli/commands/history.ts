@@ -23,13 +23,14 @@ function rowOf({ id, title, state, startedAt, endedAt = startedAt, result }: Job
 }
 
 export function addHistory(program: Command, invocation: Invocation): void {
+  const { history } = invocation.home;
   const command = program.command('history').summary('list past runs, show their logs, or run one again');
   command
     .command('list', { isDefault: true })
     .description('list the latest runs')
     .option('--limit <n>', 'how many', wholeNumber, 20)
     .action(async ({ limit }: { limit: number }) => {
-      const jobs = await invocation.home.history.list(limit);
+      const jobs = await history.list(limit);
       const header = ['Run', 'Started', 'State', 'Rows', 'Took', 'Job'];
       invocation.answer({ jobs }, () => (jobs.length > 0 ? table(header, jobs.map(rowOf)) : 'No job has run yet.'));
     });
@@ -37,7 +38,7 @@ export function addHistory(program: Command, invocation: Invocation): void {
     .command('show <run>')
     .description("show a run's command, log and result")
     .action(async (id: string) => {
-      const { job, log } = await invocation.home.history.read(id);
+      const { job, log } = await history.read(id);
       const outcome = job.result ? resultText(job.result) : job.error && errorText(job.error, asFlag);
       invocation.answer({ job, log }, () =>
         [escapeLines(spellCommand(job.spec)), ...log.map(logLineText), outcome].join('\n'),
@@ -45,12 +46,12 @@ export function addHistory(program: Command, invocation: Invocation): void {
     });
   const again = command.command('again <run>').description('run a job again');
   const amended = addRerunFlags(again);
-  again.action(async (id: string) => runJobs([amended((await invocation.home.history.read(id)).job.spec)], invocation));
+  again.action(async (id: string) => runJobs([amended((await history.read(id)).job.spec)], invocation));
   command
     .command('clear')
     .description('forget every run')
     .action(async () => {
-      await invocation.home.history.clear();
+      await history.clear();
       invocation.answer({ jobs: [] }, () => 'The history is empty.');
     });
 }

@@ -2,7 +2,7 @@ import { unescape as percentDecode } from 'node:querystring';
 import type { SshServer, StoreConnection } from '../../model/connection.ts';
 import type { TaskContext } from '../../model/context.ts';
 import { SluiceError } from '../../model/errors.ts';
-import { accountName } from '../account.ts';
+import { defaultUser } from '../account.ts';
 import { credentialsFor, prefixFit, withSavedSecrets } from '../credentials.ts';
 import type { StoreOptions } from '../store.ts';
 
@@ -50,15 +50,8 @@ export function loginFor(location: string, options: StoreOptions, context: TaskC
   const { connection, secrets } = credentialsFor(location, options.connection, sftpFit, withSavedSecrets(context));
   const { url, identityFile, hostKey, name } = connection ?? {};
   const savedUser = url === undefined ? undefined : parseSftpAddress(url).user;
-  const login = user ?? savedUser ?? accountName();
-  if (login === undefined)
-    throw new SluiceError(
-      'invalid_location',
-      `No user is named for ${host}, and the system has no name for this one.`,
-      'Write it as sftp://user@host/path.',
-    );
   return {
-    server: { host, port, user: login, identityFile, hostKey },
+    server: { host, port, user: user ?? savedUser ?? defaultUser(), identityFile, hostKey },
     secret: password ?? secrets.password ?? secrets.sshPassword,
     connection: name,
   };
