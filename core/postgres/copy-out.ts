@@ -12,8 +12,24 @@ import type { Session } from './session.ts';
 const [COPY_DATA, COPY_DONE, ERROR] = [0x64, 0x63, 0x45];
 const COPY_HEADER_BYTES = 19;
 
-/** The connection stops being read when this much waits for the consumer. */
-const READ_AHEAD_BYTES = 16 << 20;
+const READ_AHEAD_BYTES = { first: 2 << 20, most: 12 << 20 };
+
+/**
+ * A connection stops being read when this much waits for the consumer. It grows each time that the consumer has to wait,
+ * so one that is slower than the server costs little memory. The statements of one read share it.
+ */
+export class ReadAheadLimit {
+  bytes = READ_AHEAD_BYTES.first;
+  private hasBegun = false;
+
+  begin(): void {
+    this.hasBegun = true;
+  }
+
+  grow(): void {
+    if (this.hasBegun) this.bytes = Math.min(this.bytes * 2, READ_AHEAD_BYTES.most);
+  }
+}
 
 type DataListener = (bytes: Buffer) => void;
 
@@ -33,9 +49,11 @@ export class CopyRows implements pg.Submittable {
   private readonly session: Session;
   private readonly batchBytes: number;
   private readonly binary: boolean;
+  private readonly limit: ReadAheadLimit;
   private readonly answered = Promise.withResolvers<void>();
   private readonly ready: RowBatch[] = [];
-  private readonly sink: ByteSink;
+  /** It has no room until the statement starts, nor after it ends. */
+  private readonly sink = new ByteSink(0);
   /** Settles, and never fails, once the session is free again. */
   readonly ended: Promise<void>;
   private sql: string;
@@ -49,12 +67,12 @@ export class CopyRows implements pg.Submittable {
   private outcome: { error?: unknown } | undefined;
   private wake = (): void => {};
 
-  constructor(session: Session, sql: string, batchBytes: number, binary = true) {
+  constructor(session: Session, sql: string, batchBytes: number, binary = true, limit = new ReadAheadLimit()) {
+    this.limit = limit;
     this.binary = binary;
     this.session = session;
     this.sql = sql;
     this.batchBytes = batchBytes;
-    this.sink = new ByteSink(batchBytes + (batchBytes >> 3));
     const send = (): Promise<void> => session.client.query(this).answered.promise;
     this.ended = session.runCustom(sql, send).then(
       () => this.end({}),
@@ -68,10 +86,14 @@ export class CopyRows implements pg.Submittable {
       if (this.abandoned) throw new SluiceError('cancelled', 'The read was stopped.', 'The target is as it was.');
       const batch = this.ready.shift();
       if (batch) {
-        if (this.waiting() < READ_AHEAD_BYTES) this.socket?.resume();
+        this.limit.begin();
+        if (this.waiting() < this.limit.bytes) this.socket?.resume();
         yield renewed(batch);
       } else if (this.outcome) return;
-      else await new Promise<void>((wake) => Object.assign(this, { wake }));
+      else {
+        this.limit.grow();
+        await new Promise<void>((wake) => Object.assign(this, { wake }));
+      }
     }
   }
 
@@ -86,6 +108,7 @@ export class CopyRows implements pg.Submittable {
 
   submit(connection: pg.Connection): void {
     if (!this.abandoned) {
+      this.sink.reserve(this.batchBytes + (this.batchBytes >> 3));
       this.socket = connection.stream;
       this.driver = this.socket.listeners('data')[0] as DataListener;
       this.socket.on('data', this.receive).off('data', this.driver);
@@ -144,7 +167,7 @@ export class CopyRows implements pg.Submittable {
     this.rows += starts.length;
     this.starts = [];
     this.scanned = 0;
-    if (this.waiting() >= READ_AHEAD_BYTES) this.socket?.pause();
+    if (this.waiting() >= this.limit.bytes) this.socket?.pause();
     this.wake();
     return Buffer.from(bytes.subarray(end));
   }
@@ -154,7 +177,9 @@ export class CopyRows implements pg.Submittable {
     const { socket, driver } = this;
     this.socket = undefined;
     socket?.on('data', driver!).off('data', this.receive).resume();
-    driver?.(this.cut(at));
+    const rest = this.cut(at);
+    release(this.sink.bytes);
+    driver?.(rest);
   }
 
   private waiting(): number {

@@ -6,6 +6,7 @@ import { decompressPage, readDataPage } from 'hyparquet/src/datapage.js';
 import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
 import { readVarInt } from 'hyparquet/src/thrift.js';
 import type { DataPageHeader, DataPageHeaderV2 } from 'hyparquet/src/types.js';
+import { collectGarbage } from '../../codec/garbage.ts';
 import { getInt64, setInt64 } from '../../codec/integers.ts';
 import { layoutOf, Vector } from '../../codec/vector.ts';
 import { advice, option } from '../../model/advice.ts';
@@ -249,10 +250,14 @@ type Unpack = (bytes: Buffer, size: number) => Buffer;
 /** Even a module that is loaded takes longer to look up than a small chunk takes to decode. */
 const loadCompressors = once(() => import('hyparquet-compressors'));
 
+/** DuckDB's pages reach 100 MB, and V8 would let several dead ones pile up. */
+const HUGE_PAGE = 32 << 20;
+
 async function unpacker({ codec }: ColumnMetaData): Promise<Unpack> {
   const builtIn = codec === 'UNCOMPRESSED' || codec in ZLIB;
   const compressors = builtIn ? ZLIB : (await loadCompressors()).compressors;
   return (bytes, size) => {
+    if (size > HUGE_PAGE) collectGarbage();
     // A page of nothing but NULLs may have no bytes at all.
     const plain = size > 0 ? decompressPage(bytes, size, codec, compressors) : new Uint8Array(0);
     return Buffer.from(plain.buffer, plain.byteOffset, plain.length);

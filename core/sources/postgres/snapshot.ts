@@ -5,7 +5,7 @@ import { Zone } from '../../codec/time/zone.ts';
 import { quoteLiteral } from '../../mapping/names.ts';
 import type { TaskContext } from '../../model/context.ts';
 import { messageOf, SluiceError } from '../../model/errors.ts';
-import { CopyRows } from '../../postgres/copy-out.ts';
+import { CopyRows, ReadAheadLimit } from '../../postgres/copy-out.ts';
 import { serverFieldsOf } from '../../postgres/errors.ts';
 import type { Session } from '../../postgres/session.ts';
 import { Transaction } from '../../postgres/transaction.ts';
@@ -219,12 +219,13 @@ export async function* readRanges(snapshot: Snapshot, read: RangeRead, context: 
   await prepareLane(snapshot.session, read);
 
   const started: { lane: Session; copy: CopyRows }[] = [];
+  const limit = new ReadAheadLimit();
   let next = 0;
   const startMore = (): void => {
     for (let depth = 0; depth < RANGES_PER_LANE; depth++) {
       for (const lane of [snapshot.session, ...extra.joined]) {
         if (next === read.statements.length || started.filter((each) => each.lane === lane).length > depth) continue;
-        const copy = new CopyRows(lane, read.statements[next++]!, read.batchBytes, read.binary);
+        const copy = new CopyRows(lane, read.statements[next++]!, read.batchBytes, read.binary, limit);
         started.push({ lane, copy });
         snapshot.reads.add(copy);
       }
