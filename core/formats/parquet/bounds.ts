@@ -49,11 +49,11 @@ function longBounds(view: DataView): Bounds {
   return [view.getBigInt64(least, true), view.getBigInt64(greatest, true)];
 }
 
-/** Of the strings whose lengths are at `a` and `b`. */
+/** Of the strings whose lengths are at `a` and `b`, as far as a bound keeps them. */
 function compareStrings(view: DataView, a: number, b: number): number {
   const sizeA = view.getInt32(a, true);
   const sizeB = view.getInt32(b, true);
-  const end = 4 + Math.min(sizeA, sizeB);
+  const end = 4 + Math.min(sizeA, sizeB, LONGEST_BOUND);
   let at = 4;
   while (at + 4 <= end && view.getInt32(a + at, true) === view.getInt32(b + at, true)) at += 4;
   for (; at < end; at++) {
