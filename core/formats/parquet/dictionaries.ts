@@ -12,8 +12,8 @@ export interface ChunkDictionary {
   readonly values: ByteSink;
   /** What the rows so far would take without a dictionary. */
   readonly plainBytes: number;
-  /** Appends the entry of each value, in 16 bits. It stops at a row that has no room, and gives it. */
-  appendEntries(vector: Vector, start: number, end: number, out: ByteSink): number;
+  /** Appends the entry of each value, in 16 bits. False if it stopped at one that has no room. */
+  appendEntries(vector: Vector, start: number, end: number, out: ByteSink): boolean;
   appendValues(entries: Uint16Array, out: ByteSink): void;
 }
 
@@ -26,18 +26,18 @@ class StringDictionary implements ChunkDictionary {
     return this.known.offsets.length;
   }
 
-  appendEntries({ nulls, view, starts, ends }: Vector, start: number, end: number, out: ByteSink): number {
+  appendEntries({ nulls, view, starts, ends }: Vector, start: number, end: number, out: ByteSink): boolean {
     const { known } = this;
     out.reserve((end - start) * 2);
     for (let row = start; row < end; row++) {
       if (nulls !== null && nulls[row] !== 0) continue;
       const entry = known.entryOf(view, starts[row]!, ends[row]!);
-      if (entry === FULL) return row;
+      if (entry === FULL) return false;
       out.view.setUint16(out.offset, entry, true);
       out.offset += 2;
       this.plainBytes += 4 + ends[row]! - starts[row]!;
     }
-    return end;
+    return true;
   }
 
   appendValues(entries: Uint16Array, out: ByteSink): void {
@@ -85,14 +85,14 @@ class NumberDictionary implements ChunkDictionary {
     return this.appended * this.width;
   }
 
-  appendEntries(vector: Vector, start: number, end: number, out: ByteSink): number {
+  appendEntries(vector: Vector, start: number, end: number, out: ByteSink): boolean {
     out.reserve((end - start) * 2);
     let row = this.appendKnown(vector, start, end, out);
     while (row < end && this.size < (this.size === this.appended ? MOST_UNREPEATED : MOST.entries)) {
       this.add(vector.view, row * this.width);
       row = this.appendKnown(vector, row, end, out);
     }
-    return row;
+    return row === end;
   }
 
   appendValues(entries: Uint16Array, out: ByteSink): void {

@@ -3,7 +3,6 @@ import type { FileMetaData, RowGroup, SchemaElement } from 'hyparquet';
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
 import { release } from '../../codec/byte-sink.ts';
-import { widthOf } from '../../codec/vector.ts';
 import { holdsBytes } from '../../model/ch-family.ts';
 import { bareType, type ChType, isNullable } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
@@ -11,6 +10,7 @@ import { geoMetadata } from '../annotations/geo.ts';
 import { postgresMetadata } from '../annotations/postgres.ts';
 import type { WriteRequest } from '../writer.ts';
 import { type Chunk, ChunkWriter } from './chunk-writer.ts';
+import { nestedTypes } from './levels.ts';
 import { joined, PageCompressor } from './page-compressor.ts';
 
 type ElementType = Omit<SchemaElement, 'name'>;
@@ -72,14 +72,35 @@ function elementOf(type: ChType): ElementType | undefined {
   }
 }
 
-/** The columns' schema, if Parquet stores every one of them much as a Vector does. */
-export function flatElements(columns: Column[], fieldIds?: number[]): SchemaElement[] | undefined {
-  const elements = columns.flatMap(({ name, type }, at): SchemaElement[] => {
-    const element = elementOf(bareType(type));
-    const repetition_type = isNullable(type) ? 'OPTIONAL' : 'REQUIRED';
-    return element ? [{ name, repetition_type, field_id: fieldIds?.[at], ...element }] : [];
-  });
-  return elements.length === columns.length ? elements : undefined;
+const LIST = { num_children: 1, converted_type: 'LIST', logical_type: { type: 'LIST' } } as const;
+
+/** For each column, the elements from its own down to its leaf. */
+export type FlatSchema = SchemaElement[][];
+
+/** The columns' schema, if each is a value that Parquet stores much as a Vector does, or lists of such. */
+export function flatSchema(columns: Column[], fieldIds: number[] = []): FlatSchema | undefined {
+  const ids = fieldIds.values();
+  const schema: FlatSchema = [];
+  for (const column of columns) {
+    const types = nestedTypes(column.type);
+    const leaf = elementOf(bareType(types.at(-1)!));
+    if (!leaf) return undefined;
+    const elements = types.flatMap((type, depth): SchemaElement[] => {
+      const name = depth === 0 ? column.name : 'element';
+      const field = {
+        name,
+        repetition_type: isNullable(type) ? 'OPTIONAL' : 'REQUIRED',
+        field_id: ids.next().value,
+      } as const;
+      if (depth === types.length - 1) return [{ ...field, ...leaf }];
+      return [
+        { ...field, ...LIST },
+        { name: 'list', repetition_type: 'REPEATED', num_children: 1 },
+      ];
+    });
+    schema.push(elements);
+  }
+  return schema;
 }
 
 const MAGIC = Buffer.from('PAR1');
@@ -98,11 +119,11 @@ interface Group {
 
 async function* rowGroups(
   { blocks, columns }: WriteRequest,
-  elements: SchemaElement[],
+  schema: FlatSchema,
   options: WriteOptions,
 ): AsyncGenerator<Group> {
   const compressor = new PageCompressor(options.level);
-  const writers = elements.map((element, at) => new ChunkWriter(element, widthOf(columns[at]!.type), compressor));
+  const writers = columns.map((column, at) => new ChunkWriter(column, schema[at]!, compressor));
   let [rows, bytes] = [0, 0];
   async function endGroup(): Promise<Group> {
     const group: Group = { rows, chunks: [] };
@@ -120,7 +141,7 @@ async function* rowGroups(
       const end = Math.min(size, start + options.groupRows - rows);
       for (const [at, writer] of writers.entries()) {
         if (compressor.isBusy) await compressor.ready();
-        bytes += writer.add(vectors[at]!, start, end);
+        bytes += writer.add({ vector: vectors[at]!, start, end });
       }
       rows += end - start;
       start = end;
@@ -138,11 +159,11 @@ export function keyValuesOf({ columns, iceberg }: WriteRequest): { key: string; 
   return pairs.length > 0 ? pairs.map(([key, value]) => ({ key, value })) : undefined;
 }
 
-function footerOf(request: WriteRequest, elements: SchemaElement[], groups: RowGroup[]): Uint8Array {
+function footerOf(request: WriteRequest, schema: FlatSchema, groups: RowGroup[]): Uint8Array {
   const metadata: FileMetaData = {
     version: 1,
     created_by: 'Sluice',
-    schema: [{ name: 'schema', num_children: elements.length }, ...elements],
+    schema: [{ name: 'schema', num_children: schema.length }, ...schema.flat()],
     num_rows: groups.reduce((sum, group) => sum + group.num_rows, 0n),
     row_groups: groups,
     key_value_metadata: keyValuesOf(request),
@@ -154,10 +175,10 @@ function footerOf(request: WriteRequest, elements: SchemaElement[], groups: RowG
   return writer.getBytes();
 }
 
-/** Writes flat columns in zstd, without the engine. */
+/** Writes flat columns and lists in zstd, without the engine. */
 export async function writeFlatParquet(
   request: WriteRequest,
-  elements: SchemaElement[],
+  schema: FlatSchema,
   options: WriteOptions,
 ): Promise<void> {
   await using file = await open(request.path, 'wx');
@@ -185,11 +206,11 @@ export async function writeFlatParquet(
   await file.appendFile(MAGIC);
   // One row group is stored while the next is gathered.
   let storing = Promise.resolve();
-  for await (const group of rowGroups(request, elements, options)) {
+  for await (const group of rowGroups(request, schema, options)) {
     await storing;
     storing = store(group);
     storing.catch(() => {});
   }
   await storing;
-  await file.appendFile(Buffer.concat([footerOf(request, elements, groups), MAGIC]));
+  await file.appendFile(Buffer.concat([footerOf(request, schema, groups), MAGIC]));
 }

@@ -1,5 +1,4 @@
 import { appendFile, truncate } from 'node:fs/promises';
-import type { SchemaElement } from 'hyparquet';
 import { ConvertedTypes, FieldRepetitionTypes } from 'hyparquet/src/constants.js';
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { serializeTCompactProtocol, ThriftStruct } from 'hyparquet-writer/src/thrift.js';
@@ -16,7 +15,7 @@ import { codecFor } from '../compression.ts';
 import { timeDigits } from '../engine/stand-ins.ts';
 import { asStandIns, assertRows, insertWithEngine } from '../engine/write.ts';
 import type { WriteRequest } from '../writer.ts';
-import { flatElements, keyValuesOf, type WriteOptions, writeFlatParquet } from './flat-writer.ts';
+import { type FlatSchema, flatSchema, keyValuesOf, type WriteOptions, writeFlatParquet } from './flat-writer.ts';
 import { readFooter, type Thrift, thriftChunks, thriftOf } from './footer.ts';
 
 function hasNaN({ length, view, nulls }: Vector, kind: ChType['kind']): boolean {
@@ -237,16 +236,16 @@ async function writeWithEngine(request: WriteRequest, options: WriteOptions, con
 export function ownSchema(
   request: Omit<WriteRequest, 'path' | 'blocks'>,
   context: EngineContext,
-): SchemaElement[] | undefined {
+): FlatSchema | undefined {
   if (prefersEngine(context) || codecFor(request, 'zstd') !== 'zstd') return undefined;
-  return flatElements(request.columns, request.iceberg?.fieldIds);
+  return flatSchema(request.columns, request.iceberg?.fieldIds);
 }
 
 export default async function writeParquet(request: WriteRequest, context: EngineContext): Promise<void> {
   const { rowGroupSize: groupRows = GROUP_ROWS, compressionLevel: level = LEVEL } = request.target;
   const options = { groupRows, groupBytes: GROUP_BYTES, level };
-  const elements = ownSchema(request, context);
-  if (!elements) return writeWithEngine(request, options, context);
+  const schema = ownSchema(request, context);
+  if (!schema) return writeWithEngine(request, options, context);
   context.log({ level: 'debug', origin: 'job', message: 'Writing Parquet without the engine' });
-  await writeFlatParquet(request, elements, options);
+  await writeFlatParquet(request, schema, options);
 }

@@ -91,7 +91,7 @@ const TEXTS = {
   late: ["CASE WHEN i > 139000 THEN 'v' || i % 2 END", true],
   most: ["'' || i % 4096", true],
   outgrown: ["CASE WHEN i % 11 > 0 THEN 'v' || CASE WHEN i < 146000 THEN i % 5 ELSE i END END", true],
-  long: ["CASE WHEN i = 99 THEN repeat('z', 200000) ELSE 'a' END", true],
+  long: ["CASE WHEN i = 99999 THEN repeat('z', 200000) ELSE 'a' END", true],
   unique_: ["CASE WHEN i % 5 > 0 THEN 'u' || i END", false],
   none: ['NULL::text', false],
 };
@@ -125,14 +125,14 @@ const NUMBERS = {
   floats: ["(ARRAY['0', '-0', '1.5', '-2.5'])[1 + i % 4]::float8", true],
   prices: ['((i % 90 - 45) * 0.25)::numeric(10,2)', true],
   days: ["date '1969-12-25' + (i % 30)::int", true],
-  outgrown: ['CASE WHEN i % 11 > 0 THEN CASE WHEN i < 9000 THEN i % 5 ELSE -i END END::int', true],
+  outgrown: ['CASE WHEN i % 11 > 0 THEN CASE WHEN i < 19000 THEN i % 5 ELSE -i END END::int', true],
   seldom: ['(i - i // 4)::int', false],
   unique_: ['i::bigint', false],
 };
 
 test.skipIf(isNativeInstalled())('numbers that repeat go by a dictionary, and keep every bit', async () => {
   const selected = Object.entries(NUMBERS).map(([name, [sql]]) => `${sql} AS ${name}`);
-  const query = `SELECT i, ${selected} FROM generate_series(1, 20003) numbers(i)`;
+  const query = `SELECT i, ${selected} FROM generate_series(1, 29003) numbers(i)`;
   const { file } = await written('numbers', 'auto', query.replaceAll('//', '/'), 30_000);
   const asText = (from) => duckdb(`SELECT columns(*)::text FROM ${from} ORDER BY i`);
   expect(await asText(file)).toEqual(await asText(`(${query})`));
@@ -143,6 +143,41 @@ test.skipIf(isNativeInstalled())('numbers that repeat go by a dictionary, and ke
     duckdb(`SELECT ${kept}, min(${name})::text, max(${name})::text FROM (${query})`),
   );
   expect(await duckdb(chunks)).toEqual((await Promise.all(expected)).flat());
+});
+
+const lists = Object.keys(RANDOM).map(
+  (name) => `CASE WHEN i % 9 > 0 THEN (ARRAY[${name}, NULL, lag(${name}) OVER w, ${name}])[1:i % 5] END AS ${name}`,
+);
+const grid = 'CASE WHEN i % 4 > 0 THEN (ARRAY[[i, NULL, 1], [2, i % 3, 4]])[1:i % 3][1:1 + i % 5] END AS grid';
+const LISTS = `SELECT i, i % 3 AS part, ${lists}, ${grid}, ARRAY['t' || i % 5, 't' || CASE WHEN i > 5000 THEN i END] AS tags
+  FROM t WHERE i < 10000 WINDOW w AS (ORDER BY i)`;
+
+test.skipIf(isNativeInstalled())('lists of every type are as the engine writes them, whole or in parts', async () => {
+  const [own, engines] = [await written('lists', 'auto', LISTS), await written('engine-lists', 'wasm', LISTS)];
+  expect([own.byEngine, engines.byEngine]).toEqual([false, true]);
+  const schemaOf = ({ file }) =>
+    duckdb(`SELECT name, type, repetition_type, num_children FROM parquet_schema(${file})`);
+  expect(await schemaOf(own)).toEqual(await schemaOf(engines));
+  expect(await duckdb(`DESCRIBE FROM ${own.file}`)).toEqual(await duckdb(`DESCRIBE FROM ${engines.file}`));
+
+  // A partition's lists do not follow one another, and Verify reads them with Sluice's own reader.
+  const target = { kind: 'files', location: `${folder.path('parts')}/`, partitionBy: ['part'], rowGroupSize: 700 };
+  const source = { kind: 'files', locations: [folder.path('lists.parquet')] };
+  await runJob({ version: 1, source, target, verify: true }, newContext());
+  for (const file of [own.file, `'${target.location}*/*.parquet'`]) {
+    const differing = `(FROM ${engines.file} EXCEPT ALL FROM read_parquet(${file}, hive_partitioning = false))`;
+    const counts = `SELECT count(*), (SELECT count(*) FROM ${differing}) FROM ${file}`;
+    expect(await duckdb(counts)).toEqual([['9999', '0']]);
+  }
+});
+
+test('a page may hold nothing but empty lists, or one long list', async () => {
+  const list = "CASE WHEN i = 290000 THEN array_fill('a'::text, ARRAY[400000]) ELSE '{}' END";
+  const query = `SELECT ${list} AS late, '{}'::int[] AS never FROM generate_series(1, 300000) i`;
+  const { file } = await written('sparse', 'auto', query, 300_000);
+  const counts =
+    "count(late), max(len(late)), sum(len(list_filter(late, lambda x: x = 'a'))), count(never), max(len(never))";
+  expect(await duckdb(`SELECT ${counts} FROM ${file}`)).toEqual([['300000', '400000', '400000', '300000', '0']]);
 });
 
 test('no rows give a file with columns alone', async () => {
