@@ -85,9 +85,17 @@ export function suitsServer(dialect: WrittenDialect): boolean {
   return !isRespelled && quotesOnlyText(dialect) && dialect.quote === '"' && dialect.escape === 'double';
 }
 
+export interface PrintedColumn extends Column {
+  /** An array's text is between braces, and has quotes in it if it has anything else that would need them. */
+  isArray: boolean;
+}
+
 /** For rows that the server printed in UTC, with the dialect's delimiter and nothing for NULL. */
-export function lineDecoder(columns: Column[], dialect: WrittenDialect): (batch: RowBatch) => Block {
-  const kinds = Uint8Array.from(columns, kindOf);
+export function lineDecoder(columns: PrintedColumn[], dialect: WrittenDialect): (batch: RowBatch) => Block {
+  const differs = (column: PrintedColumn): boolean =>
+    dialect.null !== '' || (kindOf(column) !== PLAIN && !column.isArray);
+  // After the last column that may differ, the rest of a line is copied whole.
+  const kinds = Uint8Array.from(columns.slice(0, columns.findLastIndex(differs) + 1), kindOf);
   const quoters: CellQuoter[] = columns.map(({ name }) => cellQuoter(dialect, name));
   const delimiter = dialect.delimiter.charCodeAt(0);
 
@@ -107,8 +115,9 @@ export function lineDecoder(columns: Column[], dialect: WrittenDialect): (batch:
     return at;
   }
 
-  function copyLine(line: Buffer, start: number, out: ByteSink): void {
-    for (let column = 0, at = start; column < kinds.length; column++) {
+  function copyCells(line: Buffer, start: number, out: ByteSink): number {
+    let at = start;
+    for (let column = 0; column < kinds.length; column++) {
       const kind = kinds[column];
       const first = line[at];
       if (first === delimiter || first === LF) printAscii(out, dialect.null);
@@ -118,13 +127,17 @@ export function lineDecoder(columns: Column[], dialect: WrittenDialect): (batch:
       else at = copyClock(line, at, delimiter, kind === TIMESTAMP, out);
       out.bytes[out.offset++] = line[at++]!;
     }
+    return at;
   }
 
   return ({ bytes, starts }) => {
     const out = new ByteSink(bytes.length + starts.length * kinds.length * GROWTH + GROWTH);
     const offsets = new Uint32Array(starts.length + 1);
+    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     for (let row = 0; row < starts.length; row++) {
-      copyLine(bytes, starts[row]!, out);
+      // Each line follows the length of its message, which counts itself.
+      const message = starts[row]! - 4;
+      out.copy(view, copyCells(bytes, starts[row]!, out), message + view.getInt32(message));
       offsets[row + 1] = out.offset;
     }
     const lines = { bytes: out.bytes, starts: offsets.subarray(0, -1), ends: offsets.subarray(1) };

@@ -298,7 +298,10 @@ function asLines(columns: ReadColumn[], style: WrittenDialect): Decoding {
   return {
     expressions: columns.map(({ reference }) => reference),
     csvOptions: `DELIMITER ${quoteLiteral(style.delimiter)}`,
-    decode: lineDecoder(columns, style),
+    decode: lineDecoder(
+      columns.map((column) => ({ ...column, isArray: withoutDomains(column.source.type).kind === 'array' })),
+      style,
+    ),
   };
 }
 

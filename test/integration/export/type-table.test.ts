@@ -147,3 +147,13 @@ test.each([{}, { delimiter: ';', null: ['NA'] }])(
     expect(printed.text()).toBe(decoded.text().replace('1.4013e-45', '1e-45'));
   },
 );
+
+test.each(['flag, words, n', 'n, words', 'words'])("the server's lines may end as they are: %s", async (columns) => {
+  const query = String.raw`SELECT ${columns} FROM (VALUES (true, '{}'::text[], 1), (NULL, NULL, NULL), (false, '{a}', 2),
+    (true, ARRAY['\N', ' ', 'a,"b"', E'\n', NULL], NULL), (NULL, '[0:0]={x}', 3)) AS rows(flag, words, n)`;
+  await database.run(`CREATE TABLE "${columns}" AS ${query}`);
+  const given = context();
+  const printed = await save(`"${columns}"`, '.csv', { given: { log: given.log } });
+  expect(given.logged.map(({ message }) => message)).toContainEqual(expect.stringContaining('FORMAT csv'));
+  expect(printed.text()).toBe((await save(`"${columns}"`, '.csv', { verify: true })).text());
+});
