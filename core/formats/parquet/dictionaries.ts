@@ -5,6 +5,14 @@ import type { Vector } from '../../codec/vector.ts';
 /** Past either, the rest of the chunk is plain. */
 const MOST = { entries: 1 << 12, bytes: 1 << 17 };
 
+/** Values that would fit have come again some thirty times by that many entries, unless they form a cycle, which zstd finds. */
+const TRIAL = { entries: 1 << 9, repeats: 8 };
+
+/** Spares a column of keys or measurements the work of filling a dictionary. */
+function failsTrial(entries: number, values: number): boolean {
+  return entries === TRIAL.entries && values < entries + TRIAL.repeats;
+}
+
 /** The distinct values of one column in one row group. */
 export interface ChunkDictionary {
   readonly size: number;
@@ -21,6 +29,7 @@ class StringDictionary implements ChunkDictionary {
   private readonly known = new Dictionary(MOST);
   readonly values = this.known.values;
   plainBytes = 0;
+  private appended = 0;
 
   get size(): number {
     return this.known.offsets.length;
@@ -32,7 +41,7 @@ class StringDictionary implements ChunkDictionary {
     for (let row = start; row < end; row++) {
       if (nulls !== null && nulls[row] !== 0) continue;
       const entry = known.entryOf(view, starts[row]!, ends[row]!);
-      if (entry === FULL) return false;
+      if (entry === FULL || failsTrial(entry, this.appended++)) return false;
       out.view.setUint16(out.offset, entry, true);
       out.offset += 2;
       this.plainBytes += 4 + ends[row]! - starts[row]!;
@@ -47,8 +56,6 @@ class StringDictionary implements ChunkDictionary {
   }
 }
 
-/** Numbers of which none has come twice by then are keys or measurements, or else a cycle, which zstd finds. */
-const MOST_UNREPEATED = 1 << 8;
 const FIRST_SLOTS = 1 << 7;
 const MIXER = 0x9e3779b1 | 0;
 
@@ -88,7 +95,7 @@ class NumberDictionary implements ChunkDictionary {
   appendEntries(vector: Vector, start: number, end: number, out: ByteSink): boolean {
     out.reserve((end - start) * 2);
     let row = this.appendKnown(vector, start, end, out);
-    while (row < end && this.size < (this.size === this.appended ? MOST_UNREPEATED : MOST.entries)) {
+    while (row < end && this.size < MOST.entries && !failsTrial(this.size, this.appended)) {
       this.add(vector.view, row * this.width);
       row = this.appendKnown(vector, row, end, out);
     }

@@ -151,7 +151,7 @@ test.each([{}, { delimiter: ';', null: ['NA'] }])(
 test.each(['flag, words, n', 'n, words', 'words'])("the server's lines may end as they are: %s", async (columns) => {
   const query = String.raw`SELECT ${columns} FROM (VALUES (true, '{}'::text[], 1), (NULL, NULL, NULL), (false, '{a}', 2),
     (true, ARRAY['\N', ' ', 'a,"b"', E'\n', NULL], NULL), (NULL, '[0:0]={x}', 3)) AS rows(flag, words, n)`;
-  await database.run(`CREATE TABLE "${columns}" AS ${query}`);
+  await db.run(`CREATE TABLE "${columns}" AS ${query}`);
   const given = context();
   const printed = await save(`"${columns}"`, '.csv', { given: { log: given.log } });
   expect(given.logged.map(({ message }) => message)).toContainEqual(expect.stringContaining('FORMAT csv'));

@@ -89,7 +89,7 @@ const TEXTS = {
   gappy: ["CASE WHEN i % 7 > 0 AND i < 140000 THEN 'é' || i % 300 END", true],
   early: ["CASE WHEN i <= 131072 THEN 'v' || i % 3 END", true],
   late: ["CASE WHEN i > 139000 THEN 'v' || i % 2 END", true],
-  most: ["'' || i % 4096", true],
+  most: ["'' || (i - i % 2) % 8192", true],
   outgrown: ["CASE WHEN i % 11 > 0 THEN 'v' || CASE WHEN i < 146000 THEN i % 5 ELSE i END END", true],
   long: ["CASE WHEN i = 99999 THEN repeat('z', 200000) ELSE 'a' END", true],
   unique_: ["CASE WHEN i % 5 > 0 THEN 'u' || i END", false],
