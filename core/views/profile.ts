@@ -22,6 +22,8 @@ const ENOUGH = { values: 10_000, shares: 8 };
 
 /** A column's first pass, which counts its values in lots that each fit in memory. */
 interface Lots {
+  /** It serves the later passes too. */
+  tally: Tally;
   rows: number;
   summary: Summary;
   /** The distinct values of each lot. */
@@ -37,9 +39,8 @@ function tallyOf({ type }: ComparedColumn, lists: Counted[]): Tally {
   return tally;
 }
 
-async function countLots(scan: Scan, column: ComparedColumn, memory: number): Promise<Lots> {
-  const tally = new Tally(widthOf(column.type));
-  const lots: Lots = { rows: 0, summary: new Summary(column), sizes: [], counted: tallyOf(column, []).counted };
+async function countLots(scan: Scan, column: ComparedColumn, tally: Tally, memory: number): Promise<Lots> {
+  const lots: Lots = { tally, rows: 0, summary: new Summary(column), sizes: [], counted: tallyOf(column, []).counted };
   function endLot(isOnly: boolean): void {
     const { counted } = tally;
     lots.summary.add(counted);
@@ -88,7 +89,7 @@ async function commonValues(
 async function distinctValues(
   scan: Scan,
   column: ComparedColumn,
-  { rows, sizes }: Lots,
+  { tally, rows, sizes }: Lots,
 ): Promise<{ distinct: number; key: boolean }> {
   const most = sizes.reduce((sum, size) => sum + size);
   let key = most === rows && rows > 0;
@@ -96,7 +97,7 @@ async function distinctValues(
   const parts = sizes.length + 1;
   let [part, found] = [0, 0];
   for (; part < parts && (key || (found < ENOUGH.values && part < ENOUGH.shares)); part++) {
-    const tally = new Tally(widthOf(column.type), { part, parts });
+    tally.clear({ part, parts });
     for await (const { vectors } of scan.batches([column])) tally.add(vectors[0]!);
     found += tally.size;
     key &&= tally.counted.counts.every((count) => count === 1);
@@ -129,7 +130,8 @@ export async function profileOf(scan: Scan, names = scan.names, memory = TALLY_M
     const column = await scan.column(name);
     scan.context.progress({ stage: 'scanning', detail: name });
     scan.expect(1, at, names.length);
-    const lots = await countLots(scan, column, memory);
+    using tally = new Tally(widthOf(column.type));
+    const lots = await countLots(scan, column, tally, memory);
     rows = lots.rows;
     columns.push(await figuresOf(scan, column, lots));
   }
@@ -139,7 +141,8 @@ export async function profileOf(scan: Scan, names = scan.names, memory = TALLY_M
 export async function valuesOf(scan: Scan, name: string): Promise<ValueCounts> {
   const column = await scan.column(name);
   scan.expect(1);
-  const lots = await countLots(scan, column, TALLY_MEMORY);
+  using tally = new Tally(widthOf(column.type));
+  const lots = await countLots(scan, column, tally, TALLY_MEMORY);
   const commonest = await commonValues(scan, column, lots, LISTED_VALUES);
   const nulls = lots.rows - lots.summary.values;
   const values = [...commonest, ...(nulls > 0 ? [{ value: null, count: nulls }] : [])];

@@ -23,12 +23,16 @@ interface Share {
   parts: number;
 }
 
+function releaseAll(arrays: ArrayBufferView[]): void {
+  for (const { buffer } of arrays) release(new Uint8Array(buffer));
+}
+
 export class Tally {
   size = 0;
   /** While it is set, only the values that it has already are counted. */
   isClosed = false;
   private readonly width: number;
-  private readonly share: Share | undefined;
+  private share: Share | undefined;
   private readonly values = new ByteSink(STRETCH_ROWS);
   /** Of strings: where each begins in `values`, and then where the last one ends. */
   private bounds = new Uint32Array(1);
@@ -37,9 +41,8 @@ export class Tally {
   private slots = new Int32Array(0);
 
   /** `width` is zero for strings. */
-  constructor(width: number, share?: Share) {
+  constructor(width: number) {
     this.width = width;
-    this.share = share;
   }
 
   get bytes(): number {
@@ -56,7 +59,9 @@ export class Tally {
     };
   }
 
-  clear(): void {
+  /** From now on it counts only that `share` of the values, if there is one. */
+  clear(share?: Share): void {
+    this.share = share;
     this.size = 0;
     this.values.offset = 0;
     this.slots.fill(0);
@@ -67,8 +72,15 @@ export class Tally {
     for (let first = from; first < to; first += STRETCH_ROWS) {
       const last = Math.min(to, first + STRETCH_ROWS);
       if (this.size + last - first > this.counts.length) this.grow();
+      const { bytes } = this.values;
       this.enter(vector, this.choose(vector, first, last), weights);
+      if (bytes !== this.values.bytes) release(bytes);
     }
+  }
+
+  /** The collector might come only when several columns have each left one. */
+  [Symbol.dispose](): void {
+    releaseAll([this.values.bytes, this.slots, this.counts, this.bounds]);
   }
 
   /** Fills `stretch` with the rows that are to be counted, and says how many. */
@@ -138,6 +150,6 @@ export class Tally {
     this.counts.set(counts);
     this.bounds = new Uint32Array(this.width > 0 ? 1 : room + 1);
     this.bounds.set(bounds);
-    for (const { buffer } of [former, counts, bounds]) release(new Uint8Array(buffer));
+    releaseAll([former, counts, bounds]);
   }
 }

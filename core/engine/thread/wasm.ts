@@ -37,7 +37,6 @@ class WasmFiles {
   mount(mount: Mount): Disposable {
     const stack = new DisposableStack();
     const { path } = mount;
-    this.cause = undefined;
     this.answers.set(path, []);
     stack.defer(() => this.answers.delete(path));
     if (mount.kind === 'stream') {
@@ -60,9 +59,14 @@ class WasmFiles {
     return stack;
   }
 
-  /** The engine only learns that a read or write failed; this adds why. */
-  explain(message: string): string {
-    return this.cause ? `${this.cause}: ${message}` : message;
+  /**
+   * What has failed since it was last asked. The engine does not learn why, and may take a failed read or write for
+   * the end of a file.
+   */
+  takeFailure(): string | undefined {
+    const { cause } = this;
+    this.cause = undefined;
+    return cause;
   }
 
   /** They have no names there, so their room is freed however the process ends. */
@@ -109,7 +113,7 @@ class WasmFiles {
       try {
         return move(new Uint8Array(heap.buffer, offset, length), position);
       } catch (error) {
-        this.cause = messageOf(error);
+        this.cause ??= messageOf(error);
         throw new this.fs.ErrnoError(EIO);
       }
     };
@@ -177,7 +181,8 @@ export async function connectWasm(channels: Channels, snapshot: URL | string = S
 
   function throwIfFailed(result: bigint): void {
     const message = chdb.UTF8ToString(Number(chdb._chdb_wasm_result_error(result)));
-    if (message) throw new Error(files.explain(message));
+    const reasons = [files.takeFailure(), message].filter(Boolean);
+    if (reasons.length > 0) throw new Error(reasons.join(': '));
   }
 
   /** Copies a result's bytes out of the heap and frees it. */
@@ -213,6 +218,8 @@ export async function connectWasm(channels: Channels, snapshot: URL | string = S
       } finally {
         chdb._chdb_wasm_stream_cancel(handle, stream);
         chdb._chdb_wasm_free_result(stream);
+        // It is not the next query's.
+        files.takeFailure();
       }
     },
     close: () => chdb._chdb_wasm_close_conn(handle),

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readlinkSync, statSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { queryBlocks } from '../../../core/engine/engine.ts';
 import { isNativeInstalled } from '../../../core/engine/local/native-package.ts';
+import { connectWasm } from '../../../core/engine/thread/wasm.ts';
 import { testContexts } from '../../support/context.ts';
 import { engineContract } from '../../support/engine-contract.ts';
 import { freshFolder } from '../../support/folder.ts';
@@ -10,7 +11,19 @@ const stored = (path) => ({ url: path, localPath: path, size: statSync(path).siz
 
 describe.skipIf(process.env.SLUICE_ENGINE === 'native')('the WebAssembly engine', () => {
   const newContext = testContexts('wasm');
-  engineContract({ newContext, folder: freshFolder(), stored });
+  const folder = freshFolder();
+  engineContract({ newContext, folder, stored });
+
+  test('fails a sort whose runs cannot be written, and not the next query', async () => {
+    const engine = await connectWasm({});
+    for (const name of ['TMPDIR', 'TEMP']) vi.stubEnv(name, folder.path('missing'));
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const sql = `SELECT toString(number) AS n FROM numbers(200000) ORDER BY n
+      SETTINGS max_bytes_before_external_sort = 262144, max_bytes_ratio_before_external_sort = 0`;
+    expect(() => [...engine.stream(sql)]).toThrow('ENOENT');
+    expect([...engine.stream('SELECT 1')]).toHaveLength(1);
+    expect(() => engine.query(sql, 'Null')).toThrow('ENOENT');
+  });
 
   test.runIf(existsSync('/proc/self/fd'))('merges a large sort from files without names, and frees them', async () => {
     const isRun = (fd) => existsSync(fd) && /[\da-f-]{36} \(deleted\)$/.test(readlinkSync(fd));
