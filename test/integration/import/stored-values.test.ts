@@ -81,6 +81,13 @@ test('an updated row may keep its own spelling of the key', async () => {
   expect(await load(file, 't', { target: { mode: 'upsert' }, verify: true })).toMatchObject({ verified: true });
 });
 
+test('a row that is skipped is not looked for among those written', async () => {
+  await db.run(`DROP TABLE IF EXISTS t CASCADE; CREATE TABLE t (id int PRIMARY KEY, word text, note text);
+    INSERT INTO t VALUES (1, 'old'); ${trigger('AFTER', 'annotate')}`);
+  const result = await load(file, 't', { target: { mode: 'upsert', onConflict: 'skip' }, verify: true });
+  expect(result).toMatchObject({ inserted: 1, skipped: 1, verified: true });
+});
+
 test('rows that the transaction wrote earlier do not stand in for those of the job', async () => {
   await db.run(`DROP TABLE IF EXISTS t CASCADE; CREATE TABLE t (id int, word text);
     ${define('spoil', "UPDATE t SET word = 'x' WHERE id = NEW.id")}`);

@@ -90,9 +90,10 @@ export async function compareAfterwards(
     where: `${updated.includes(name) ? 'true' : isInserted} AND NOT ${stage.lacks(name) ?? 'false'}`,
   });
   const inEveryRow = (columns: string[]): string[] => columns.filter((name) => !stage.lacks(name));
+  const updates = isUpsert && updated.length > 0;
   const rows: Sought[] = [
     { columns: inEveryRow(names), where: isInserted },
-    ...(isUpsert ? [{ columns: inEveryRow(updatedAsGiven(plan)), where: `NOT ${isInserted}` }] : []),
+    ...(updates ? [{ columns: inEveryRow(updatedAsGiven(plan)), where: `NOT ${isInserted}` }] : []),
     ...names.filter((name) => stage.lacks(name)).map(alone),
   ];
   const [stored, lost] = await session.script([
