@@ -4,6 +4,8 @@ import { type ErrorReport, SluiceError } from '../../model/errors.ts';
 import type { ColumnChoice } from '../../model/option-values.ts';
 import type { ImportColumn, ImportPlan } from '../../model/plan.ts';
 import type { JobResult } from '../../model/result.ts';
+import { AbsentValues } from './absent-values.ts';
+import type { LoadPlan } from './plan.ts';
 
 /** A plan may rest on a sample of the source. These are the signs, met while loading, that it needs another. */
 
@@ -17,8 +19,10 @@ export class AbsentValue extends Error {}
 export class UncommonValue extends Error {}
 
 /** Whether a late row could call for another plan: by its value, or by lacking one. */
-export function mayReplan({ alterations }: ImportPlan, { survey, description: { files, columns } }: Source): boolean {
-  return Boolean(survey || alterations) || files.length > 1 || columns.some(({ text }) => text?.json);
+export function mayReplan(plan: LoadPlan, { survey, description: { files, columns } }: Source): boolean {
+  if (survey || plan.alterations) return true;
+  const mayLackValues = files.length > 1 || columns.some(({ text }) => text?.json);
+  return mayLackValues && new AbsentValues(plan).names.length > 0;
 }
 
 function inferredColumnOf({ details }: ErrorReport, plan: ImportPlan): ImportColumn | undefined {

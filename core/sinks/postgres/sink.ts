@@ -76,11 +76,14 @@ async function maySkipFirstNumbers(plan: LoadPlan, source: Source, session: Sess
   const drawn = table.existing?.sequences.filter(({ column }) => !loaded.includes(column)) ?? [];
   if (drawn.length === 0 || !mayReplan(plan, source) || !mayStage(table)) return false;
   await shared?.pace?.turn;
-  // A role may fill an identity column without the right to look at its sequence.
-  const last = "CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_sequence_last_value(seqrelid) END";
+  // A role may fill an identity column without the right to look at its sequence. Then an empty table is the sign.
+  const isUnused = `CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_sequence_last_value(seqrelid) IS NULL
+    ELSE ${table.existing?.estimatedRows === 0} END`;
   const names = drawn.map(({ sequence }) => quoteLiteral(sequence)).join(', ');
-  const { rows } = await session.run(`SELECT ${last} FROM pg_sequence WHERE seqrelid::regclass::text IN (${names})`);
-  return rows.some(([value]) => value === null);
+  const { rows } = await session.run(
+    `SELECT ${isUnused} FROM pg_sequence WHERE seqrelid::regclass::text IN (${names})`,
+  );
+  return rows.some(([value]) => value === 't');
 }
 
 /** Not where the source may differ when it is read again, nor for Verify, since the server stores `[1,2]` as `[1,3)`. */

@@ -32,11 +32,23 @@ test.each([
   expect(await db.value('SELECT count(*) FROM t WHERE id = n')).toBe(`${ROWS}`);
 });
 
-test('so does one that the role may not look at', async () => {
+async function isStaged(file) {
+  const messages = [];
+  await load(file, 't', { target: { mode: 'append' }, context: { log: ({ message }) => messages.push(message) } });
+  return messages.some((message) => message.startsWith('COPY "pg_temp"'));
+}
+
+test('so does one that the role may not look at, whose later loads are not staged', async () => {
   await db.run(`DROP TABLE IF EXISTS t; CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY, n int, v int);
     REVOKE ALL ON SEQUENCE t_id_seq FROM tester`);
-  await load(endingIn('NULL'), 't', { target: { mode: 'append' } });
+  expect(await isStaged(endingIn('NULL'))).toBe(true);
   expect(await db.value('SELECT count(*) FROM t WHERE id = n')).toBe(`${ROWS}`);
+  expect(await isStaged(endingIn('1'))).toBe(false);
+});
+
+test('records that may lack only values without a default are not staged', async () => {
+  await db.run('DROP TABLE IF EXISTS t; CREATE TABLE t (id serial, n int, v int)');
+  expect(await isStaged(folder.write('few.jsonl', '{"n":1,"v":1}\n{"n":2}\n'))).toBe(false);
 });
 
 test('a replace that begins again warns of its lock once', async () => {
