@@ -451,7 +451,8 @@ export const FORMATS: readonly Format[] = [
   ...all('JSONStrings JSONCompactStrings JSONEachRowWithProgress JSONStringsEachRowWithProgress', JSON_OUT),
   ...all('JSONCompactEachRowWithProgress JSONCompactStringsEachRowWithProgress', JSON_OUT),
   ...all('LineAsStringWithNames LineAsStringWithNamesAndTypes Vertical Prometheus', TEXT_OUT),
-  ...all('MySQLWire PostgreSQLWire ODBCDriver2 Hash Null', TEXT_OUT),
+  ...all('MySQLWire PostgreSQLWire ODBCDriver2', TEXT_OUT),
+  ...all('Hash Null', { ...TEXT_OUT, rawStrings: 'all' }),
   // These need a schema registry, a template or a pattern, for which Sluice has no option.
   ...all('AvroConfluent Template TemplateIgnoreSpaces Regexp', { ...HOLDS_MOST, types: 'structure' }),
 ];

@@ -348,6 +348,11 @@ describe('text that is not UTF-8, converted', () => {
     ]);
   });
 
+  test('passes into a format that writes none of it', async () => {
+    const target = { kind: 'files', location: folder.path('digest'), format: 'Hash' };
+    expect((await runJob({ version: 1, source: typed('String', BAD), target }, newContext())).rows).toBe(1);
+  });
+
   test('stops at cells that are UTF-8 only when they are joined', async () => {
     const error = await stopped(typed('FixedString(1)', "unhex('c3')", "unhex('a9')"), 'json');
     expect(error).toMatchObject({ code: 'invalid_encoding', details: { row: 1 } });
