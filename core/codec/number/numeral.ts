@@ -17,6 +17,14 @@ export const INFINITY = /^[-+]?inf(?:inity)?$/i;
 const SEPARATORS = [...",.' ’\u00a0\u202f"].map((separator) => Buffer.from(separator));
 const IP_ADDRESS = /^(?:(?:1?\d?\d|2[0-4]\d|25[0-5])(?:\.|$)){4}$/;
 
+const SIGNS_AND_INITIALS = new Set(Buffer.from('+-NnIi'));
+
+/** Whether a cell may have spaces around it, a sign, or be NaN or an infinity. Dates and amounts seldom do. */
+function mayBeSpelledOut(bytes: Buffer, start: number, end: number): boolean {
+  const isVisibleAscii = (byte: number): boolean => byte > SPACE && byte < 0x80;
+  return !isVisibleAscii(bytes[start]!) || !isVisibleAscii(bytes[end - 1]!) || SIGNS_AND_INITIALS.has(bytes[start]!);
+}
+
 function separatorAt(bytes: Buffer, at: number): Buffer | undefined {
   for (const separator of SEPARATORS) if (hasAt(bytes, at, separator)) return separator;
   return undefined;
@@ -48,7 +56,9 @@ export class Numeral {
     const plain = this.scanPlain(bytes, start, end);
     if (plain !== Trait.text || end - start > MAX_SPELLED_OUT) return plain;
     const grouped = this.scanGrouped(bytes, start, end);
-    return grouped === Trait.text ? this.scanSpelledOut(bytes, start, end) : grouped;
+    return grouped === Trait.text && mayBeSpelledOut(bytes, start, end)
+      ? this.scanSpelledOut(bytes, start, end)
+      : grouped;
   }
 
   /** The digits in ASCII, valid until the next scan. */

@@ -1,85 +1,120 @@
 import type { DateOrder } from '../../model/column.ts';
 import { COLON, isDigit, LETTER_T, LETTER_Z, MINUS, PLUS, POINT, SPACE, ZERO } from '../ascii.ts';
-import { INFINITY } from '../number/numeral.ts';
+import { INFINITY, POWERS_OF_TEN } from '../number/numeral.ts';
+import { Shapes } from '../shapes.ts';
 import { Trait } from '../traits.ts';
 import { daysFromCivil, daysInMonth } from './calendar.ts';
 import { FIRST_PG_DAY, NANO_DIGITS, SECONDS_PER_DAY, TimeValue } from './rules.ts';
 
-interface CalendarDate {
-  days: number;
-  traits: number;
-  shortYear: boolean;
-  /** The text after the date. */
-  clock: string;
+/** The sizes are those of its three numbers, in digits. A month's name takes the place of the second. */
+interface DateForm {
+  kind: 'numeric' | 'dotted' | 'compact' | 'named';
+  sizes: [number, number, number];
+  namedMonth: number;
 }
 
-type Fields = [year: string, month: number, day: number, traits: number];
+interface ClockForm {
+  /** Where its hour, minute, second, fraction and the three parts of its offset begin among a cell's digits, and end. */
+  bounds: number[];
+  half: string | undefined;
+  sign: string | undefined;
+  namesUtc: boolean;
+  isSignAfterHalf: boolean;
+}
+
+/** What all the cells of one shape have in common. */
+interface Form {
+  date?: DateForm;
+  clock?: ClockForm;
+  isBeforeChrist?: boolean;
+  isShortClock?: boolean;
+  infinity?: number;
+}
+
+type Digits = Shapes<Form | undefined>;
+type Fields = [year: number, yearSize: number, month: number, day: number, traits: number];
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
+const MONTH_NUMBERS = new Map(
+  MONTHS.flatMap((month, at) => [month, month.slice(0, 3)].map((name): [string, number] => [name, at + 1])),
+).set('sept', 9);
 export const CENTURY_PIVOT = 70;
 
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun|(?:mon|tues|wednes|thurs|fri|satur|sun)day),? /i;
 const ERA = / (BC|AD)$/i;
 const BEFORE_CLOCK = /(?:T|,? +)(?=\d\d?:)/i;
 const NUMERIC = /^(\d{1,7})([-/.])(\d\d?)\2(\d{1,4})$/;
-const COMPACT = /^(\d{4})(\d\d)(\d\d)$/;
+const COMPACT = /^\d{8}$/;
 /** Not `8-Jan1999`, in which PostgreSQL sees the year 999. */
-const DAY_THEN_NAME = /^(?!\d+[-/][a-z]+\d)(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?([a-z]{3,9})\.?,?[-/ ]?(\d{4}|\d\d)$/i;
-const NAME_THEN_DAY = /^([a-z]{3,9})\.?[-/ ](\d\d?)(?:st|nd|rd|th)?(?:, ?|[-/ ])(\d{4})$/i;
+const DAY_THEN_NAME =
+  /^(?!\d+[-/][a-z]+\d)(?<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?<name>[a-z]{3,9})\.?,?[-/ ]?(?<year>\d{4}|\d\d)$/i;
+const NAME_THEN_DAY = /^(?<name>[a-z]{3,9})\.?[-/ ](?<day>\d\d?)(?:st|nd|rd|th)?(?:, ?|[-/ ])(?<year>\d{4})$/i;
+const CLOCK =
+  /^(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?:\s?([ap])\.?m\b\.?)?(?:\s?(z|utc|gmt)?(?:([+-])(\d\d)(?::?(\d\d)(?::(\d\d))?)?)?)?$/i;
 
 /** Zero for a word that is no English month. */
 export function monthNamed(word: string): number {
-  const name = word.toLowerCase();
-  return MONTHS.findIndex((month) => month === name || month.slice(0, 3) === name.replace(/^sept$/, 'sep')) + 1;
+  return MONTH_NUMBERS.get(word.toLowerCase()) ?? 0;
 }
 
-function numericFields([, first, separator, second, third]: string[], order: DateOrder | undefined): Fields {
-  const [a, b] = [Number(first), Number(second)];
-  if (first!.length > 2 || (order === 'ymd' && third!.length <= 2)) {
-    const likeVersion = separator === '.' && second!.length + third!.length < 4;
-    return [first!, b, third!.length > 2 ? 0 : Number(third), likeVersion ? Trait.code : 0];
+function dateForm(text: string): DateForm | undefined {
+  const [, first, separator, second, third] = NUMERIC.exec(text) ?? [];
+  const kind = separator === '.' ? 'dotted' : 'numeric';
+  if (first) return { kind, sizes: [first.length, second!.length, third!.length], namedMonth: 0 };
+  if (COMPACT.test(text)) return { kind: 'compact', sizes: [4, 2, 2], namedMonth: 0 };
+  const { day, name, year } = (DAY_THEN_NAME.exec(text) ?? NAME_THEN_DAY.exec(text))?.groups ?? {};
+  return name ? { kind: 'named', sizes: [day!.length, 0, year!.length], namedMonth: monthNamed(name) } : undefined;
+}
+
+/** `from` is the number of digits before it. */
+function clockForm(text: string, from: number): ClockForm | undefined {
+  const [, hour, minute, second, fraction, half, utc, sign, ...offset] = CLOCK.exec(text) ?? [];
+  if (hour === undefined) return undefined;
+  const bounds = [from];
+  for (const part of [hour, minute, second, fraction, ...offset]) bounds.push(bounds.at(-1)! + (part?.length ?? 0));
+  const isSignAfterHalf = half !== undefined && /m[+-]/i.test(text);
+  return { bounds, half: half?.toLowerCase(), sign, namesUtc: utc !== undefined, isSignAfterHalf };
+}
+
+/** Undefined unless it is blank, or one of the usual spellings of a date, a time or both. */
+function formOf(shape: string): Form | undefined {
+  const text = shape.trim();
+  if (text === '') return {};
+  if (INFINITY.test(text))
+    return { infinity: text.startsWith('-') ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY };
+  const [dateText = '', clockText, more] = text.replace(WEEKDAY, '').replace(ERA, '').split(BEFORE_CLOCK);
+  const date = more === undefined ? dateForm(dateText) : undefined;
+  if (!date) {
+    const clock = clockForm(text, 0);
+    return clock && { clock, isShortClock: /^\d:\d\d$/.test(text) };
+  }
+  const isBeforeChrist = / BC$/i.test(text);
+  if (!clockText) return { date, isBeforeChrist };
+  const clock = clockForm(clockText, date.sizes[0] + date.sizes[1] + date.sizes[2]);
+  return clock && { date, isBeforeChrist, clock };
+}
+
+function dateFields({ kind, sizes, namedMonth }: DateForm, digits: Digits, order: DateOrder | undefined): Fields {
+  const [aSize, bSize, cSize] = sizes;
+  const a = digits.numberAt(0, aSize);
+  const b = digits.numberAt(aSize, aSize + bSize);
+  const c = digits.numberAt(aSize + bSize, aSize + bSize + cSize);
+  if (kind === 'named') return [c, cSize, namedMonth, a, 0];
+  if (kind === 'compact') return [a, aSize, b, c, Trait.code];
+  if (aSize > 2 || (order === 'ymd' && cSize <= 2)) {
+    const likeVersion = kind === 'dotted' && bSize + cSize < 4;
+    return [a, aSize, b, cSize > 2 ? 0 : c, likeVersion ? Trait.code : 0];
   }
   // With a short year, even 25/04/24 could be 2025-04-24.
-  if (third!.length === 2 && order === undefined) return [third!, Math.min(a, b), Math.max(a, b), Trait.eitherOrder];
-  if (a > 12) return [third!, b, a, Trait.dayFirst];
-  if (b > 12) return [third!, a, b, Trait.monthFirst];
+  if (cSize === 2 && order === undefined) return [c, cSize, Math.min(a, b), Math.max(a, b), Trait.eitherOrder];
+  if (a > 12) return [c, cSize, b, a, Trait.dayFirst];
+  if (b > 12) return [c, cSize, a, b, Trait.monthFirst];
   const traits = a === b ? 0 : Trait.eitherOrder;
-  return order === 'mdy' ? [third!, a, b, traits] : [third!, b, a, traits];
-}
-
-function dateFields(text: string, order: DateOrder | undefined): Fields | undefined {
-  const numeric = NUMERIC.exec(text);
-  if (numeric) return numericFields(numeric, order);
-  const compact = COMPACT.exec(text);
-  if (compact) return [compact[1]!, Number(compact[2]), Number(compact[3]), Trait.code];
-  const dayFirst = DAY_THEN_NAME.exec(text);
-  if (dayFirst) return [dayFirst[3]!, monthNamed(dayFirst[2]!), Number(dayFirst[1]), 0];
-  const nameFirst = NAME_THEN_DAY.exec(text);
-  return nameFirst ? [nameFirst[3]!, monthNamed(nameFirst[1]!), Number(nameFirst[2]), 0] : undefined;
-}
-
-/** Reads the date with which `text` begins, in any of the usual spellings. */
-function readCalendarDate(text: string, order: DateOrder | undefined): CalendarDate | undefined {
-  const [date = '', clock = '', more] = text.replace(WEEKDAY, '').replace(ERA, '').split(BEFORE_CLOCK);
-  const fields = more === undefined ? dateFields(date, order) : undefined;
-  if (!fields) return undefined;
-  const [yearText, month, day, traits] = fields;
-  const shortYear = yearText.length === 2;
-  const written = Number(yearText);
-  if (!shortYear && (yearText.length < 4 || written === 0)) return undefined;
-  const century = written < CENTURY_PIVOT ? 2000 : 1900;
-  const year = shortYear ? century + written : / BC$/i.test(text) ? 1 - written : written;
-  if (month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month)) return undefined;
-  const days = daysFromCivil(year, month, day);
-  const unlikely = shortYear || yearText.length > 4 || days < FIRST_PG_DAY;
-  return { days, traits: traits | (unlikely ? Trait.code : 0), shortYear, clock };
+  return order === 'mdy' ? [c, cSize, a, b, traits] : [c, cSize, b, a, traits];
 }
 
 const MAX_LENGTH = 80;
 const MAX_OFFSET = 16 * 3600;
-
-const CLOCK =
-  /^(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?:\s?([ap])\.?m\b\.?)?(?:\s?(z|utc|gmt)?(?:([+-])(\d\d)(?::?(\d\d)(?::(\d\d))?)?)?)?$/i;
 
 /** Two digits as a number, or a negative one. */
 function pair(bytes: Buffer, at: number): number {
@@ -94,6 +129,7 @@ export class TimeScanner extends TimeValue {
   /** The offset is joined to a word such as `UTC` or `PM`. PostgreSQL takes both for a zone, in which a plus means west. */
   afterWord = false;
   private readonly order: DateOrder | undefined;
+  private readonly digits: Digits = new Shapes(formOf);
 
   /** Without an `order`, `03/04/2024` is read day first, and its traits say that this is a guess. */
   constructor(order?: DateOrder) {
@@ -105,7 +141,7 @@ export class TimeScanner extends TimeValue {
   scan(bytes: Buffer, start: number, end: number): number {
     const traits = this.scanIso(bytes, start, end);
     if (traits !== 0) return traits;
-    return end - start > MAX_LENGTH ? Trait.text : this.scanSpelledOut(bytes.toString('utf8', start, end).trim());
+    return end - start > MAX_LENGTH ? Trait.text : this.scanSpelledOut(this.digits.read(bytes, start, end));
   }
 
   private reset(): void {
@@ -177,47 +213,59 @@ export class TimeScanner extends TimeValue {
     return (hours | minutes) >= 0 && minutes < 60 && size < MAX_OFFSET;
   }
 
-  private scanSpelledOut(text: string): number {
+  private scanSpelledOut(form: Form | undefined): number {
     this.reset();
-    if (text === '') return 0;
-    if (INFINITY.test(text)) {
-      this.days = text.startsWith('-') ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY;
+    if (!form) return Trait.text;
+    const { date, clock, infinity } = form;
+    if (infinity) {
+      this.days = infinity;
       return Trait.infinite;
     }
-    const date = readCalendarDate(text, this.order);
-    if (!date) {
-      if (!this.scanClock(text)) return Trait.text;
-      if (this.isFinerThanPostgres() || this.hasOffset) return Trait.time | Trait.code;
-      return /^\d:\d\d$/.test(text) ? Trait.shortClock : Trait.time;
-    }
-    this.days = date.days;
-    this.shortYear = date.shortYear;
-    if (date.clock === '') return date.traits | Trait.date;
-    if (!this.scanClock(date.clock)) return Trait.text;
-    return (
-      date.traits | (this.hasOffset ? Trait.zoned : Trait.timestamp) | (this.isFinerThanPostgres() ? Trait.code : 0)
-    );
+    const traits = date ? this.scanDate(date, form) : 0;
+    if (traits === Trait.text || (clock && !this.scanClock(clock))) return Trait.text;
+    if (!clock) return date ? traits | Trait.date : 0;
+    if (date)
+      return traits | (this.hasOffset ? Trait.zoned : Trait.timestamp) | (this.isFinerThanPostgres() ? Trait.code : 0);
+    if (this.isFinerThanPostgres() || this.hasOffset) return Trait.time | Trait.code;
+    return form.isShortClock ? Trait.shortClock : Trait.time;
+  }
+
+  private scanDate(date: DateForm, { isBeforeChrist }: Form): number {
+    const [written, yearSize, month, day, traits] = dateFields(date, this.digits, this.order);
+    const shortYear = yearSize === 2;
+    if (!shortYear && (yearSize < 4 || written === 0)) return Trait.text;
+    const century = written < CENTURY_PIVOT ? 2000 : 1900;
+    const year = shortYear ? century + written : isBeforeChrist ? 1 - written : written;
+    if (month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month)) return Trait.text;
+    this.days = daysFromCivil(year, month, day);
+    this.shortYear = shortYear;
+    const unlikely = shortYear || yearSize > 4 || this.days < FIRST_PG_DAY;
+    return traits | (unlikely ? Trait.code : 0);
   }
 
   private isFinerThanPostgres(): boolean {
     return this.finer || this.nanos % 1000 !== 0;
   }
 
-  private scanClock(text: string): boolean {
-    const [, hour, minute, second = '0', fraction = '', half, utc, sign, ...offset] = CLOCK.exec(text) ?? [];
-    if (hour === undefined || (half && Number(hour) > 12)) return false;
-    const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === 'p' ? 12 : 0) : Number(hour);
-    const [offsetHours = 0, offsetMinutes = 0, offsetSeconds = 0] = offset.map((part) => Number(part ?? 0));
-    const size = offsetHours * 3600 + offsetMinutes * 60 + offsetSeconds;
-    this.seconds = hours * 3600 + Number(minute) * 60 + Number(second);
-    this.nanos = Number(fraction.slice(0, NANO_DIGITS).padEnd(NANO_DIGITS, '0'));
-    this.finer = /[1-9]/.test(fraction.slice(NANO_DIGITS));
-    this.hasOffset = utc !== undefined || sign !== undefined;
+  private scanClock({ bounds, half, sign, namesUtc, isSignAfterHalf }: ClockForm): boolean {
+    const { digits } = this;
+    const hour = digits.numberAt(bounds[0]!, bounds[1]!);
+    const minute = digits.numberAt(bounds[1]!, bounds[2]!);
+    const second = digits.numberAt(bounds[2]!, bounds[3]!);
+    const nanoDigits = Math.min(bounds[4]! - bounds[3]!, NANO_DIGITS);
+    const offsetMinutes = digits.numberAt(bounds[5]!, bounds[6]!);
+    const offsetSeconds = digits.numberAt(bounds[6]!, bounds[7]!);
+    const size = digits.numberAt(bounds[4]!, bounds[5]!) * 3600 + offsetMinutes * 60 + offsetSeconds;
+    if (half && hour > 12) return false;
+    const hours = half ? (hour % 12) + (half === 'p' ? 12 : 0) : hour;
+    this.seconds = hours * 3600 + minute * 60 + second;
+    this.nanos = (digits.numberAt(bounds[3]!, bounds[3]! + nanoDigits) * POWERS_OF_TEN[NANO_DIGITS - nanoDigits]!) | 0;
+    this.finer = digits.numberAt(bounds[3]! + nanoDigits, bounds[4]!) > 0;
+    this.hasOffset = namesUtc || sign !== undefined;
     this.offset = sign === '-' ? 0 - size : size;
-    this.afterWord = (utc !== undefined && size !== 0) || (half !== undefined && /m[+-]/i.test(text));
-    const withinDay = this.seconds < SECONDS_PER_DAY || (this.seconds === SECONDS_PER_DAY && !/[1-9]/.test(fraction));
-    return (
-      withinDay && Math.max(Number(minute), Number(second), offsetMinutes, offsetSeconds) < 60 && size < MAX_OFFSET
-    );
+    this.afterWord = (namesUtc && size !== 0) || isSignAfterHalf;
+    const withinDay =
+      this.seconds < SECONDS_PER_DAY || (this.seconds === SECONDS_PER_DAY && this.nanos === 0 && !this.finer);
+    return withinDay && Math.max(minute, second, offsetMinutes, offsetSeconds) < 60 && size < MAX_OFFSET;
   }
 }

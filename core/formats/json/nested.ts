@@ -94,19 +94,20 @@ class JsonSplitter implements RecordSplitter {
 
   fields({ vector }: Values, field: OutlineField, refuse: Refuse): ReturnType<RecordSplitter['fields']> {
     const { scanner, outline } = this;
-    const { bytes } = vector;
+    const { bytes, starts } = vector;
     const keys = cached(this.keys, field, () => new KeyColumns([], outline.file));
     keys.over(bytes);
     const columns: (Places | undefined)[] = [];
     let split: Uint8Array | undefined;
     for (let row = 0; row < vector.length; row++) {
-      if ((this.firstMember(vector, row) ?? CLOSE_BRACE) === CLOSE_BRACE) continue;
+      if (bytes[starts[row]!] !== OPEN_BRACE || (this.firstMember(vector, row) ?? CLOSE_BRACE) === CLOSE_BRACE)
+        continue;
       split ??= vector.nulls?.slice() ?? new Uint8Array(vector.length);
       split[row] = WAS_OBJECT;
       keys.beginRecord();
       // The bytes after the object let its last value be read in whole words.
       scanner.end = bytes.length;
-      for (let at = vector.starts[row]!; bytes[at] !== CLOSE_BRACE; ) {
+      for (let at = starts[row]!; bytes[at] !== CLOSE_BRACE; ) {
         const start = keys.read(scanner, scanner.space(at + 1));
         const { column } = keys;
         if (!columns[column]) {

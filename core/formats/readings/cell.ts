@@ -33,8 +33,11 @@ export class Cell {
   }
 
   over({ bytes, view }: Vector | ByteSink, start: number, end: number): this {
-    this.bytes = bytes;
-    this.view = view;
+    // Storing a reference costs more than comparing it.
+    if (bytes !== this.bytes) {
+      this.bytes = bytes;
+      this.view = view;
+    }
     this.start = start;
     this.end = end;
     return this;
