@@ -6,7 +6,7 @@ import { memoized } from '../model/cached.ts';
 import { chFamily } from '../model/ch-family.ts';
 import { holds } from '../model/ch-nesting.ts';
 import type { ChType } from '../model/ch-type.ts';
-import { printChType } from '../model/ch-type-text.ts';
+import { printChType, withBlobs } from '../model/ch-type-text.ts';
 import type { Column } from '../model/column.ts';
 import { type ErrorReport, type Fix, reportOf, SluiceError } from '../model/errors.ts';
 import type { FormatTraits } from '../model/formats.ts';
@@ -133,7 +133,7 @@ function lackingColumn({ from, to }: ColumnConversion, block: Block): Vector {
 }
 
 function noConversion({ from, to }: ColumnConversion, given: Column): SluiceError {
-  const [type, wanted] = [printChType(given.type), printChType(to.type)];
+  const [type, wanted] = [printChType(given.type), printChType(withBlobs(to.type))];
   if (type === printChType(from.type))
     return SluiceError.from(noChType(from.name, `${type} cannot be converted to ${wanted}.`));
   return new SluiceError(

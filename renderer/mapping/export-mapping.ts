@@ -51,6 +51,9 @@ export function conversionMapping(
   const existing = layout.table?.existing;
   const rows = columns.map(({ source: from, include, name, nullable, allowLoss, asked, target }, index): MappingRow => {
     const type = shortChType(asked ? withBlobs(asked) : usual[index]!);
+    const usualType = shortChType(usual[index]!);
+    // BLOB only marks a typed source's strings, while it reads a text file's as `bytea` does.
+    const isUsual = asked && !from.text && shortChType(asked) === usualType;
     const isSized = !asked && from.text?.inferred === 'numeric' && !from.declared;
     return {
       ...{ index, include, name, allowLoss, type },
@@ -59,7 +62,7 @@ export function conversionMapping(
       nullable: nullable ?? isNullable(asked ?? from.declared ?? from.type),
       key: layout.table?.key?.includes(name) ?? false,
       reason: isSized ? SIZED : undefined,
-      ...conversionFit(type, shortChType(usual[index]!)),
+      ...conversionFit(isUsual ? usualType : type, usualType),
       ...(existing && !target && { type: undefined, extra: true, fit: 'not-possible' }),
     };
   });

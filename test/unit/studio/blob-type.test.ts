@@ -6,4 +6,5 @@ test("the mapping editor keeps a conversion's BLOB apart from String", () => {
   const mapping = { columns: [{ source: 'v', type: 'BLOB' }] };
   const { rows, types } = conversionMapping(source, { headings: [{ type: 'String' }] }, { mapping });
   expect([rows[0].type, types.parse('array(blob)'), types.parse('text')]).toEqual(['BLOB', 'Array(BLOB)', 'String']);
+  expect(rows[0].fit).toBe('exact');
 });
