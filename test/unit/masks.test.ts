@@ -1,7 +1,6 @@
-import { createHash, createHmac } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { expect, it } from 'vitest';
 import { MASKS } from '../../core/model/masks.ts';
-import { hmacWith } from '../../core/sources/postgres/masking/hmac.ts';
 import { maskKey } from '../../core/sources/postgres/masking/key.ts';
 import { Permutation } from '../../core/sources/postgres/masking/permutation.ts';
 import { rowMasker } from '../../core/sources/postgres/masking/rows.ts';
@@ -15,13 +14,6 @@ it.each([2, 3, 10, 99, 1000])('permutes %i numbers, and leaves none in its place
   const permuted = new Permutation(seeded(size)).apply(numbers.map((value) => ({ value, size: BigInt(size) })));
   expect(new Set(permuted)).toEqual(new Set(numbers));
   expect(permuted.filter((value, index) => value === numbers[index])).toEqual([]);
-});
-
-it('gives the digests of OpenSSL’s HMAC, for messages of any length', () => {
-  const hmac = hmacWith(seeded(1));
-  for (let length = 0; length < 1100; length += length < 400 ? 1 : 50)
-    for (const message of ['a', '€', '😀'].map((sign) => sign.repeat(length)))
-      expect(hmac(message)).toBe(createHmac('sha512', seeded(1)).update(message).digest('binary'));
 });
 
 it('masks a value that recurs once, and still rightly after it has been forgotten', () => {

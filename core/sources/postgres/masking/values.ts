@@ -4,8 +4,8 @@
  * releases, so none of this may change.
  */
 
+import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
 import type { MaskKind } from '../../../model/masks.ts';
-import { hmacWith } from './hmac.ts';
 import { type Member, Permutation } from './permutation.ts';
 
 export type KeyedKind = Exclude<MaskKind, 'null' | 'constant'>;
@@ -86,10 +86,10 @@ function capitalized(text: string): string {
 }
 
 export class KeyedMasks {
-  private readonly hmac: (message: string) => string;
+  private readonly key: KeyObject;
 
   constructor(key: Buffer) {
-    this.hmac = hmacWith(key);
+    this.key = createSecretKey(key);
   }
 
   /** In at most `width` characters. Empty text stays empty. */
@@ -197,8 +197,9 @@ export class KeyedMasks {
     return this.digestBytes('fingerprint', value).readUIntBE(0, 6);
   }
 
+  /** A character for each byte, which is quicker to get than a buffer. */
   private digest(purpose: string, value: string): string {
-    return this.hmac(`${purpose}:${value}`);
+    return createHmac('sha512', this.key).update(`${purpose}:${value}`).digest('binary');
   }
 
   private digestBytes(purpose: string, value: string): Buffer {
