@@ -76,9 +76,11 @@ async function maySkipFirstNumbers(plan: LoadPlan, source: Source, session: Sess
   const drawn = table.existing?.sequences.filter(({ column }) => !loaded.includes(column)) ?? [];
   if (drawn.length === 0 || !mayReplan(plan, source) || !mayStage(table)) return false;
   await shared?.pace?.turn;
-  // A role may fill an identity column without the right to look at its sequence. Then an empty table is the sign.
+  // A table that this job has locked has no known size.
+  const mayBeEmpty = table.existing!.estimatedRows === 0 || table.existing!.bytes === undefined;
+  // A role may fill an identity column without the right to look at its sequence.
   const isUnused = `CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_sequence_last_value(seqrelid) IS NULL
-    ELSE ${table.existing?.estimatedRows === 0} END`;
+    ELSE ${mayBeEmpty} END`;
   const names = drawn.map(({ sequence }) => quoteLiteral(sequence)).join(', ');
   const { rows } = await session.run(
     `SELECT ${isUnused} FROM pg_sequence WHERE seqrelid::regclass::text IN (${names})`,

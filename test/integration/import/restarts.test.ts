@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { testContexts } from '../../support/context.ts';
 import { freshDatabase } from '../../support/database.ts';
@@ -44,6 +45,14 @@ test('so does one that the role may not look at, whose later loads are not stage
   expect(await isStaged(endingIn('NULL'))).toBe(true);
   expect(await db.value('SELECT count(*) FROM t WHERE id = n')).toBe(`${ROWS}`);
   expect(await isStaged(endingIn('1'))).toBe(false);
+});
+
+test('so does such a one in a job that replaces several tables', async () => {
+  await db.run(`DROP TABLE IF EXISTS t; CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY, n int, v int);
+    REVOKE ALL ON SEQUENCE t_id_seq FROM tester; CREATE TABLE other (n int)`);
+  const files = [folder.write('t.csv', readFileSync(endingIn('NULL'))), folder.write('other.csv', 'n\n1\n')];
+  await load(files, undefined, { target: { kind: 'schema', mode: 'replace' } });
+  expect(await db.value('SELECT count(*) FROM t WHERE id = n')).toBe(`${ROWS}`);
 });
 
 test('records that may lack only values without a default are not staged', async () => {
