@@ -69,6 +69,10 @@ export function joinFixed(parts: SomeValues[], width: number, length: number): B
     const count = rows.length;
     // A pass for each word of the values is quicker than a short loop for each value.
     let done = 0;
+    for (; done + 8 <= width; done += 8) {
+      for (let index = 0, to = at + done; index < count; index++, to += width)
+        out.setBigInt64(to, view.getBigInt64(rows[index]! * width + done, true), true);
+    }
     for (; done + 4 <= width; done += 4) {
       for (let index = 0, to = at + done; index < count; index++, to += width)
         out.setInt32(to, view.getInt32(rows[index]! * width + done, true), true);

@@ -12,10 +12,20 @@ export function getInt64(view: DataView, at: number, littleEndian = false): numb
   return view.getInt32(at) * WORD + view.getUint32(at + 4);
 }
 
+/** With the order of the bytes as a variable, V8 would call its runtime for a word. */
+function setWords(view: DataView, at: number, high: number, low: number, littleEndian: boolean): void {
+  if (littleEndian) {
+    view.setInt32(at, low, true);
+    view.setInt32(at + 4, high, true);
+  } else {
+    view.setInt32(at, high);
+    view.setInt32(at + 4, low);
+  }
+}
+
 /** `value` must be a safe integer. */
 export function setInt64(view: DataView, at: number, value: number, littleEndian = false): void {
-  view.setInt32(littleEndian ? at + 4 : at, Math.floor(value / WORD), littleEndian);
-  view.setInt32(littleEndian ? at : at + 4, value | 0, littleEndian);
+  setWords(view, at, Math.floor(value / WORD), value | 0, littleEndian);
 }
 
 /** A 64-bit count of ticks, as whole seconds (rounded down) and the ticks left over. */
@@ -47,8 +57,7 @@ export function setTicks(
   const upperSeconds = Math.floor(seconds / HALF_WORD);
   const lower = (seconds - upperSeconds * HALF_WORD) * perSecond + fraction;
   const upper = upperSeconds * perSecond + Math.floor(lower / HALF_WORD);
-  view.setInt32(littleEndian ? at + 4 : at, Math.floor(upper / HALF_WORD), littleEndian);
-  view.setInt32(littleEndian ? at : at + 4, (upper << 16) | (lower & 0xffff), littleEndian);
+  setWords(view, at, Math.floor(upper / HALF_WORD), (upper << 16) | (lower & 0xffff), littleEndian);
 }
 
 /** Reads integers as a Vector holds them: little-endian, `width` bytes each. */

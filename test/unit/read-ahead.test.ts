@@ -1,6 +1,6 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { paced, ReadAhead } from '../../core/transfer/tables/read-ahead.ts';
+import { ReadAhead, readEarly } from '../../core/transfer/tables/read-ahead.ts';
 
 /** Transfers that have read at once, and end when the test says so. */
 function bench(tables, context = {}) {
@@ -57,17 +57,50 @@ test('has the later tables begin again after a recall', async () => {
   await until('abc-b-cbc');
 });
 
-test('holds a large table back until its turn', async () => {
+function early(megabytes, failure) {
   const turn = Promise.withResolvers();
   const seen = [];
-  const source = { blocks: () => [1, 2, 3].map((rows) => ({ rows, origin: { bytes: 3 << 20 } })) };
-  const reading = (async () => {
-    for await (const { rows } of paced(source, { turn: turn.promise, hasRead: () => seen.push('read') }).blocks())
-      seen.push(rows);
-  })();
+  async function* blocks() {
+    try {
+      for (const rows of [1, 2, 3]) {
+        seen.push(`made ${rows}`);
+        yield { rows, origin: { bytes: megabytes << 20 } };
+      }
+      if (failure) throw failure;
+    } finally {
+      seen.push('closed');
+    }
+  }
+  const source = readEarly({ blocks }, { turn: turn.promise, hasRead: () => seen.push('read') });
+  async function write() {
+    for await (const { rows } of source.blocks()) seen.push(rows);
+  }
+  return { turn, seen, source, write };
+}
+
+test('reads a small table whole before its sink asks, and writes it before its turn', async () => {
+  const { seen, write } = early(1);
   await settle();
-  expect(seen).toEqual([1]);
+  expect(seen.splice(0)).toEqual(['made 1', 'made 2', 'made 3', 'closed', 'read']);
+  await write();
+  expect(seen).toEqual([1, 2, 3]);
+});
+
+test('holds a large table back until its turn', async () => {
+  const { turn, seen, write } = early(3);
+  const writing = write();
+  await settle();
+  expect(seen.splice(0)).toEqual(['made 1', 'made 2']);
   turn.resolve();
-  await reading;
-  expect(seen).toEqual([1, 2, 3, 'read']);
+  await writing;
+  expect(seen).toEqual([1, 2, 'made 3', 3, 'closed', 'read']);
+});
+
+test('keeps an early failure for the sink, and closes a table whose sink did not open', async () => {
+  const [failing, unwanted] = [early(1, new Error('refused')), early(1)];
+  unwanted.source[Symbol.dispose]();
+  await settle();
+  await expect(failing.write()).rejects.toThrow('refused');
+  expect(failing.seen).not.toContain('read');
+  expect(unwanted.seen).toEqual(['made 1', 'closed']);
 });

@@ -1,6 +1,7 @@
 import { ByteSink } from '../../codec/byte-sink.ts';
 import { Dictionary, FULL } from '../../codec/dictionary.ts';
 import type { Vector } from '../../codec/vector.ts';
+import { ShortStrings } from './short-strings.ts';
 
 /** Past either, the rest of the chunk is plain. */
 const MOST = { entries: 1 << 12, bytes: 1 << 17 };
@@ -30,23 +31,36 @@ class StringDictionary implements ChunkDictionary {
   readonly values = this.known.values;
   plainBytes = 0;
   private appended = 0;
+  private short: ShortStrings | undefined = new ShortStrings();
 
   get size(): number {
     return this.known.offsets.length;
   }
 
-  appendEntries({ nulls, view, starts, ends }: Vector, start: number, end: number, out: ByteSink): boolean {
-    const { known } = this;
+  appendEntries(vector: Vector, start: number, end: number, out: ByteSink): boolean {
+    const { nulls, view, starts, ends } = vector;
     out.reserve((end - start) * 2);
     for (let row = start; row < end; row++) {
-      if (nulls !== null && nulls[row] !== 0) continue;
-      const entry = known.entryOf(view, starts[row]!, ends[row]!);
+      if (this.short) row = this.appendShort(this.short, vector, row, end, out);
+      if (row === end || (nulls !== null && nulls[row] !== 0)) continue;
+      const size = ends[row]! - starts[row]!;
+      const entry = this.known.entryOf(view, starts[row]!, ends[row]!);
       if (entry === FULL || failsTrial(entry, this.appended++)) return false;
+      if (this.short?.learn(view, starts[row]!, size, entry) === false) this.short = undefined;
       out.view.setUint16(out.offset, entry, true);
       out.offset += 2;
-      this.plainBytes += 4 + ends[row]! - starts[row]!;
+      this.plainBytes += 4 + size;
     }
     return true;
+  }
+
+  private appendShort(short: ShortStrings, vector: Vector, start: number, end: number, out: ByteSink): number {
+    const { offset } = out;
+    const row = short.appendKnown(vector, start, end, out);
+    const count = (out.offset - offset) >> 1;
+    this.appended += count;
+    this.plainBytes += 4 * count + short.bytes;
+    return row;
   }
 
   appendValues(entries: Uint16Array, out: ByteSink): void {

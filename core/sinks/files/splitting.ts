@@ -75,6 +75,8 @@ export function folderNamer(
   if (!target.partitionBy?.length) return undefined;
   const spellFolder = folderSpeller(existing);
   const zone = new Zone(layout.mapping?.timezone);
+  // A lone level's name is the whole folder's, so it is remembered as it is spelled.
+  const isOneLevel = target.partitionBy.length === 1;
   const levels = target.partitionBy.map((key) => {
     const { column, period, name } = partitionKey(columns, key);
     const spell = period ? periodSpeller(column.type, period, zone) : valueSpeller(column.type);
@@ -83,12 +85,13 @@ export function folderNamer(
       const value = spell(vector, row);
       return cached(names, value, () => `${safeName(name)}=${value === null ? HIVE_NULL : safeName(value)}/`);
     };
-    return { index: columns.indexOf(column), nameOf: period ? nameOf : remembering(nameOf, column.type) };
+    const spelled: ValueNamer = isOneLevel ? (vector, row) => spellFolder(nameOf(vector, row)) : nameOf;
+    return { index: columns.indexOf(column), nameOf: period ? spelled : remembering(spelled, column.type) };
   });
   return ({ vectors }, row) => {
     let folder = '';
     for (const { index, nameOf } of levels) folder += nameOf(vectors[index]!, row);
-    return spellFolder(folder);
+    return isOneLevel ? folder : spellFolder(folder);
   };
 }
 

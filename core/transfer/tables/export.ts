@@ -19,7 +19,7 @@ import { sweepStores } from '../../stores/sweep.ts';
 import { deliver } from '../deliver.ts';
 import { saveDefinitions } from './definitions-file.ts';
 import { openLedger, slotsOf } from './folder.ts';
-import { paced, ReadAhead } from './read-ahead.ts';
+import { ReadAhead, readEarly } from './read-ahead.ts';
 import { definitionsOf, snapshotSchema, tablesOf } from './schema-tables.ts';
 import { Tally } from './tally.ts';
 
@@ -73,8 +73,8 @@ export async function runSchemaExport(job: SchemaExport, context: TransferContex
   const earlier = new Map(ledger?.earlier.map((entry) => [entry.name, entry]));
   const waiting = [...tables.keys()].filter((index) => !earlier.has(tableNames[index]!));
 
-  // Verify reads a table again, and a workbook takes one table at a time.
-  const overlap = !(job.check || output.verify || book);
+  // Verify and a review read a table again, and a workbook takes one table at a time.
+  const overlap = !(job.check || output.verify || context.review || book);
   await using transfers = new ReadAhead(waiting, overlap, context, async (index, ofTable, pace) => {
     const slot = slots[index]!;
     const location = childLocation(output.target.location, 'file' in slot ? slot.file : slot.folder.slice(0, -1));
@@ -82,8 +82,9 @@ export async function runSchemaExport(job: SchemaExport, context: TransferContex
     const reader = await openTableReader(snapshot, await select(tables[index]!), wantsOf(own), ofTable);
     // The folder is marked as unfinished before its first file changes.
     if (index === waiting[0]) await ledger?.save([]);
+    using early = overlap ? readEarly(reader, pace) : undefined;
     await using sink = book?.sinkAt(index) ?? (await openOutput(own, job.check, ofTable));
-    return await deliver(paced(reader, pace), sink, job.check, ofTable);
+    return await deliver(early ?? reader, sink, job.check, ofTable);
   });
 
   let savedAt = performance.now();

@@ -106,16 +106,43 @@ export class ReadAhead<Table> implements AsyncDisposable {
   }
 }
 
-/** For a sink that reads its source once, and writes before its turn. */
-export function paced<Rows extends Source>(source: Rows, { turn, hasRead }: Pace): Rows {
-  async function* blocks(...options: Parameters<Source['blocks']>): AsyncGenerator<Block> {
-    let bytes = 0;
-    for await (const block of source.blocks(...options)) {
-      bytes += block.origin?.bytes ?? 0;
-      if (bytes > BYTES_AHEAD) await turn;
-      yield block;
+/**
+ * For a sink that reads its source once, and writes before its turn. The first rows are read while that sink opens, so
+ * the server goes on to the next table before a small one is written.
+ */
+export function readEarly<Rows extends Source>(source: Rows, { turn, hasRead }: Pace): Rows & Disposable {
+  const first: Block[] = [];
+  const reading = source.blocks()[Symbol.asyncIterator]();
+  let isClosed = false;
+
+  /** Says whether there may be more. */
+  async function readFirst(): Promise<boolean> {
+    for (let bytes = 0; bytes <= BYTES_AHEAD; ) {
+      const next = await reading.next();
+      if (next.done) {
+        if (!isClosed) hasRead();
+        return false;
+      }
+      first.push(next.value);
+      bytes += next.value.origin?.bytes ?? 0;
     }
+    return true;
+  }
+  const early = readFirst();
+  early.catch(() => {});
+
+  async function* blocks(): AsyncGenerator<Block> {
+    const hasMore = await early;
+    if (hasMore) await turn;
+    while (first.length > 0) yield first.shift()!;
+    if (!hasMore) return;
+    yield* { [Symbol.asyncIterator]: () => reading };
     hasRead();
   }
-  return { ...source, blocks };
+  function close(): void {
+    isClosed = true;
+    // It is not waited for, as it may be waiting for a row.
+    reading.return?.(undefined).catch(() => {});
+  }
+  return { ...source, blocks, [Symbol.dispose]: close };
 }

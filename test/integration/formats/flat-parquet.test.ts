@@ -86,6 +86,7 @@ test.skipIf(isNativeInstalled())(
 const TEXTS = {
   constant: ["''", true],
   short: ["substr('aab', 1 + i % 2, i % 4)", true],
+  alike: ["repeat('a', (i % 3 * 8 + i % 2 * 5)::int) || i % 5 || repeat('a', (i % 4 % 3)::int)", true],
   gappy: ["CASE WHEN i % 7 > 0 AND i < 140000 THEN 'é' || i % 300 END", true],
   early: ["CASE WHEN i <= 131072 THEN 'v' || i % 3 END", true],
   late: ["CASE WHEN i > 139000 THEN 'v' || i % 2 END", true],
