@@ -4,7 +4,7 @@ import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
 import { ByteSink, release } from '../../codec/byte-sink.ts';
 
-const PAGES_AT_ONCE = 24;
+const AT_ONCE = { pages: 24, bytes: 8 << 20 };
 /** A smaller page is compressed sooner than it is handed to the thread pool and back. */
 const POOLED_BYTES = 64 << 10;
 const HEADER_BYTES = 64;
@@ -32,6 +32,7 @@ export function joined(parts: Uint8Array[]): Buffer {
 export class PageCompressor {
   private readonly level: number;
   private readonly running = new Set<Promise<unknown>>();
+  private runningBytes = 0;
 
   constructor(level: number) {
     this.level = level;
@@ -39,7 +40,7 @@ export class PageCompressor {
 
   /** Each page under way holds a compressor's memory, so no more should be made until it is `ready`. */
   get isBusy(): boolean {
-    return this.running.size >= PAGES_AT_ONCE;
+    return this.running.size >= AT_ONCE.pages || this.runningBytes >= AT_ONCE.bytes;
   }
 
   async ready(): Promise<void> {
@@ -48,8 +49,13 @@ export class PageCompressor {
 
   /** The parts may be changed as soon as this returns. */
   store(parts: Uint8Array[], kind: PageKind): Promise<StoredPage> {
+    const size = sizeOf(parts);
     const stored = this.compress(joined(parts), kind);
-    const settled: Promise<unknown> = stored.catch(() => {}).then(() => this.running.delete(settled));
+    const settled: Promise<unknown> = stored.catch(() => {}).then(() => {
+      this.running.delete(settled);
+      this.runningBytes -= size;
+    });
+    this.runningBytes += size;
     this.running.add(settled);
     return stored;
   }
