@@ -51,10 +51,12 @@ export class PageCompressor {
   store(parts: Uint8Array[], kind: PageKind): Promise<StoredPage> {
     const size = sizeOf(parts);
     const stored = this.compress(joined(parts), kind);
-    const settled: Promise<unknown> = stored.catch(() => {}).then(() => {
-      this.running.delete(settled);
-      this.runningBytes -= size;
-    });
+    const settled: Promise<unknown> = stored
+      .catch(() => {})
+      .then(() => {
+        this.running.delete(settled);
+        this.runningBytes -= size;
+      });
     this.runningBytes += size;
     this.running.add(settled);
     return stored;
