@@ -1,4 +1,5 @@
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
+import { collectGarbage } from '../../codec/garbage.ts';
 import { programFile } from '../../model/programs.ts';
 import type { EngineStatement } from '../statement.ts';
 import type { Channels, LocalKind, Mount, Pull, PullAnswer, ThreadCommand, ThreadReply } from '../thread/protocol.ts';
@@ -8,6 +9,8 @@ type PullHandler = (range: Pull['range']) => Promise<Uint8Array | undefined>;
 
 /** Blocks that the engine may compute before they are asked for. */
 const FETCH_AHEAD = 2;
+/** Blocks of long rows wait long enough to outlive the quick collections, so a full one follows every few. */
+const LARGE_BLOCKS = { bytes: 4 << 20, collectedAfter: 48 << 20 };
 /** ClickHouse's parser and analyser recurse deeply. */
 const STACK_MEGABYTES = 16;
 
@@ -75,9 +78,14 @@ export class ThreadLink {
       return chunk;
     };
     const ahead = Array.from({ length: FETCH_AHEAD }, fetch);
+    let passed = 0;
     for (let chunk = await ahead.shift(); chunk; chunk = await ahead.shift()) {
       ahead.push(fetch());
+      if (chunk.length > LARGE_BLOCKS.bytes) passed += chunk.length;
       yield chunk;
+      if (passed < LARGE_BLOCKS.collectedAfter) continue;
+      collectGarbage();
+      passed = 0;
     }
   }
 

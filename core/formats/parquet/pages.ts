@@ -12,7 +12,7 @@ import { advice, option } from '../../model/advice.ts';
 import { once } from '../../model/cached.ts';
 import { bareType } from '../../model/ch-type.ts';
 import { SluiceError } from '../../model/errors.ts';
-import { collectGarbage } from '../garbage.ts';
+import { collectGarbage } from '../../codec/garbage.ts';
 import { halfFloats, resized, unpackBits } from '../vectors.ts';
 import { dataReaderOf } from './footer.ts';
 import type { Leaf } from './schema.ts';

@@ -1,6 +1,7 @@
 /** The tables of rows that Sluice gives the engine, and the columns that it takes back. */
 
 import type { Block } from '../../codec/block.ts';
+import { collectGarbage } from '../../codec/garbage.ts';
 import { writeNative } from '../../codec/native.ts';
 import { Vector } from '../../codec/vector.ts';
 import {
@@ -68,10 +69,14 @@ export function streamedTable(given: Column[], blocks: InputBlocks = []): Engine
   return { kind: 'stream', format: 'Native', structure: printStructure(columns), bytes: nativeBytes(columns, blocks) };
 }
 
+const LARGE_TABLE = 64 << 20;
+
 /** A table in a scratch file. The engine can read it often, and need not run beside a query that makes the rows. */
 export async function spooledTable(given: Column[], blocks: InputBlocks, context: TaskContext): Promise<EngineTable> {
   const columns = engineColumns(given);
   const file = await spool('the rows of a query', nativeBytes(columns, blocks), context);
+  // While the engine grows, this thread only waits, and so would keep all that the reading has left.
+  if (file.size > LARGE_TABLE) collectGarbage();
   return file.size === 0
     ? streamedTable(given)
     : { kind: 'file', file, format: 'Native', structure: printStructure(columns) };
