@@ -1,6 +1,7 @@
 /** Figures about all the values of a column. One column is read at a time, and once if its distinct values fit in memory. */
 
-import { widthOf } from '../codec/vector.ts';
+import { hash } from 'node:crypto';
+import { stringVector, type Vector, widthOf } from '../codec/vector.ts';
 import type { EngineContext } from '../engine/engine.ts';
 import { type ColumnFigures, isMeasure, type Profile, type ValueCount, type ValueCounts } from '../model/view.ts';
 import type { ComparedColumn } from './compared-column.ts';
@@ -9,7 +10,7 @@ import { rankOf } from './ranks.ts';
 import { Scan } from './scan.ts';
 import { SourceRows } from './source-rows.ts';
 import { commonestOf, Summary } from './summary.ts';
-import { type Counted, STRETCH_ROWS, Tally } from './tally.ts';
+import { type Counted, ENTRY_BYTES, STRETCH_ROWS, Tally } from './tally.ts';
 import type { ReadingRequest } from './viewed-source.ts';
 
 const COMMONEST = 10;
@@ -19,11 +20,14 @@ const LISTED_VALUES = 200;
 const TALLY_MEMORY = 255 << 20;
 /** An estimate goes on to further shares of the values until it rests on so many, or on so many shares. */
 const ENOUGH = { values: 10_000, shares: 8 };
+/** A digest's size, and the passes over a column that making its digests takes as long as. */
+const DIGEST = { bytes: 44, passes: 3 };
 
 /** A column's first pass, which counts its values in lots that each fit in memory. */
 interface Lots {
   /** It serves the later passes too. */
   tally: Tally;
+  memory: number;
   rows: number;
   summary: Summary;
   /** The distinct values of each lot. */
@@ -40,7 +44,14 @@ function tallyOf({ type }: ComparedColumn, lists: Counted[]): Tally {
 }
 
 async function countLots(scan: Scan, column: ComparedColumn, tally: Tally, memory: number): Promise<Lots> {
-  const lots: Lots = { tally, rows: 0, summary: new Summary(column), sizes: [], counted: tallyOf(column, []).counted };
+  const lots: Lots = {
+    tally,
+    memory,
+    rows: 0,
+    summary: new Summary(column),
+    sizes: [],
+    counted: tallyOf(column, []).counted,
+  };
   function endLot(isOnly: boolean): void {
     const { counted } = tally;
     lots.summary.add(counted);
@@ -85,20 +96,29 @@ async function commonValues(
   return Array.from(counts, (count, row) => ({ value: column.spell(values, row)!, count }));
 }
 
+function digestsOf(strings: Vector): Vector {
+  const { length, bytes, starts, ends } = strings;
+  const digest = (row: number): string => hash('sha256', bytes.subarray(starts[row], ends[row]), 'base64');
+  return stringVector(Array.from({ length }, (_, row) => (strings.isNull(row) ? null : digest(row))));
+}
+
 /** Each pass counts a share of the values. The first usually gives the estimate, and only all of them prove a key. */
 async function distinctValues(
   scan: Scan,
   column: ComparedColumn,
-  { tally, rows, sizes }: Lots,
+  { tally, memory, rows, sizes }: Lots,
 ): Promise<{ distinct: number; key: boolean }> {
   const most = sizes.reduce((sum, size) => sum + size);
   let key = most === rows && rows > 0;
   if (sizes.length === 1) return { distinct: most, key };
-  const parts = sizes.length + 1;
+  // Long strings would take a pass for each lot, where their digests fit in one.
+  const digestParts = Math.ceil((most * (ENTRY_BYTES + DIGEST.bytes)) / memory);
+  const byDigest = key && !column.scale && digestParts * DIGEST.passes <= sizes.length;
+  const parts = byDigest ? digestParts : sizes.length + 1;
   let [part, found] = [0, 0];
   for (; part < parts && (key || (found < ENOUGH.values && part < ENOUGH.shares)); part++) {
     tally.clear({ part, parts });
-    for await (const { vectors } of scan.batches([column])) tally.add(vectors[0]!);
+    for await (const { vectors } of scan.batches([column])) tally.add(byDigest ? digestsOf(vectors[0]!) : vectors[0]!);
     found += tally.size;
     key &&= tally.counted.counts.every((count) => count === 1);
   }

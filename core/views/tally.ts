@@ -11,7 +11,7 @@ export interface Counted {
 }
 
 /** The most that an entry takes beside a string's bytes, in its slots and in arrays that double. */
-const ENTRY_BYTES = 64;
+export const ENTRY_BYTES = 64;
 /** The slots of this many rows are fetched from memory together, and not each in its turn. */
 export const STRETCH_ROWS = 256;
 

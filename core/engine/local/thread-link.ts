@@ -1,6 +1,6 @@
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
-import { collectGarbage } from '../../codec/garbage.ts';
 import { programFile } from '../../model/programs.ts';
+import { collectGarbage } from '../garbage.ts';
 import type { EngineStatement } from '../statement.ts';
 import type { Channels, LocalKind, Mount, Pull, PullAnswer, ThreadCommand, ThreadReply } from '../thread/protocol.ts';
 

@@ -106,7 +106,11 @@ class QueryRunner {
     try {
       yield* this.connection.stream(sql);
     } catch (error) {
-      if (!messageOf(error).includes('Streaming query is not supported')) throw error;
+      if (!messageOf(error).includes('Streaming query is not supported')) {
+        // A failed sort would keep its runs on the disk until the next query.
+        if (workerData === 'wasm' && !isFatal(error)) await this.whole('SELECT 1');
+        throw error;
+      }
       yield await this.whole(sql, 'Native');
     }
   }

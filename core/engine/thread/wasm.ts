@@ -91,7 +91,7 @@ class WasmFiles {
           const written = writeSync(descriptorOf(path), window, 0, window.length, position);
           node.usedBytes = Math.max(node.usedBytes, position + written);
           return written;
-        }),
+        }, 'A sort cannot be written to the temporary folder: '),
       };
       return node;
     };
@@ -108,12 +108,12 @@ class WasmFiles {
     node.stream_ops = { llseek: node.stream_ops.llseek, ...operations };
   }
 
-  private guarded(move: Move): StreamOperations['read'] {
+  private guarded(move: Move, lead = ''): StreamOperations['read'] {
     return (_stream, heap, offset, length, position) => {
       try {
         return move(new Uint8Array(heap.buffer, offset, length), position);
       } catch (error) {
-        this.cause ??= messageOf(error);
+        this.cause ??= lead + messageOf(error);
         throw new this.fs.ErrnoError(EIO);
       }
     };

@@ -1,7 +1,6 @@
 /** The tables of rows that Sluice gives the engine, and the columns that it takes back. */
 
 import type { Block } from '../../codec/block.ts';
-import { collectGarbage } from '../../codec/garbage.ts';
 import { writeNative } from '../../codec/native.ts';
 import { Vector } from '../../codec/vector.ts';
 import {
@@ -11,6 +10,7 @@ import {
   type EngineTable,
   queryText,
 } from '../../engine/engine.ts';
+import { collectGarbage } from '../../engine/garbage.ts';
 import { withNullability } from '../../mapping/column-choices.ts';
 import { fromEngineType, toEngineType } from '../../mapping/engine-types.ts';
 import { holds, itemOf, mapDeep } from '../../model/ch-nesting.ts';

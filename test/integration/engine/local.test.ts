@@ -20,7 +20,7 @@ describe.skipIf(process.env.SLUICE_ENGINE === 'native')('the WebAssembly engine'
     onTestFinished(() => void vi.unstubAllEnvs());
     const sql = `SELECT toString(number) AS n FROM numbers(200000) ORDER BY n
       SETTINGS max_bytes_before_external_sort = 262144, max_bytes_ratio_before_external_sort = 0`;
-    expect(() => [...engine.stream(sql)]).toThrow('ENOENT');
+    expect(() => [...engine.stream(sql)]).toThrow('temporary folder: ENOENT');
     expect([...engine.stream('SELECT 1')]).toHaveLength(1);
     expect(() => engine.query(sql, 'Null')).toThrow('ENOENT');
   });
@@ -38,6 +38,9 @@ describe.skipIf(process.env.SLUICE_ENGINE === 'native')('the WebAssembly engine'
       expect(runs()).toBeGreaterThan(1);
       break;
     }
+    expect(runs()).toBe(0);
+    const failing = { ...query, sql: `SELECT throwIf(rowNumberInAllBlocks() > 50000), n FROM (${sql})` };
+    await expect(Array.fromAsync(queryBlocks(failing, newContext()))).rejects.toThrow('throwIf');
     expect(runs()).toBe(0);
   });
 });

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { profileOf } from '../../../core/views/profile.ts';
 import { Scan } from '../../../core/views/scan.ts';
 import { SourceRows } from '../../../core/views/source-rows.ts';
@@ -213,6 +213,20 @@ test('past its memory a profile estimates the distinct values, and still proves 
   expect(nearly).toMatchObject({ key: false, estimated: true });
   expect(code.commonest[0]).toEqual({ value: 'often', count: ROWS / 10 });
   expect(code.distinct / (ROWS * 0.9)).toBeCloseTo(1, 1);
+});
+
+test('a key of long strings is proved in three passes, however many lots they fill', async () => {
+  await duckdb(`COPY (SELECT repeat('x', 2000) || id AS body, repeat('x', 2000) || id % ${ROWS - 1} AS nearly FROM t)
+    TO '${folder.path('long.parquet')}'`);
+  const context = newContext();
+  await using rows = await SourceRows.open({ source: fileSource(folder.path('long.parquet')) }, context);
+  const scan = await Scan.of(rows, [], context);
+  const passes = vi.spyOn(scan, 'batches');
+  expect((await profileOf(scan, undefined, 500_000)).columns).toMatchObject([
+    { key: true, distinct: ROWS },
+    { key: false, distinct: ROWS - 1 },
+  ]);
+  expect(passes).toHaveBeenCalledTimes(6);
 });
 
 test.each(Object.keys(SOURCES))(
