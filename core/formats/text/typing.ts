@@ -41,6 +41,7 @@ const TYPES = Object.entries({
 
 const DOCUMENTS = Trait.document | Trait.beyondJsonb;
 
+const INTEGERS = Trait.integer | Trait.beyondDouble | Trait.beyondBigint;
 const UNTYPED = Trait.text | Trait.code;
 const SHOWN_BYTES = 40;
 /** After this many cells that no type reads, the rest of a column can show nothing of use. */
@@ -248,7 +249,7 @@ class ColumnSurvey {
 
   typing(given: Spelling, assumed: Spelling, sourceTraits: number): TextTyping {
     const traits = this.traits | sourceTraits;
-    const relevant = (about: number): boolean => (traits & about) !== 0 || !(traits & ~ORIGIN_TRAITS & ~Trait.integer);
+    const relevant = (about: number): boolean => (traits & about) !== 0 || !(traits & ~ORIGIN_TRAITS & ~INTEGERS);
     const typing = typingOf(traits, given, {
       dateOrder: relevant(ORDERS | Trait.date) ? assumed.dateOrder : undefined,
       decimalMark: relevant(MARKS) ? assumed.decimalMark : undefined,

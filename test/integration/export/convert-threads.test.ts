@@ -67,8 +67,8 @@ test('losses and readings on a thread are counted once, and its faults are repor
 async function restartsFor(...files) {
   const locations = files.map((odd) =>
     csv(
-      'id,n,pad',
-      numberedLines(ROWS, (id) => `${id},${odd[id] ?? odd.usual ?? `${id}.25`},${PADDING}`),
+      'id,n,price,pad',
+      numberedLines(ROWS, (id) => `${id},${odd[id] ?? odd.usual ?? `${id}.25`},0.5,${PADDING}`),
     ),
   );
   const [context, location] = [newContext({ resources: { maxThreads: 1 } }), folder.path(`${++count}.parquet`)];
@@ -89,6 +89,11 @@ test('a late spelling that leaves the type as it is costs no second read', async
     late: '1.000000000000000000',
     reasons: [],
   });
+});
+
+test('nor does a late integer that is too long for a double, beside a column of decimals', async () => {
+  const late = '123456789012345678';
+  expect(await restartsFor({ usual: '8', [LATE]: late })).toEqual({ type: 'BIGINT', late, reasons: [] });
 });
 
 test('a late value that calls for another type ends the read, though it fits the first guess', async () => {
