@@ -211,7 +211,8 @@ function decisionsOf({ description }: Source, { conversions, review }: Conversio
   return [description.dialect, decisive, review];
 }
 
-const MOST_GUESSES = 5;
+/** Where later rows have refuted three, as ever smaller numbers do to a decimal's scale, they will refute more. */
+const MOST_GUESSES = 3;
 
 /**
  * Converts a text source by the types of its sample, and surveys it in the same read. That read ends well only if it has

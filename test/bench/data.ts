@@ -35,6 +35,29 @@ export const TABLES = {
     ],
     ['token', 'uuid', `md5(${r(20)}::TEXT)::UUID`],
   ],
+  /** Harder to read: doubles of 17 digits, doubled quotes, and text that seldom repeats. */
+  orders: [
+    ID,
+    ['sku', 'varchar(24)', `'SKU-' || upper(substr(md5(${r(31)}::TEXT), 1, 12))`],
+    ['quantity', 'integer', `(${r(32)} % 100)::INT`],
+    ['country', 'char(2)', pick(33, ['US', 'DE', 'FR', 'JP', 'BR', 'IN'])],
+    ['fare', 'numeric(18,4)', `((${r(34)} % 900000000)::DECIMAL(18, 0) * 0.0001)::DECIMAL(18, 4)`],
+    ['lat', 'double precision', `${r(35)} / 9223372036854775807 * 180 - 90`],
+    ['lon', 'double precision', sometimes(36, `${r(37)} / 9223372036854775807 * 360 - 180`)],
+    ['gift', 'boolean', sometimes(38, `${r(39)} % 7 = 0`)],
+    ['day', 'date', `DATE '1960-01-01' + (${r(40)} % 20000)::INT`],
+    ['created', 'timestamptz', `make_timestamp(1700000000000000 + i * 1234567 + ${r(41)} % 1000000)::TIMESTAMPTZ`],
+    ['status', 'text', pick(42, ['open', 'packed', 'sent', 'lost'])],
+    ['city', 'text', `'Stadt ' || ${r(43)} % 9000`],
+    ['email', 'text', `substr(md5(${r(44)}::TEXT), 1, 9) || '@example.org'`],
+    [
+      'note',
+      'text',
+      sometimes(45, `'Größe ' || ${r(46)} % 60 || ', "' || repeat('lorem ', (${r(47)} % 9)::INT) || '"'`),
+    ],
+    ['parent', 'bigint', sometimes(48, r(49))],
+    ['floor', 'smallint', `(${r(50)} % 40 - 3)::SMALLINT`],
+  ],
   text: [ID, ['body', 'text', `repeat(md5(${r(1)}::TEXT) || ' ', 20 + ${r(2)} % 30)`]],
   huge: [ID, ['body', 'text', `repeat(md5(${r(1)}::TEXT), 160000)`]],
   arrays: [
@@ -66,6 +89,9 @@ export const TABLES = {
   ],
   wide: [ID, ...Array.from({ length: 999 }, (_, n) => [`c${n}`, 'integer', `(${r(n)} % 1000)::INT`])],
 };
+
+/** The table of the suites `main` and `jobs`. */
+export const RACED_TABLE = process.env.SLUICE_BENCH_TABLE ?? 'mixed';
 
 export function definitionOf(table) {
   return TABLES[table].map(([name, type]) => `${name} ${type}`).join(', ');

@@ -2,10 +2,10 @@
 import { duckdb } from '../support/duckdb.ts';
 import { postgresProgram } from '../support/postgres-server.ts';
 import { duck, duckIntoPsql, psql, quoted, sluice } from './commands.ts';
-import { definitionOf, TABLES } from './data.ts';
+import { definitionOf, RACED_TABLE, TABLES } from './data.ts';
 import { fileDigest, importRace, psqlIntoDuck, remove, tableDigest } from './races.ts';
 
-const table = 'mixed';
+const table = RACED_TABLE;
 const DUCK = 'DuckDB into `psql \\copy`';
 const TABLE_ROWS = 5000;
 export const TABLES_ROWS = 200 * TABLE_ROWS;

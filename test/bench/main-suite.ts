@@ -1,7 +1,8 @@
 import { duckIntoPsql, psql } from './commands.ts';
+import { RACED_TABLE } from './data.ts';
 import { exportRace, importRace, psqlCopy } from './races.ts';
 
-const table = 'mixed';
+const table = RACED_TABLE;
 const DUCK = 'DuckDB into `psql \\copy`';
 const PSQL = '`psql \\copy`';
 

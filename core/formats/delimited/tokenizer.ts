@@ -38,25 +38,31 @@ function nextStop(view: DataView, start: number, one: number, other: number): nu
   }
 }
 
-/** Splits the usual row straight into a grid: one line with a cell for each column, and with no escapes but `\N`. */
+/** Splits the usual row straight into a grid: one line with a cell for each column, and with no escapes but `""` and `\N`. */
 export class PlainRows {
   private readonly delimiter: number;
   private readonly quote: number;
   private readonly escape: number;
+  private readonly doubles: boolean;
   private readonly nulls: NullSpellings;
+  private readonly unescape: Unescape;
+  /** The grid's places of the row's cells that have doubled quotes. */
+  private readonly escaped: number[] = [];
 
-  constructor(punctuation: Punctuation, nulls: NullSpellings) {
+  constructor(punctuation: Punctuation, nulls: NullSpellings, unescapeCell: Unescape) {
     const marks = marksOf(punctuation);
     this.delimiter = Buffer.byteLength(punctuation.delimiter) === 1 ? marks.delimiter : -1;
     this.quote = marks.quote;
     // A line feed stops the scan anyway.
     this.escape = marks.escape < 0 ? LF : marks.escape;
+    this.doubles = punctuation.escape !== 'none';
     this.nulls = nulls;
+    this.unescape = unescapeCell;
   }
 
   /** Sets the cells of the grid's next row, and gives the start of the record after it, or `NOT_PLAIN`. */
   split({ bytes, view, end: windowEnd }: TextWindow, from: number, grid: Grid): number {
-    const { delimiter, quote, nulls: spellings } = this;
+    const { delimiter, quote, escaped, nulls: spellings } = this;
     if (delimiter < 0 || grid.names.length === 0) return NOT_PLAIN;
     const { starts, ends, nulls, capacity } = grid;
     const delimiters = wordOf(delimiter);
@@ -64,13 +70,20 @@ export class PlainRows {
     const escapes = wordOf(this.escape);
     const last = (grid.rows + (grid.names.length - 1) * capacity) | 0;
     let filled = false;
+    let escapedCells = 0;
     let at = from | 0;
     for (let place = grid.rows | 0, column = 0; ; place = (place + capacity) | 0, column++) {
       const first = bytes[at]!;
       const quoted = first === quote;
       const start = quoted ? at + 1 : at;
       let end = nextStop(view, start, quoted ? quotes : delimiters, escapes);
-      if (quoted && bytes[end] !== quote) return NOT_PLAIN;
+      if (quoted) {
+        const firstStop = end;
+        while (bytes[end] === quote && bytes[end + 1] === quote && this.doubles)
+          end = nextStop(view, end + 2, quotes, escapes);
+        if (bytes[end] !== quote) return NOT_PLAIN;
+        if (end !== firstStop) escaped[escapedCells++] = place;
+      }
       if (first === BACKSLASH && end === start && spellings.has(bytes, start, start + 2, false, column)) end += 2;
       filled ||= end > start && bytes[start]! > SPACE;
       starts[place] = start;
@@ -81,7 +94,13 @@ export class PlainRows {
       if (bytes[at++] !== delimiter) return NOT_PLAIN;
     }
     if (bytes[at] === CR) at++;
-    return filled && bytes[at] === LF && at < windowEnd ? at + 1 : NOT_PLAIN;
+    if (!filled || bytes[at] !== LF || at >= windowEnd) return NOT_PLAIN;
+    // Only now, since it changes the bytes, and a row that is not plain is split again.
+    for (let cell = 0; cell < escapedCells; cell++) {
+      const place = escaped[cell]!;
+      if (nulls[place] === 0) ends[place] = this.unescape(bytes, starts[place]!, ends[place]!, true);
+    }
+    return at + 1;
   }
 }
 
@@ -145,7 +164,7 @@ export class DelimitedTokenizer implements Tokenizer {
     this.splitter = splitterFor(layout.dialect, layout.dialect.widths, layout.padded);
     this.unescape = unescaper(layout.dialect, layout.backslashes);
     this.nulls = new NullSpellings(layout.dialect.null, layout.quotesAll && !layout.detectsNulls);
-    this.plainRows = new PlainRows(layout.padded ? NO_PUNCTUATION : layout.dialect, this.nulls);
+    this.plainRows = new PlainRows(layout.padded ? NO_PUNCTUATION : layout.dialect, this.nulls, this.unescape);
   }
 
   fill(input: TextWindow, grid: Grid): boolean {

@@ -124,7 +124,11 @@ async function assertAlike(inputs, work, reader, method, declined) {
 
 test('plain rows are split as any other would be', async () => {
   const usual = pick('', ' ', '1', 'NA', '"NA"', '""', '"1"', 'é text of words', '"a,b"', '5" disk');
-  const cell = mostly(usual, pick('"a""b"', '"a\nb"', '\\N', 'a\\,b', '"a\\"b"', '"a" ', 'a\tb', '\x01'));
+  const doubled = pick('"a""b"', '""""', '"""a, b"""', '"some words """" and more"');
+  const cell = mostly(
+    fc.oneof(usual, usual, doubled),
+    pick('"a\nb"', '\\N', 'a\\,b', '"a\\"b"', '"a" ', 'a\tb', '\x01'),
+  );
   const files = fc.tuple(pick(',', '\t', ' ', '§'), fc.integer({ min: 1, max: 3 })).chain(([delimiter, width]) => {
     const cells = fc.array(cell, { minLength: width, maxLength: width }).map((each) => each.join(delimiter));
     const rows = fc.array(joined(cells, mostly(pick('\n', '\r\n'), pick('\r', '\n\n')))).map((each) => each.join(''));
