@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { readJobFile } from '../../../core/jobs/job-files.ts';
 import { MASKS } from '../../../core/model/masks.ts';
 import { runJob } from '../../../core/transfer/run.ts';
@@ -92,6 +92,9 @@ describe('planted addresses', () => {
   });
 
   it("are nowhere in a statement's export, which is restored with its keys", async () => {
+    // One key in 5,000 would give some masked number the planted prefix.
+    vi.stubEnv('SLUICE_MASK_KEY', 'a key that is long enough');
+    onTestFinished(() => vi.unstubAllEnvs());
     const path = folder.path('archive');
     await runScript(
       db.url,
