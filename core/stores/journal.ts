@@ -1,9 +1,11 @@
+import { hash } from 'node:crypto';
 import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { TaskContext } from '../model/context.ts';
 import { codeOf, messageOf } from '../model/errors.ts';
+import { jsonIn } from '../model/validation.ts';
 import { logWarning } from './store.ts';
 
 const GIVE_UP_AFTER = 7 * 24 * 3600 * 1000;
@@ -29,6 +31,9 @@ export type Leftover = z.infer<typeof leftoverSchema>;
 const entrySchema = z.object({ version: z.literal(1), host: z.string(), pid: z.int(), leftover: leftoverSchema });
 type JournalEntry = z.infer<typeof entrySchema>;
 
+/** An entry's name begins with its computer and its process, since a kill or a full disk can leave it without content. */
+const computerTag = (): string => hash('sha256', hostname()).slice(0, 12);
+
 type JournalContext = Pick<TaskContext, 'home' | 'log'>;
 
 /**
@@ -37,7 +42,7 @@ type JournalContext = Pick<TaskContext, 'home' | 'log'>;
  */
 export async function recordLeftover(leftover: Leftover, context: JournalContext): Promise<() => Promise<void>> {
   const folder = join(context.home, 'journal');
-  const path = join(folder, `${crypto.randomUUID()}.json`);
+  const path = join(folder, `${computerTag()}_${process.pid}_${crypto.randomUUID()}.json`);
   const entry: JournalEntry = { version: 1, host: hostname(), pid: process.pid, leftover };
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -58,11 +63,9 @@ export function hasDied({ host, pid }: { host: string; pid: number }): boolean {
   }
 }
 
-/** Undefined for an entry that is being written, has just been withdrawn or comes from a later release. */
-function readEntry(path: string): Promise<JournalEntry | undefined> {
-  return readFile(path, 'utf8')
-    .then((text) => entrySchema.parse(JSON.parse(text)))
-    .catch(() => undefined);
+function namesDeadProcess(name: string): boolean {
+  const [computer, pid] = name.split('_');
+  return computer === computerTag() && hasDied({ host: hostname(), pid: Number(pid) });
 }
 
 /** A store that stays out of reach would otherwise slow every later job. */
@@ -81,9 +84,15 @@ export async function sweepJournal(
   const folder = join(context.home, 'journal');
   for (const name of await readdir(folder).catch(() => [])) {
     const path = join(folder, name);
-    const entry = await readEntry(path);
+    // Asked first: a process may finish its entry, and die, after the entry was read.
+    const wasDead = namesDeadProcess(name);
+    const text = await readFile(path, 'utf8').catch(() => undefined);
+    if (text === undefined) continue;
     try {
-      if (entry && hasDied(entry) && (await clean(entry.leftover))) await rm(path, { force: true });
+      const entry = jsonIn(text, entrySchema);
+      // What is whole but no entry comes from a later release.
+      const isCutShort = !entry && wasDead && !jsonIn(text, z.json());
+      if (isCutShort || (entry && hasDied(entry) && (await clean(entry.leftover)))) await rm(path, { force: true });
     } catch (error) {
       const message = `What an earlier job left behind could not be removed yet: ${messageOf(error)}`;
       context.log({ level: 'debug', origin: 'store', message });

@@ -37,7 +37,9 @@ export class Scratch {
   }
 
   private async create(home: string): Promise<() => Promise<void>> {
-    await mkdir(this.root, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    const forget = await recordLeftover({ kind: 'path', path: this.root }, { home, log: () => {} });
+    await mkdir(this.root, { recursive: true, mode: 0o700 }).catch(async (error: unknown) => {
+      await forget();
       const code = codeOf(error) === 'ENOSPC' ? 'disk_full' : 'access_denied';
       const message = `Sluice cannot make its temporary folder: ${messageOf(error)}`;
       throw new SluiceError(
@@ -46,7 +48,7 @@ export class Scratch {
         'Set TMPDIR, or TEMP on Windows, to a folder that has room and can be written.',
       );
     });
-    return recordLeftover({ kind: 'path', path: this.root }, { home, log: () => {} });
+    return forget;
   }
 }
 

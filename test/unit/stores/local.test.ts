@@ -109,6 +109,23 @@ describe('the journal', () => {
     expect(readdirSync(folder.path('home/journal'))).toHaveLength(3);
   });
 
+  test.each([
+    ['', pid, false],
+    ['{"version":1,"ho', pid, false],
+    ['', process.pid, true],
+    ['{"version":2}', pid, true],
+  ])('the entry %j goes only if it was cut short and its process is dead (%#)', async (text, writer, stays) => {
+    const context = newContext({ home: folder.path(crypto.randomUUID()) });
+    const journal = `${context.home}/journal`;
+    const forget = await recordLeftover({ kind: 'path', path: folder.path('never made') }, context);
+    const name = readdirSync(journal)[0].replace(`_${process.pid}_`, `_${writer}_`);
+    await forget();
+    const [own, foreign] = [name, `other${name}`].map((each) => `${journal}/${each}`);
+    for (const path of [own, foreign]) writeFileSync(path, text);
+    await sweepStores(context);
+    expect([own, foreign].map(existsSync)).toEqual([stays, true]);
+  });
+
   test('keeps a file that its manifest came to list', async () => {
     const manifest = folder.write(
       'out/_manifest.sluice.json',
