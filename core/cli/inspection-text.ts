@@ -2,7 +2,7 @@ import prettyBytes from 'pretty-bytes';
 import type { Inspection } from '../jobs/worker/source-tasks.ts';
 import { listNames } from '../mapping/names.ts';
 import { advice, joinAdvice, spellAdvice } from '../model/advice.ts';
-import { printChType } from '../model/ch-type-text.ts';
+import { printChType, withBlobs } from '../model/ch-type-text.ts';
 import { escapeControls, escapeLines } from '../model/controls.ts';
 import { counted } from '../model/counted.ts';
 import type { Explanation, ParquetSummary, SourceDescription } from '../model/inspection.ts';
@@ -52,7 +52,7 @@ export function describeColumn({ source, name, type, nullable, include, fit, rea
   const note = hint && cause === message ? spellAdvice(advice`${cause!} ${hint}`, asFlag) : cause;
   return {
     name: source.name,
-    type: printChType(source.type),
+    type: printChType(withBlobs(source.type)),
     include,
     targetName: name,
     targetType: type?.sql,

@@ -2,7 +2,7 @@
 
 import { advice, columnOption } from '../model/advice.ts';
 import { bareType, type ChType, isNullable } from '../model/ch-type.ts';
-import { parseWrittenType } from '../model/ch-type-text.ts';
+import { parseChType } from '../model/ch-type-text.ts';
 import type { Column } from '../model/column.ts';
 import type { ErrorReport } from '../model/errors.ts';
 import type { SourceDescription } from '../model/inspection.ts';
@@ -18,6 +18,8 @@ export interface TargetLayout {
   mapping?: MappingSpec;
   /** For rows that SQL will work on: a plain `numeric` gets the least scale that holds it, which leaves room for products. */
   tightDecimals?: boolean;
+  /** For an archive, whose rows must come back as they print: a plain `numeric` is text if a decimal would change its zeros. */
+  keepsZeros?: boolean;
   /** The columns of the files that these are added to. */
   fixed?: FixedColumn[];
   /** Set for a table: the one to fill, or else the sorting key of the one to create. */
@@ -58,7 +60,7 @@ export function planConversion(
   const { columns: chosen, problems } = chooseColumns({
     source,
     mapping,
-    parseType: parseWrittenType,
+    parseType: parseChType,
     structure,
     ...table,
   });

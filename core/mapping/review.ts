@@ -1,7 +1,7 @@
 /** Each planner's columns as people review them. */
 
-import { bareType, type ChType, isNullable } from '../model/ch-type.ts';
-import { printChType } from '../model/ch-type-text.ts';
+import { type ChType, isNullable } from '../model/ch-type.ts';
+import { spellChoice } from '../model/ch-type-text.ts';
 import type { Column } from '../model/column.ts';
 import type { TableTarget } from '../model/job-spec.ts';
 import type { ExportColumn, ImportColumn, ImportPlan } from '../model/plan.ts';
@@ -9,12 +9,9 @@ import type { MappedColumn, ReviewedTable } from '../model/review.ts';
 import type { ConvertedColumn } from './conversion.ts';
 import { describeAlterations, planDdl } from './import/ddl.ts';
 
-/** Whether a column may hold NULL is told apart. */
-const spell = (type: ChType): string => printChType(bareType(type));
-
 function sourceTypeOf({ type, declared, text, pgType }: Column): string {
   if (pgType) return pgType.sql;
-  return text && !declared ? text.inferred : spell(declared ?? type);
+  return text && !declared ? text.inferred : spellChoice(declared ?? type);
 }
 
 export function reviewImportColumn(column: ImportColumn, key: string[]): MappedColumn {
@@ -57,25 +54,27 @@ export function reviewExport({
     ...{ include, name, nullable, fit, reason, allowLoss },
     source: source.name,
     sourceType: source.type.sql,
-    type: spell(type),
+    type: spellChoice(type),
     key: false,
   };
 }
 
 /** How a column fares in another type than `usual`, which is the one that holds it. */
-export function conversionFit(type: string, usual: string): Pick<MappedColumn, 'fit' | 'reason'> {
-  if (type === usual || type === 'String') return { fit: 'exact' };
+export function conversionFit(type: string, usual: string, { text }: Column): Pick<MappedColumn, 'fit' | 'reason'> {
+  // BLOB only marks a typed source's strings, while it reads a text file's as `bytea` does.
+  const onlyMarks = !text && type.replaceAll('BLOB', 'String') === usual;
+  if (type === usual || onlyMarks || (type === 'String' && usual !== 'BLOB')) return { fit: 'exact' };
   return { fit: 'may-not-fit', reason: 'Each value is converted, and one that would change stops the job.' };
 }
 
 /** `written` is the type that the column was given, if it is included. */
 export function reviewConversion(column: ConvertedColumn, written: ChType | undefined): MappedColumn {
   const { source, include, name, allowLoss, asked } = column;
-  const type = written && spell(written);
+  const type = written && spellChoice(written);
   return {
     ...{ include, name, allowLoss, type },
     ...(asked && type
-      ? conversionFit(type, sourceTypeOf(source))
+      ? conversionFit(type, sourceTypeOf(source), source)
       : { fit: 'exact', reason: source.text?.reason ?? source.reason }),
     source: source.name,
     sourceType: sourceTypeOf(source),

@@ -1,6 +1,6 @@
 import { advice, option } from './advice.ts';
 import { mapDeep } from './ch-nesting.ts';
-import { type ChField, type ChType, GEO_NAMES, INTERVAL_UNITS, nullable } from './ch-type.ts';
+import { bareType, type ChField, type ChType, GEO_NAMES, INTERVAL_UNITS, nullable } from './ch-type.ts';
 import { SluiceError } from './errors.ts';
 
 const ESCAPES: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', '0': '\0', a: '\x07', v: '\v' };
@@ -10,7 +10,6 @@ const INTEGER = /[+-]?\d+/y;
 
 /** Reads the words, numbers and quoted text of a ClickHouse type, and says where it went wrong. */
 export class TypeScanner {
-  marksBytes = false;
   readonly text: string;
   position = 0;
 
@@ -287,7 +286,6 @@ const ALIASES = new Map(
     numeric: 'decimal',
     text: 'string',
     char: 'varchar',
-    blob: 'string',
     bytea: 'string',
     timestamp: 'datetime',
   }),
@@ -296,7 +294,7 @@ const ALIASES = new Map(
 /** Types that ClickHouse has and the type tables omit. They parse, so that the planner can offer String. */
 const UNSUPPORTED = new Set(['variant', 'dynamic', 'aggregatefunction', 'object', 'geometry', 'multipoint', 'qbit']);
 
-/** To ClickHouse it is another name for String. */
+/** A String of bytes, not text. To ClickHouse it is only another name for String. */
 const BLOB = 'BLOB';
 
 function readType(scanner: TypeScanner, depth: number): ChType {
@@ -306,7 +304,7 @@ function readType(scanner: TypeScanner, depth: number): ChType {
   const word = scanner.word() ?? scanner.fail('expected a type');
   const name = word.toLowerCase();
   const rule = RULES.get(ALIASES.get(name) ?? name);
-  if (scanner.marksBytes && name === BLOB.toLowerCase()) return { kind: 'String', meaning: 'binary' };
+  if (name === BLOB.toLowerCase()) return { kind: 'String', meaning: 'binary' };
   if (rule) return rule(scanner, depth + 1);
   if (!UNSUPPORTED.has(name)) scanner.fail(`"${word}" is not a ClickHouse type`, start);
   skipArguments(scanner);
@@ -321,25 +319,22 @@ function readColumn(scanner: TypeScanner): ChField {
   return { name, type };
 }
 
-function readWholeType(scanner: TypeScanner): ChType {
+export function parseChType(text: string): ChType {
+  const scanner = new TypeScanner(text);
   const type = readType(scanner, 0);
   if (scanner.peek() !== '') scanner.fail('expected the end of the type');
   return type;
 }
 
-export function parseChType(text: string): ChType {
-  return readWholeType(new TypeScanner(text));
-}
-
-/** For a column that is to be written, where BLOB is a String that the file marks as bytes. */
-export function parseWrittenType(text: string): ChType {
-  return readWholeType(Object.assign(new TypeScanner(text), { marksBytes: true }));
-}
-
-/** The type with BLOB for each String of bytes, so that it prints as `parseWrittenType` reads it. */
+/** The type with BLOB for each String of bytes, so that it reads back as it is printed. */
 export function withBlobs(type: ChType): ChType {
   const isBlob = ({ kind, meaning }: ChType): boolean => kind === 'String' && meaning === 'binary';
   return mapDeep(type, (part) => (isBlob(part) ? { kind: 'Unsupported', text: BLOB } : part));
+}
+
+/** As a user would choose the type. Whether a column may hold NULL is a choice of its own. */
+export function spellChoice(type: ChType): string {
+  return printChType(withBlobs(bareType(type)));
 }
 
 /** Parses `name Type, …`. */

@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Block } from '../codec/block.ts';
 import { blockConverter, type ColumnConversion, ConversionCounts } from '../codec/convert-blocks.ts';
+import { fileTextType } from '../codec/text/file-text.ts';
 import { decisiveTyping, Trait } from '../codec/traits.ts';
 import { DecimalMeasures, surveyed, type TypingOptions, typedColumns } from '../formats/column-types.ts';
 import type { ConvertedSource, ReadOptions, Source } from '../formats/source.ts';
@@ -30,12 +31,10 @@ function holdsInterval({ unit }: ChType & { kind: 'Interval' }, traits: FormatTr
 }
 
 /** An interval that the user asked for is its count of units in a format that lacks the type, as on export. */
-function withCounts({ name, type }: Column, traits: FormatTraits): Column {
+function writtenType(type: ChType, traits: FormatTraits): ChType {
   const count: ChType = { kind: 'Int', bits: 64, signed: true };
-  return {
-    name,
-    type: mapDeep(type, (part) => (part.kind === 'Interval' && !holdsInterval(part, traits) ? count : part)),
-  };
+  const asCount = (part: ChType): ChType => (part.kind === 'Interval' && !holdsInterval(part, traits) ? count : part);
+  return mapDeep(fileTextType(type, traits), asCount);
 }
 
 /** Text stands in for a type that the format would refuse or change. From JSON to JSON, `7` and `"7"` stay apart. */
@@ -135,8 +134,9 @@ async function conversionOf(source: Source, layout: TargetLayout, known?: Typing
     };
   });
   const columns = conversions.map(({ from, to, format: isAsked }) => ({
-    ...withCounts(
-      traits.spellsNumbers && !isAsked ? { ...to, type: unpaddedType({ ...to, pgOrigin: currentOrigin(from) }) } : to,
+    name: to.name,
+    type: writtenType(
+      traits.spellsNumbers && !isAsked ? unpaddedType({ ...to, pgOrigin: currentOrigin(from) }) : to.type,
       traits,
     ),
     pgOrigin: currentOrigin(from),

@@ -4,17 +4,14 @@ import { chTypeChoices } from '../../core/mapping/export/types.ts';
 import { documentedChType } from '../../core/mapping/pg-to-ch.ts';
 import { parsePgType } from '../../core/mapping/pg-types.ts';
 import { conversionFit, reviewExport } from '../../core/mapping/review.ts';
-import { bareType, type ChType, isNullable } from '../../core/model/ch-type.ts';
-import { parseChType, parseWrittenType, printChType, withBlobs } from '../../core/model/ch-type-text.ts';
+import { type ChType, isNullable } from '../../core/model/ch-type.ts';
+import { parseChType, spellChoice } from '../../core/model/ch-type-text.ts';
 import type { SourceDescription } from '../../core/model/inspection.ts';
 import { shortChType, shortPgType } from '../text/types.ts';
 import type { Contents } from '../workspace/use-contents.ts';
 import type { Mapping, MappingRow } from './mapping.ts';
 
-/** Whether a column may hold NULL is a choice of its own. */
-const spell = (type: ChType): string => printChType(bareType(type));
-
-const parse = (text: string): string => spell(parseChType(text));
+const parse = (text: string): string => spellChoice(parseChType(text));
 
 export function exportMapping(request: ExportRequest): Mapping {
   const { columns, problems } = planExport(request);
@@ -30,7 +27,7 @@ export function exportMapping(request: ExportRequest): Mapping {
     types: {
       choices: ({ index }) => chTypeChoices(columns[index]!.source, request.format),
       parse,
-      fromStructure: spell,
+      fromStructure: spellChoice,
     },
   };
 }
@@ -50,10 +47,8 @@ export function conversionMapping(
   );
   const existing = layout.table?.existing;
   const rows = columns.map(({ source: from, include, name, nullable, allowLoss, asked, target }, index): MappingRow => {
-    const type = shortChType(asked ? withBlobs(asked) : usual[index]!);
+    const type = shortChType(asked ?? usual[index]!);
     const usualType = shortChType(usual[index]!);
-    // BLOB only marks a typed source's strings, while it reads a text file's as `bytea` does.
-    const isUsual = asked && !from.text && shortChType(asked) === usualType;
     const isSized = !asked && from.text?.inferred === 'numeric' && !from.declared;
     return {
       ...{ index, include, name, allowLoss, type },
@@ -62,7 +57,7 @@ export function conversionMapping(
       nullable: nullable ?? isNullable(asked ?? from.declared ?? from.type),
       key: layout.table?.key?.includes(name) ?? false,
       reason: isSized ? SIZED : undefined,
-      ...conversionFit(isUsual ? usualType : type, usualType),
+      ...conversionFit(type, usualType, from),
       ...(existing && !target && { type: undefined, extra: true, fit: 'not-possible' }),
     };
   });
@@ -82,12 +77,12 @@ export function conversionMapping(
     namesUnder: (mapping) => planConversion(source, { ...layout, mapping }).columns.map(({ name }) => name),
     types: {
       choices: ({ index }) =>
-        [...new Set([spell(usual[index]!), 'String'])].map((type, place) => ({
+        [...new Set([spellChoice(usual[index]!), 'String'])].map((type, place) => ({
           type,
           group: place === 0 ? 'default' : 'other',
         })),
-      parse: (text) => spell(withBlobs(parseWrittenType(text))),
-      fromStructure: spell,
+      parse,
+      fromStructure: spellChoice,
     },
   };
 }

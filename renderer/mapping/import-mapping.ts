@@ -7,6 +7,7 @@ import { qualifiedName } from '../../core/mapping/names.ts';
 import { documentedChType } from '../../core/mapping/pg-to-ch.ts';
 import { parsePgType } from '../../core/mapping/pg-types.ts';
 import { reviewImportColumn } from '../../core/mapping/review.ts';
+import { mapDeep } from '../../core/model/ch-nesting.ts';
 import type { ChType } from '../../core/model/ch-type.ts';
 import { type ErrorReport, reportOf } from '../../core/model/errors.ts';
 import type { PreviewRows } from '../../core/model/inspection.ts';
@@ -53,7 +54,12 @@ function keyOf(
 }
 
 function structureTypeOf({ source, type, inferred }: ImportColumn): ChType {
-  return type && (source.text || !inferred) ? documentedChType(type) : source.type;
+  const own = type && (source.text || !inferred) ? documentedChType(type) : source.type;
+  // String and FixedString would make a column of text.
+  const item = type?.kind === 'array' ? type.element : type;
+  const asBytes = (part: ChType): ChType =>
+    part.kind === 'String' || part.kind === 'FixedString' ? { kind: 'String', meaning: 'binary' } : part;
+  return item?.kind === 'base' && item.name === 'bytea' ? mapDeep(own, asBytes) : own;
 }
 
 /** Columns that a PostgreSQL table has no place for can be added to it. */

@@ -1,5 +1,5 @@
 import { bareType, type ChField, isNullable, nullable } from '../../core/model/ch-type.ts';
-import { parseStructure, printChType, printStructure } from '../../core/model/ch-type-text.ts';
+import { parseStructure, printStructure, spellChoice, withBlobs } from '../../core/model/ch-type-text.ts';
 import { SluiceError } from '../../core/model/errors.ts';
 import type { ColumnChoice } from '../../core/model/option-values.ts';
 import { edit, editTable } from '../workspace/draft-store.ts';
@@ -52,7 +52,7 @@ export function structureOf({ rows, structureType }: Mapping): string {
   const fields = rows
     .filter(({ include }) => include)
     .map((row): ChField => {
-      const type = bareType(structureType(row));
+      const type = withBlobs(bareType(structureType(row)));
       return { name: row.name, type: row.nullable ? nullable(type) : type };
     });
   return printStructure(fields);
@@ -83,7 +83,7 @@ export function applyStructure(mapping: Mapping, text: string): void {
   changeColumns(mapping, rows, (row) => {
     const field = fields.get(row);
     if (!field) return { include: false };
-    const retyped = printChType(bareType(field.type)) !== printChType(bareType(structureType(row)));
+    const retyped = spellChoice(field.type) !== spellChoice(structureType(row));
     return {
       include: undefined,
       ...(field.name !== row.name && { name: field.name }),

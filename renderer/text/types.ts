@@ -1,6 +1,6 @@
 import { mapParts } from '../../core/model/ch-nesting.ts';
 import { bareType, type ChType } from '../../core/model/ch-type.ts';
-import { printChType } from '../../core/model/ch-type-text.ts';
+import { printChType, withBlobs } from '../../core/model/ch-type-text.ts';
 
 /** PostgreSQL's own short names for the types whose long ones a narrow column would cut before the telling word. */
 export function shortPgType(sql: string): string {
@@ -18,5 +18,5 @@ function withoutWrappers(type: ChType): ChType {
 
 /** Leaves out `Nullable` and its like at every depth. The structure spells the type in full. */
 export function shortChType(type: ChType): string {
-  return printChType(withoutWrappers(type));
+  return printChType(withBlobs(withoutWrappers(type)));
 }

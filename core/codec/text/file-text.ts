@@ -6,7 +6,9 @@ import { holds, itemOf, mapDeep, partsOf } from '../../model/ch-nesting.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
 import { printChType, withBlobs } from '../../model/ch-type-text.ts';
 import type { FormatTraits } from '../../model/formats.ts';
+import { ByteSink } from '../byte-sink.ts';
 import type { EncodeContext } from '../cell-writer.ts';
+import { textPrinter } from '../print.ts';
 import { ValueFault } from '../rules.ts';
 import { Vector, widthOf } from '../vector.ts';
 import { isUtf8Cell, validText } from './encoding.ts';
@@ -14,16 +16,16 @@ import { isUtf8Cell, validText } from './encoding.ts';
 /** The block's row that has a value, or -1 for one that a NULL, a filter or a slice has left without a row. */
 type RowOf = (value: number) => number;
 
-function isWrittenAsText(type: ChType, { binary, rawStrings }: FormatTraits): boolean {
+function isWrittenAsText(type: ChType, { rawStrings }: FormatTraits): boolean {
   const { kind, meaning } = bareType(type);
   if (holdsJson(type)) return rawStrings !== 'all';
-  if (meaning === 'interval' || (binary && holdsBytes(type))) return false;
+  if (meaning === 'interval' || holdsBytes(type)) return false;
   return kind === 'String' ? rawStrings !== 'all' : kind === 'FixedString' && !rawStrings;
 }
 
-/** The type as the user would spell it to have its strings written as bytes, if the format can mark them so. */
+/** The type as the user would spell it to have its strings written as bytes, unless some are JSON. */
 export function typeOfBytes(type: ChType, format: FormatTraits): string | undefined {
-  if (!format.binary || holds(type, holdsJson)) return undefined;
+  if (holds(type, holdsJson)) return undefined;
   const isText = (part: ChType): boolean => part === bareType(part) && isWrittenAsText(part, format);
   return printChType(
     withBlobs(mapDeep(bareType(type), (part) => (isText(part) ? { kind: 'String', meaning: 'binary' } : part))),
@@ -70,7 +72,29 @@ function checkFor(type: ChType, { encodingCheck }: EncodeContext): EncodeContext
   return encodingCheck === 'truncate' && holdsJson(type) ? 'remove' : encodingCheck;
 }
 
-/** Applies `encoding_check` to the strings, at any depth, that the format marks as text and that are not UTF-8. */
+/** The type of what `asFileText` gives. */
+export function fileTextType(type: ChType, format: FormatTraits): ChType {
+  return format.binary
+    ? type
+    : mapDeep(type, (part) => (part === bareType(part) && holdsBytes(part) ? { kind: 'String' } : part));
+}
+
+function printed(vector: Vector, type: ChType): Vector {
+  const { length, nulls } = vector;
+  const [print, out] = [textPrinter(type), new ByteSink()];
+  const [starts, ends] = [new Uint32Array(length), new Uint32Array(length)];
+  for (let row = 0; row < length; row++) {
+    starts[row] = out.offset;
+    if (!vector.isNull(row)) print(vector, row, out);
+    ends[row] = out.offset;
+  }
+  return new Vector(length, { bytes: out.bytes, starts, ends, nulls });
+}
+
+/**
+ * Applies `encoding_check` to the strings, at any depth, that the format marks as text and that are not UTF-8. Where the
+ * format has no place for bytes, they are spelled as in a CSV.
+ */
 export function asFileText(
   vector: Vector,
   type: ChType,
@@ -85,6 +109,7 @@ export function asFileText(
     const isSame = children.every((child, at) => child === vector.children[at]);
     return isSame ? vector : new Vector(vector.length, { ...vector, children });
   }
+  if (holdsBytes(type) && !format.binary) return printed(vector, type);
   if (!isWrittenAsText(type, format)) return vector;
   const cells = widthOf(type) > 0 ? asCells(vector, widthOf(type)) : vector;
   if (areAllUtf8(cells)) return vector;

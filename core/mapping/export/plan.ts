@@ -79,7 +79,7 @@ function askedByFolder(column: PgColumn, theirs: Omit<FixedColumn, 'name'>, rule
 
 /** It never throws: what stops the job is in `problems`. */
 export function planExport(request: ExportRequest): RoutedPlan {
-  const { format, structure, mapping, measured, samples = [], tightDecimals, fixed } = request;
+  const { format, structure, mapping, measured, samples = [], tightDecimals, keepsZeros, fixed } = request;
   const { columns: chosen, problems } = chooseColumns({
     source: { columns: request.columns, named: true },
     mapping,
@@ -87,7 +87,7 @@ export function planExport(request: ExportRequest): RoutedPlan {
     structure,
   });
   const traits = traitsOf(format, tightDecimals);
-  const rules = { traits, utc: isUtcZone(mapping?.timezone) };
+  const rules = { traits, utc: isUtcZone(mapping?.timezone), keepsZeros };
   const columns = request.columns.map((source, index): RoutedColumn => {
     const { choices, theirs } = fixedColumn(fixed, chosen[index]!);
     const { include, name, allowLoss, position, nullable = source.nullable } = choices;

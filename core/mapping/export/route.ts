@@ -99,6 +99,7 @@ function riskOf(fit: Fit, from: PgType, to: ChType): Route['risk'] {
 /** The type that the file gets for the one asked for, which has the same values. */
 function writtenType(from: WireName, to: ChType, traits: FormatTraits): ChType {
   if (to.kind === 'Interval' && !traits.intervals) return { kind: 'Int', bits: 64, signed: true };
+  if (to.meaning === 'binary' && !traits.binary) return { ...to, meaning: undefined };
   return from === 'bytea' ? { ...to, meaning: to.meaning ?? 'binary' } : to;
 }
 

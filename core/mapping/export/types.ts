@@ -1,14 +1,14 @@
 /** The ClickHouse type that a column gets by default in a format, and the ones to offer. */
 
 import { chFamily } from '../../model/ch-family.ts';
-import { bareType, type ChType, INTERVAL_UNITS, nullable, nullableIf } from '../../model/ch-type.ts';
-import { parseChType, printChType } from '../../model/ch-type-text.ts';
+import { type ChType, INTERVAL_UNITS, nullable, nullableIf } from '../../model/ch-type.ts';
+import { parseChType, spellChoice } from '../../model/ch-type-text.ts';
 import { type FormatTraits, traitsOf } from '../../model/formats.ts';
 import type { PgColumn, PgType } from '../../model/pg-type.ts';
 import type { Suggestion, TypeChoice } from '../column-choices.ts';
 import { nearestIcebergType } from '../iceberg-types.ts';
 import { declaredDigits, documentedChType } from '../pg-to-ch.ts';
-import type { Measure } from './measure.ts';
+import { losesZeros, type Measure } from './measure.ts';
 import { routeOf } from './route.ts';
 
 /** Its type has no Nullable. */
@@ -18,6 +18,8 @@ export interface ChTypeRules {
   traits: FormatTraits;
   /** Whether the job's zone is UTC, so that a `timestamp` keeps its reading. */
   utc: boolean;
+  /** As in `TargetLayout`. */
+  keepsZeros?: boolean;
 }
 
 const STRING: ChType = { kind: 'String' };
@@ -25,8 +27,10 @@ export const USUAL_DIGITS = 38;
 /** Of those 38 digits, it leaves 20 before the point, which hold any 64-bit integer. */
 const USUAL_SCALE = 18;
 
+const AS_PRINTED = 'so the values are written as PostgreSQL prints them.';
+
 function asText(why: string): Choice {
-  return { type: STRING, reason: `${why}, so the values are written as PostgreSQL prints them.` };
+  return { type: STRING, reason: `${why}, ${AS_PRINTED}` };
 }
 
 /**
@@ -47,7 +51,7 @@ export function decimalFor(
   return { type: { kind: 'Decimal', precision, scale }, reason: scale === usual ? undefined : reason };
 }
 
-function numericType(type: PgType, { traits }: ChTypeRules, measure?: Measure): Choice {
+function numericType(type: PgType, { traits, keepsZeros }: ChTypeRules, measure?: Measure): Choice {
   const declared = declaredDigits(type);
   if (declared && declared.precision <= traits.decimalDigits) return { type: { kind: 'Decimal', ...declared } };
   if (traits.decimalDigits === 0) return asText(`${traits.name} has no decimals`);
@@ -63,6 +67,8 @@ function numericType(type: PgType, { traits }: ChTypeRules, measure?: Measure): 
   const decimal = decimalFor(whole, scale, precision, declared?.scale);
   if (!decimal) return asText(`The values need ${whole + scale} digits, and readers of ${name} keep ${precision}`);
   if (traits.tightDecimals) return { type: measure?.scale ? { kind: 'Decimal', precision, scale } : decimal.type };
+  if (keepsZeros && measure && !declared && (!traits.recordsTypes || losesZeros(measure)))
+    return asText(`A decimal in ${name} would not give each number back with the zeros at its end`);
   if (decimal.reason || precision > USUAL_DIGITS) return decimal;
   const reason = `Readers of ${name} keep ${precision} digits. The scale differs only if a value needs it, and the result then says so.`;
   return { ...decimal, reason };
@@ -118,11 +124,10 @@ function arrayType(type: PgType & { kind: 'array' }, rules: ChTypeRules, measure
 
 function compositeType(type: PgType & { kind: 'composite' }, rules: ChTypeRules, measure?: Measure): Choice {
   if (!rules.traits.structs || type.fields.length === 0) return { type: STRING };
-  const fields = type.fields.map((field, index) => ({
-    name: field.name,
-    type: nullable(defaultChType(field.type, forParts(rules), measure?.parts[index]).type),
-  }));
-  return { type: { kind: 'Tuple', fields }, reason: 'A struct keeps the names and types of the fields.' };
+  const choices = type.fields.map((field, at) => defaultChType(field.type, forParts(rules), measure?.parts[at]));
+  const fields = type.fields.map(({ name }, at) => ({ name, type: nullable(choices[at]!.type) }));
+  const whyText = choices.find((choice) => choice.reason?.endsWith(AS_PRINTED))?.reason;
+  return { type: { kind: 'Tuple', fields }, reason: whyText ?? 'A struct keeps the names and types of the fields.' };
 }
 
 /** The documented type, unless the format or the measured values call for another that loses nothing. */
@@ -155,10 +160,10 @@ const CANDIDATES = [
 export function chTypeChoices(column: PgColumn, format: string): TypeChoice[] {
   const traits = traitsOf(format);
   const chosen = defaultChType(column.type, { traits, utc: true });
-  const usual = printChType(bareType(chosen.type));
+  const usual = spellChoice(routeOf(column.type, chosen.type, traits)?.type ?? chosen.type);
   const others = CANDIDATES.filter((type) => type !== usual).flatMap((type): TypeChoice[] => {
     const route = routeOf(column.type, parseChType(type), traits);
-    if (!route) return [];
+    if (!route || (usual.includes('BLOB') && spellChoice(route.type) === usual)) return [];
     const parsed = route.select !== undefined && type !== 'String';
     return [{ type, group: route.risk || parsed ? 'other' : 'additional', note: route.risk?.reason }];
   });

@@ -98,7 +98,7 @@ export function outputOf(
   }
   const outer = compression === 'auto' || format.codecs ? [] : COMPRESSIONS[compression].slice(0, 1);
   const extension = [format.extensions?.[0] ?? format.name.toLowerCase(), ...outer].join('.');
-  const layout = { format: format.name, structure: target.structure, mapping };
+  const layout = { format: format.name, structure: target.structure, mapping, keepsZeros: ofTables };
   return {
     target,
     format,

@@ -20,6 +20,7 @@ import type { Column } from '../../model/column.ts';
 import type { TaskContext } from '../../model/context.ts';
 import { codeOf } from '../../model/errors.ts';
 import { spool } from '../../stores/local.ts';
+import { withMeanings } from './meanings.ts';
 
 export const QUERY_SETTINGS: EngineSettings = {
   // A row without a partner would get zeros and empty strings.
@@ -133,7 +134,17 @@ export async function resultColumns(
   written?: string,
 ): Promise<Column[]> {
   const query = queryOver((input) => input);
-  const result = await describeQuery(query, inputs, context, written);
+  const result = await withMeanings(
+    await describeQuery(query, inputs, context, written),
+    inputs,
+    (retyped, rewrite) => {
+      const probe = queryOver(retyped);
+      return describeQuery({ ...probe, sql: rewrite(probe.sql) }, [], context).then(
+        (columns) => columns.map(({ type }) => type),
+        () => undefined,
+      );
+    },
+  );
   if (!inputs.some((input) => input.measuredScale) || !result.some(({ type }) => holds(type, isDecimal))) return result;
   // The engine refuses a scale that has grown past its largest.
   const other = await describeQuery(queryOver(lengthened), inputs, context).catch(() => undefined);

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { runJob } from '../../../core/transfer/run.ts';
 import { asFlags, saying } from '../../support/advice.ts';
@@ -345,6 +346,37 @@ describe('text that is not UTF-8, converted', () => {
     const { location } = await convert(typed(type, good, bad), 'parquet', following(error));
     expect(await duckdb(`SELECT typeof(${path}), hex(${path}) FROM '${location}' OFFSET 1`)).toEqual([
       ['BLOB', '5CFF00'],
+    ]);
+  });
+
+  const binaryFile = async () => {
+    const path = folder.path(`${++files}.parquet`);
+    await duckdb(`COPY (SELECT b, [b] AS l, {p: b, q: 'z'} AS s, '[1]'::JSON AS j, 'é' AS t
+      FROM (VALUES ('\\xFF'::BLOB), ('A'::BLOB)) v(b)) TO '${path}'`);
+    return { kind: 'files', locations: [path] };
+  };
+
+  test('is spelled as in a CSV where the format has no place for bytes', async () => {
+    const source = await binaryFile();
+    const bson = readFileSync((await convert(source, 'bson', { verify: true })).location, 'latin1');
+    expect(bson.match(/\\x\w\w/g)).toEqual([...Array(3).fill('\\xff'), ...Array(3).fill('\\x41')]);
+    expect(readFileSync((await convert(source, 'xml')).location, 'utf8')).toContain('<b>\\xff</b>');
+  });
+
+  test('is marked as bytes wherever a query puts it, and text that is made of it is not', async () => {
+    const sql = `SELECT f.b AS x, l AS m, s.p AS p, [f.b] AS a, ifNull(f.b, '') AS n, substring(f.b, 1, 1) AS u,
+      hex(f.b) AS b, j AS k, t AS w FROM f`;
+    const { location } = await convert({ kind: 'query', sql, tables: { f: await binaryFile() } }, 'parquet');
+    const types = (await duckdb(`DESCRIBE FROM '${location}'`)).map(([, type]) => type);
+    expect(types.join(' ')).toBe('BLOB BLOB[] BLOB BLOB[] BLOB BLOB VARCHAR JSON VARCHAR');
+    expect(await duckdb(`SELECT hex(x), b FROM '${location}' LIMIT 1`)).toEqual([['FF', 'FF']]);
+  });
+
+  test('is marked as bytes by BLOB in a structure', async () => {
+    const source = { ...(await binaryFile()), structure: 'b BLOB, t BLOB' };
+    const { location } = await convert(source, 'parquet');
+    expect(await duckdb(`SELECT typeof(b), typeof(t), hex(t) FROM '${location}' LIMIT 1`)).toEqual([
+      ['BLOB', 'BLOB', 'C3A9'],
     ]);
   });
 
