@@ -45,6 +45,25 @@ describe('the stored form', async () => {
     expect(await stateOf(to, 'from_csv')).toEqual(await stateOf(from, 'small'));
   });
 
+  test.each([
+    ['Parquet', ['even']],
+    ['Avro', []],
+  ])("in %s gives back the zeros at a numeric's end", async (format, decimals) => {
+    const schema = `zeros_${format}`;
+    await define(
+      schema,
+      `CREATE TYPE pair AS (n numeric, k int); CREATE TABLE t (even numeric, a numeric, l numeric[], p pair);
+      INSERT INTO t VALUES (1.50, 1.50, '{1.0,1}', '(1.50,1)'), (2.25, 2.5, NULL, '(2.5,1)')`,
+    );
+    const { path, notes } = await archive(schema, { format });
+    await restore(path, schema);
+    expect(await contentsOf(to, schema)).toEqual(await contentsOf(from, schema));
+    const asText = notes.map(
+      (note) => /"(\w+)" is written as .*zeros/.exec(JSON.stringify(note).replaceAll('\\', ''))?.[1],
+    );
+    expect(['even', 'a', 'l', 'p'].filter((name) => !asText.includes(name))).toEqual(decimals);
+  });
+
   test('of version 1 opens', async () => {
     folder.write('stored/orders.csv', 'id,state,price,doubled\n7,paid,1.50,3.00\n');
     copyFileSync('test/fixtures/stored/definitions-v1.json', folder.path(`stored/${FILE}`));
