@@ -1,7 +1,7 @@
 import { COLON, isDigit, MINUS, OPEN_BRACE, OPEN_BRACKET } from './ascii.ts';
 import { isStandardUuid } from './identifier/codec.ts';
 import { JsonScanner } from './json/scanner.ts';
-import { Numeral, survivesDouble } from './number/numeral.ts';
+import { Numeral, POWERS_OF_TEN, SURE_DIGITS, survivesDouble } from './number/numeral.ts';
 import { BooleanScanner } from './number/parse.ts';
 import { TimeScanner } from './time/scanner.ts';
 import { Trait } from './traits.ts';
@@ -17,10 +17,15 @@ function documentTraits(bytes: Buffer, start: number, end: number): number {
   return json.beyondJsonb ? Trait.document | Trait.beyondJsonb : Trait.document;
 }
 
+/** Amounts and instants may have as many digits as a printed double, but not so many after the point. */
+const LONG_FRACTION = 10;
+
 function numberTraits(bytes: Buffer, start: number, end: number): number {
   const traits = numeral.scan(bytes, start, end);
-  const real = traits & (Trait.fraction | Trait.exponent);
-  return real && !survivesDouble(numeral) ? traits | Trait.beyondDouble : traits;
+  if (!(traits & (Trait.fraction | Trait.exponent))) return traits;
+  if (!survivesDouble(numeral)) return traits | Trait.beyondDouble;
+  const isLong = numeral.scale >= LONG_FRACTION && numeral.unscaled >= POWERS_OF_TEN[SURE_DIGITS]!;
+  return isLong ? traits | Trait.longFraction : traits;
 }
 
 /** Whether the cell has a separator where ISO dates and times have one, and no number does. */
@@ -35,7 +40,8 @@ export function cellTraits(bytes: Buffer, start: number, end: number): number {
   if (bytes[start] === OPEN_BRACE || bytes[start] === OPEN_BRACKET) return documentTraits(bytes, start, end);
   if (isStandardUuid(bytes, start, end)) return Trait.uuid;
   if (looksIso(bytes, start, end)) return time.scan(bytes, start, end);
-  if (!isDigit(bytes[start]!) && boolean.scan(bytes, start, end) === Trait.boolean) return Trait.boolean;
+  const mayBeWord = !isDigit(bytes[start]!) && bytes[start] !== MINUS;
+  if (mayBeWord && boolean.scan(bytes, start, end) === Trait.boolean) return Trait.boolean;
   const traits = numberTraits(bytes, start, end);
   return traits & Trait.text ? time.scan(bytes, start, end) : traits;
 }

@@ -28,6 +28,11 @@ export function setInt64(view: DataView, at: number, value: number, littleEndian
   setWords(view, at, Math.floor(value / WORD), value | 0, littleEndian);
 }
 
+/** For an integer of 64 bits that is known by a double `near` it, to within 2³⁰, and by its `low` 32 bits. */
+export function setLongInteger(view: DataView, at: number, near: number, low: number): void {
+  setWords(view, at, Math.round((near - (low >>> 0)) / WORD), low, false);
+}
+
 /** A 64-bit count of ticks, as whole seconds (rounded down) and the ticks left over. */
 interface Ticks {
   seconds: number;

@@ -52,6 +52,8 @@ export const Trait = {
   jsonString: 1 << 28,
   /** A JSON value other than a string. */
   jsonValue: 1 << 29,
+  /** A number of 16 or 17 digits, ten or more of them after the point, as programs print a double. */
+  longFraction: 1 << 30,
 } as const;
 
 export const NEEDS_COMMA = Trait.byComma | Trait.dotted;
@@ -61,7 +63,7 @@ export const SPECIALS = Trait.nan | Trait.infinite;
 /** Traits that say where a cell came from, and so rule out no type. */
 export const ORIGIN_TRAITS = Trait.jsonString | Trait.jsonValue | Trait.pointMayGroup;
 
-const REAL = Trait.integer | Trait.fraction | Trait.exponent | Trait.maybeCode | SPECIALS | MARKS;
+const REAL = Trait.integer | Trait.fraction | Trait.longFraction | Trait.exponent | Trait.maybeCode | SPECIALS | MARKS;
 
 /** The traits that each inferred type admits, by its name in `pg_type`. */
 const ADMITTED = new Map<string, number>(
@@ -93,6 +95,16 @@ export function decisiveTyping({
 }: TextTyping): TextTyping {
   const { traits = 0, written } = typing;
   return { ...typing, traits: traits & SPELLING_TRAITS, written: written && decisiveTyping(written) };
+}
+
+/**
+ * The typing for a target whose decimals have one scale. Printed doubles have a longer fraction the smaller they are, so
+ * they suit no such scale, and any of them may have an exponent.
+ */
+export function preferringDoubles(typing: TextTyping): TextTyping {
+  const { inferred, fixed, traits = 0 } = typing;
+  const areDoubles = (traits & (Trait.longFraction | Trait.beyondDouble)) === Trait.longFraction;
+  return inferred === 'numeric' && !fixed && areDoubles ? { ...typing, inferred: 'double precision' } : typing;
 }
 
 /** The traits that the cells of an inferred column may have. Undefined for a type that inference never picks. */

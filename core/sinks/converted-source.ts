@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Block } from '../codec/block.ts';
 import { blockConverter, type ColumnConversion, ConversionCounts } from '../codec/convert-blocks.ts';
 import { fileTextType } from '../codec/text/file-text.ts';
-import { decisiveTyping, Trait } from '../codec/traits.ts';
+import { decisiveTyping, preferringDoubles, Trait } from '../codec/traits.ts';
 import { DecimalMeasures, surveyed, type TypingOptions, typedColumns } from '../formats/column-types.ts';
 import type { ConvertedSource, ReadOptions, Source } from '../formats/source.ts';
 import { withNullability } from '../mapping/column-choices.ts';
@@ -22,6 +22,7 @@ import type { Column } from '../model/column.ts';
 import type { TaskContext } from '../model/context.ts';
 import { type ErrorReport, SluiceError } from '../model/errors.ts';
 import { type FormatTraits, hasWholeCalendar, traitsOf } from '../model/formats.ts';
+import type { SourceDescription } from '../model/inspection.ts';
 import { replacingNulls } from '../model/option-spelling.ts';
 import { currentOrigin, unpaddedType } from '../model/pg-origin.ts';
 import { parsedOnThreads } from './conversion-threads.ts';
@@ -63,6 +64,12 @@ function decimalPicker(traits: FormatTraits, notes: string[]): TypingOptions['de
     if (reason) notes.push(`"${column}" is written as ${printChType(type)}. ${reason}`);
     return type;
   };
+}
+
+function withDoubles(description: SourceDescription): SourceDescription {
+  const typed = (column: Column): Column =>
+    column.text ? { ...column, text: preferringDoubles(column.text) } : column;
+  return { ...description, columns: description.columns.map(typed) };
 }
 
 /** As a new table declares it. ClickHouse has no NULL list, so such a value stops the job. */
@@ -112,14 +119,15 @@ interface Conversion extends Pick<ConvertedSource, 'review'> {
 /** Typed columns keep their types, text gets the type that its values show, and the job's choices override both. */
 async function conversionOf(source: Source, layout: TargetLayout, known?: TypingOptions): Promise<Conversion> {
   const { format, mapping, tightDecimals, table } = layout;
-  const plan = planConversion(source.description, layout);
+  const traits = traitsOf(format, tightDecimals);
+  const notes: string[] = [];
+  const decimalType = decimalPicker(traits, notes);
+  const plan = planConversion(decimalType ? withDoubles(source.description) : source.description, layout);
   if (plan.problems[0]) throw SluiceError.from(plan.problems[0]);
   const included = plan.columns.filter(({ include }) => include).sort((a, b) => a.position - b.position);
 
-  const traits = traitsOf(format, tightDecimals);
-  const notes: string[] = [];
   const open = included.filter(({ asked }) => !asked).map((column) => column.source);
-  const typing = { ...known, mapping, decimalType: decimalPicker(traits, notes) };
+  const typing = { ...known, mapping, decimalType };
   const typed = (await typedColumns(source, open, typing)).values();
   const conversions = included.map(({ source: from, name, asked, nullable, allowRounding }): ColumnConversion => {
     const type = asked ?? withNullability(storableType(typed.next().value!, traits), nullable);

@@ -9,9 +9,10 @@ const MAX_WHOLE_DIGITS = 131_072 - MAX_EXPONENT;
 const MAX_SCALE = 16_383;
 const MAX_SPELLED_OUT = 256;
 
-export const BILLION = 1e9;
-const BIGINT_BILLIONS = 9_223_372_036;
-const BIGINT_UNITS = 854_775_807;
+/** A double that is near a number of digits below this shows that it is a `bigint`. */
+export const SURE_BIGINT = 9.223372e18;
+/** Nine digits fit 32 bits, in which they add up faster. */
+export const SHORT_DIGITS = 9;
 
 export const INFINITY = /^[-+]?inf(?:inity)?$/i;
 const SEPARATORS = [...",.' ’\u00a0\u202f"].map((separator) => Buffer.from(separator));
@@ -30,17 +31,23 @@ function separatorAt(bytes: Buffer, at: number): Buffer | undefined {
   return undefined;
 }
 
+/** The number `digits / 10^scale`. */
+export interface Digits {
+  /** The digits as an integer. Exact if it is a safe one, and otherwise off by a few roundings. */
+  unscaled: number;
+  /** The lowest 32 bits of that integer, which make up for the roundings. */
+  low: number;
+  scale: number;
+}
+
 /** Reads a number in decimal notation. After `scan`, it is `±digits / 10^scale`. */
-export class Numeral {
+export class Numeral implements Digits {
   negative = false;
-  /** The digits as an integer. Exact if it is a safe one. */
   unscaled = 0;
+  low = 0;
   scale = 0;
   /** How many digits there are, with any leading zeros. */
   count = 0;
-  /** Set by `split`: the digits are `billions * 10^9 + units`. */
-  billions = 0;
-  units = 0;
   /** It has thousands separators beyond doubt, as `1,234,567` has. */
   grouped = false;
   /** It has leading zeros or a plus, which a number does not keep. */
@@ -74,38 +81,35 @@ export class Numeral {
     return this.digits().toString('latin1', 0, this.count);
   }
 
-  split(): void {
-    const { bytes } = this;
-    let billions = 0;
-    let units = 0;
-    for (let at = this.first, left = this.count; left > 0; at++) {
-      const digit = bytes[at]! - ZERO;
-      if (digit < 0) continue;
-      if (left-- > 9) billions = billions * 10 + digit;
-      else units = units * 10 + digit;
+  /** Appends the digits from `start` on to those before them, and gives their end. */
+  private addDigits(bytes: Buffer, start: number, end: number): number {
+    for (let from = start; ; from += SHORT_DIGITS) {
+      const stop = Math.min(end, from + SHORT_DIGITS);
+      let at = from;
+      let short = 0;
+      for (; at < stop && isDigit(bytes[at]!); at++) short = (Math.imul(short, 10) + (bytes[at]! - ZERO)) | 0;
+      const power = POWERS_OF_TEN[at - from]!;
+      this.unscaled = this.unscaled * power + short;
+      this.low = (Math.imul(this.low, power) + short) | 0;
+      if (at < from + SHORT_DIGITS) return at;
     }
-    this.billions = billions;
-    this.units = units;
   }
 
   private scanPlain(bytes: Buffer, start: number, end: number): number {
     if (start === end) return 0;
     const negative = bytes[start] === MINUS;
     const first = negative ? start + 1 : start;
-    let at = first;
-    // Nine digits fit 32 bits, in which they add up faster.
-    const shortEnd = Math.min(end, first + 9);
-    let short = 0;
-    for (; at < shortEnd && isDigit(bytes[at]!); at++) short = (Math.imul(short, 10) + (bytes[at]! - ZERO)) | 0;
-    let unscaled = short;
-    for (; at < end && isDigit(bytes[at]!); at++) unscaled = unscaled * 10 + (bytes[at]! - ZERO);
+    this.unscaled = 0;
+    this.low = 0;
+    let at = this.addDigits(bytes, first, end);
     const whole = at - first;
     const padded = whole > 0 && bytes[first] === ZERO;
     let traits: number = padded && whole > 1 ? Trait.code : 0;
     let scale = 0;
     const mark = at < end ? bytes[at]! : 0;
     if (mark === POINT || mark === COMMA) {
-      for (at++; at < end && isDigit(bytes[at]!); at++, scale++) unscaled = unscaled * 10 + (bytes[at]! - ZERO);
+      at = this.addDigits(bytes, at + 1, end);
+      scale = at - first - whole - 1;
       if (scale === 3 && whole > 0 && whole <= 3 && !padded && at === end) {
         traits |= mark === POINT ? Trait.onePoint : Trait.oneComma;
       } else {
@@ -119,7 +123,6 @@ export class Numeral {
     this.first = first;
     this.negative = negative;
     this.prefixed = padded && whole > 1;
-    this.unscaled = unscaled;
     this.count = whole + scale;
     this.scale = scale;
     if (at < end) return this.scanExponent(at, end, traits);
@@ -128,9 +131,8 @@ export class Numeral {
 
   private widthTraits(traits: number): number {
     if (!(traits & Trait.integer)) return Trait.beyondDouble;
-    this.split();
-    const limit = this.negative ? BIGINT_UNITS + 1 : BIGINT_UNITS;
-    const fits = this.billions < BIGINT_BILLIONS || (this.billions === BIGINT_BILLIONS && this.units <= limit);
+    const { unscaled, negative } = this;
+    const fits = unscaled < SURE_BIGINT || (unscaled < 1e19 && BigInt(this.digitText()) < 2n ** 63n + BigInt(negative));
     return fits ? Trait.beyondDouble : Trait.beyondDouble | Trait.beyondBigint;
   }
 
@@ -221,32 +223,36 @@ function productError(a: number, b: number, product: number): number {
   return aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);
 }
 
-/** The digits, which `split` has taken apart, less `quotient * divisor`. */
-function remainder({ billions, units }: Numeral, quotient: number, divisor: number): number {
-  const high = billions * BILLION;
-  const low = productError(billions, BILLION, high) + units;
+/** The digits less `quotient * divisor`. */
+function remainder({ unscaled, low }: Digits, quotient: number, divisor: number): number {
   const back = quotient * divisor;
-  return high - back - productError(quotient, divisor, back) + low;
+  return unscaled - back + ((low - (unscaled | 0)) | 0) - productError(quotient, divisor, back);
 }
 
+/** Below this, the roundings of `unscaled` come to far less than `low` can make up for. */
+const KNOWN_EXACTLY = 1e21;
+
 /** Divides in twice a double's precision. The result is NaN if it lies too near a tie to be rounded surely. */
-function wideQuotient(numeral: Numeral, divisor: number): number {
-  numeral.split();
-  const quotient = (numeral.billions * BILLION) / divisor;
-  const correction = remainder(numeral, quotient, divisor) / divisor;
+function wideQuotient(digits: Digits, divisor: number): number {
+  const quotient = digits.unscaled / divisor;
+  const correction = remainder(digits, quotient, divisor) / divisor;
   const result = quotient + correction * (1 + NUDGE);
   return result === quotient + correction * (1 - NUDGE) ? result : Number.NaN;
 }
 
+/** The nearest double, or NaN where arithmetic in doubles cannot tell it. */
+export function sureDouble(digits: Digits): number {
+  const { unscaled, scale } = digits;
+  if (Math.abs(scale) >= POWERS_OF_TEN.length) return Number.NaN;
+  const power = POWERS_OF_TEN[Math.abs(scale)]!;
+  // Both are exact, so one rounding gives the nearest.
+  if (unscaled <= Number.MAX_SAFE_INTEGER) return scale < 0 ? unscaled * power : unscaled / power;
+  return scale >= 0 && unscaled < KNOWN_EXACTLY ? wideQuotient(digits, power) : Number.NaN;
+}
+
 function magnitude(numeral: Numeral): number {
-  const { unscaled, scale } = numeral;
-  if (Math.abs(scale) < POWERS_OF_TEN.length) {
-    const power = POWERS_OF_TEN[Math.abs(scale)]!;
-    if (unscaled <= Number.MAX_SAFE_INTEGER) return scale < 0 ? unscaled * power : unscaled / power;
-    const quotient = scale >= 0 && unscaled < 1e24 ? wideQuotient(numeral, power) : Number.NaN;
-    if (!Number.isNaN(quotient)) return quotient;
-  }
-  return Number(`${numeral.digitText()}e${-scale}`);
+  const double = sureDouble(numeral);
+  return Number.isNaN(double) ? Number(`${numeral.digitText()}e${-numeral.scale}`) : double;
 }
 
 export function nearestDouble(numeral: Numeral): number {
@@ -265,13 +271,11 @@ function digitsOf(value: number, decimals?: number): string {
 }
 
 /** Whether the double is surely within half a last digit of a number of 16 or 17 digits, and so is rounded to them. */
-function roundsBack(numeral: Numeral, double: number): boolean {
-  const { unscaled, scale } = numeral;
-  const power = POWERS_OF_TEN[scale];
-  if (power === undefined || unscaled < 1e15 || unscaled >= 1e17) return false;
-  numeral.split();
+function roundsBack(digits: Digits, double: number): boolean {
+  const { unscaled, scale } = digits;
   // Just below a power of ten the digits are ten times as fine.
-  return numeral.units !== 0 && Math.abs(remainder(numeral, Math.abs(double), power)) < 0.499;
+  if (scale >>> 0 >= POWERS_OF_TEN.length || unscaled <= 1e15 || unscaled === 1e16 || unscaled >= 1e17) return false;
+  return Math.abs(remainder(digits, Math.abs(double), POWERS_OF_TEN[scale]!)) < 0.499;
 }
 
 /** Whether a double gives the number back with the digits that it was written with. */

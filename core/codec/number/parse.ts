@@ -1,5 +1,17 @@
 import type { PgBaseType } from '../../model/pg-type.ts';
-import { FALSE, hasAt, leadingDigits, MINUS, POINT, shortText, TRUE, WORD_BYTES, ZERO } from '../ascii.ts';
+import {
+  FALSE,
+  firstFound,
+  hasAt,
+  leadingDigits,
+  MINUS,
+  nonDigits,
+  POINT,
+  shortText,
+  TRUE,
+  WORD_BYTES,
+  ZERO,
+} from '../ascii.ts';
 import type { ByteSink } from '../byte-sink.ts';
 import {
   type CellWriter,
@@ -13,7 +25,7 @@ import {
   writeFloat,
   writeNull,
 } from '../cell-writer.ts';
-import { setTicks } from '../integers.ts';
+import { setLongInteger } from '../integers.ts';
 import { isMarked, VALUE_MARK } from '../json/cell.ts';
 import { ReadingCounter } from '../readings.ts';
 import { doesNotFit } from '../rules.ts';
@@ -23,7 +35,17 @@ import { CellValidator } from '../validator.ts';
 import type { Vector } from '../vector.ts';
 import { AmountReader, splitAmount } from './amount.ts';
 import { decimalOutput, IntegerOutput } from './encode.ts';
-import { BILLION, Numeral, nearestDouble, POWERS_OF_TEN, SURE_DIGITS, survivesDouble } from './numeral.ts';
+import {
+  type Digits,
+  Numeral,
+  nearestDouble,
+  POWERS_OF_TEN,
+  SHORT_DIGITS,
+  SURE_BIGINT,
+  SURE_DIGITS,
+  sureDouble,
+  survivesDouble,
+} from './numeral.ts';
 import {
   NUMERIC_SIGN,
   putSmallNumeric,
@@ -31,24 +53,21 @@ import {
   writeSmallNumeric,
   writeSpecialNumeric,
 } from './numeric.ts';
-import { checkFloat, type Decimal, floatBits, nearestSingle, toBoolean, toFixedPoint } from './rules.ts';
+import {
+  checkFloat,
+  type Decimal,
+  floatBits,
+  isBetweenSingles,
+  nearestSingle,
+  toBoolean,
+  toFixedPoint,
+} from './rules.ts';
 
-/** Nine digits fit 32 bits, in which they add up faster. */
-const SHORT_DIGITS = 9;
-/** With so few digits, a quotient never comes so near a tie between two floats that rounding it twice goes wrong. */
-const FLOAT_SCALE = 8;
-
-/** The integer that the digits of `bytes[start .. end]` spell, without a point among them. */
-function longDigits(bytes: Buffer, start: number, end: number): number {
-  let value = 0;
-  for (let at = start; at < end; at++) if (bytes[at] !== POINT) value = value * 10 + (bytes[at]! - ZERO);
-  return value;
-}
-
-/** Reads numbers as programs write them: up to 15 digits, perhaps with a minus and a point, and without padding. */
-class PlainNumber {
-  /** The number is `unscaled / 10^scale`. */
+/** Reads numbers as programs write them: perhaps with a minus and a point, and without padding. */
+class PlainNumber implements Digits {
+  negative = false;
   unscaled = 0;
+  low = 0;
   scale = 0;
   private readonly mark: number;
   private readonly takesFractions: boolean;
@@ -61,26 +80,54 @@ class PlainNumber {
     this.takesOnePoint = validator.passes(Trait.onePoint, VALUE_MARK);
   }
 
-  read({ bytes, starts, ends }: Vector, row: number): boolean {
+  read({ bytes, view, starts, ends }: Vector, row: number): boolean {
     const start = starts[row]! | 0;
     const end = ends[row]! | 0;
     if (start === end || !isMarked(bytes, start, this.mark)) return false;
     const first = bytes[start] === MINUS ? start + 1 : start;
+    const shortEnd = end - first > SHORT_DIGITS ? first + (((end - first) & 3) | WORD_BYTES) : end;
     let point = end;
     let short = 0;
-    for (let at = first; at < end; at++) {
+    for (let at = first; at < shortEnd; at++) {
       const digit = bytes[at]! - ZERO;
       if (digit >>> 0 <= 9) short = (Math.imul(short, 10) + digit) | 0;
       else if (digit === POINT - ZERO && point === end) point = at;
       else return false;
     }
-    const unscaled = end - first > SHORT_DIGITS ? longDigits(bytes, first, end) : short;
+    this.unscaled = short;
+    this.low = short;
+    if (shortEnd < end) point = this.addWords(view, shortEnd, end, point);
     const whole = point - first;
     const scale = point === end ? 0 : end - point - 1;
-    this.unscaled = first === start ? unscaled : -unscaled;
+    this.negative = first !== start;
     this.scale = scale;
-    if (whole === 0 || whole + scale > SURE_DIGITS || (bytes[first] === ZERO && whole > 1)) return false;
+    if (whole <= 0 || whole > SURE_DIGITS || (bytes[first] === ZERO && whole > 1)) return false;
     return point === end || (scale > 0 && this.takesFractions && (this.takesOnePoint || scale !== 3));
+  }
+
+  /** Appends the digits of whole words. Gives the place of the point, which is `end` for none, or -1 if it is no number. */
+  private addWords(view: DataView, start: number, end: number, earlierPoint: number): number {
+    let { unscaled, low } = this;
+    let point = earlierPoint;
+    for (let at = start; at < end; at += WORD_BYTES) {
+      const word = view.getInt32(at, true);
+      let digits = leadingDigits(word, WORD_BYTES);
+      let power = 10_000;
+      if (digits < 0) {
+        const place = firstFound(nonDigits(word));
+        if (point !== end || view.getUint8(at + place) !== POINT) return -1;
+        const before = (1 << (place * 8)) - 1;
+        digits = leadingDigits((word & before) | ((word >>> 8) & ~before), WORD_BYTES - 1);
+        if (digits < 0) return -1;
+        point = at + place;
+        power = 1000;
+      }
+      unscaled = unscaled * power + digits;
+      low = (Math.imul(low, power) + digits) | 0;
+    }
+    this.unscaled = unscaled;
+    this.low = low;
+    return point;
   }
 }
 
@@ -95,6 +142,24 @@ function integerAt(source: DataView, start: number, end: number): number {
   return value;
 }
 
+/** Puts a `bigint` of more digits than a double holds. Its last eight give its low bits, with those before them. */
+function putLongInteger(
+  source: DataView,
+  first: number,
+  end: number,
+  sign: number,
+  view: DataView,
+  at: number,
+): number {
+  const head = integerAt(source, first, end - 8);
+  const tail = integerAt(source, end - 8, end);
+  const near = head * 1e8 + tail;
+  if (head < 0 || tail < 0 || near >= SURE_BIGINT) return DECLINED;
+  view.setInt32(at, 8);
+  setLongInteger(view, at + 4, sign * near, Math.imul(sign, Math.imul(head, 1e8) + tail));
+  return at + 12;
+}
+
 function quickInteger(size: number, validator: CellValidator): QuickWriter {
   const mark = validator.markNeeded(VALUE_MARK);
   const largest = 2 ** (size * 8 - 1) - 1;
@@ -103,7 +168,9 @@ function quickInteger(size: number, validator: CellValidator): QuickWriter {
     const end = ends[row]! | 0;
     if (start + WORD_BYTES >= bytes.length || !isMarked(bytes, start, mark)) return DECLINED;
     const first = bytes[start] === MINUS ? start + 1 : start;
-    if (first >= end || end - first > SURE_DIGITS || (bytes[first] === ZERO && end - first > 1)) return DECLINED;
+    if (first >= end || (bytes[first] === ZERO && end - first > 1)) return DECLINED;
+    if (end - first > SURE_DIGITS)
+      return size === 8 ? putLongInteger(source, first, end, first === start ? 1 : -1, view, at) : DECLINED;
     const magnitude = integerAt(source, first, end);
     if (magnitude < 0 || magnitude > largest) return DECLINED;
     view.setInt32(at, size);
@@ -112,12 +179,14 @@ function quickInteger(size: number, validator: CellValidator): QuickWriter {
   };
 }
 
-/** Both the digits and the power of ten are exact doubles, so their quotient is the nearest one. */
-function quickFloat(size: 4 | 8, validator: CellValidator): QuickWriter {
+/** It takes numbers whose digits, without the point, are less than `limit`. */
+function quickFloat(size: 4 | 8, limit: number, validator: CellValidator): QuickWriter {
   const number = new PlainNumber(validator);
   return (vector, row, view, at) => {
-    if (!number.read(vector, row) || (size === 4 && number.scale > FLOAT_SCALE)) return DECLINED;
-    const value = number.unscaled / POWERS_OF_TEN[number.scale]!;
+    if (!number.read(vector, row) || number.unscaled >= limit) return DECLINED;
+    const magnitude = sureDouble(number);
+    if (Number.isNaN(magnitude) || (size === 4 && isBetweenSingles(magnitude))) return DECLINED;
+    const value = number.negative ? -magnitude : magnitude;
     view.setInt32(at, size);
     if (size === 8) view.setFloat64(at + 4, value);
     else view.setFloat32(at + 4, value);
@@ -132,8 +201,8 @@ function quickNumeric(maxWhole: number, maxScale: number, validator: CellValidat
     scale > maxScale ? 0 : (POWERS_OF_TEN[Math.min(maxWhole + scale, SURE_DIGITS)] ?? 0),
   );
   return (vector, row, view, at) =>
-    number.read(vector, row) && Math.abs(number.unscaled) < limits[number.scale]!
-      ? putSmallNumeric(view, at, number.unscaled, number.scale)
+    number.read(vector, row) && number.scale < SURE_DIGITS && number.unscaled < limits[number.scale]!
+      ? putSmallNumeric(view, at, number.negative ? -number.unscaled : number.unscaled, number.scale)
       : DECLINED;
 }
 
@@ -196,8 +265,7 @@ export function integerParser(target: PgBaseType, context: EncodeContext): CellW
     if (output.size === 8 && traits & Trait.integer && !(traits & Trait.beyondBigint)) {
       const sign = number.negative ? -1 : 1;
       const at = openField(out, 8);
-      number.split();
-      setTicks(out.view, at, sign * number.billions, sign * number.units, BILLION);
+      setLongInteger(out.view, at, sign * number.unscaled, Math.imul(sign, number.low));
     } else output.big(out, toFixedPoint(number.toDecimal(), output.range, context.loss));
   };
 
@@ -239,7 +307,8 @@ export function floatParser(target: PgBaseType, context: EncodeContext): CellWri
     return value;
   };
 
-  return quickly(quickFloat(size, number.validator), (vector, row, out) => {
+  const limit = context.inferred ? POWERS_OF_TEN[SURE_DIGITS]! : Number.POSITIVE_INFINITY;
+  return quickly(quickFloat(size, limit, number.validator), (vector, row, out) => {
     const traits = number.read(vector, row);
     if (traits === 0) writeNull(out);
     else writeFloat(out, size, valueOfCell(traits));

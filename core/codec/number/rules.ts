@@ -179,14 +179,21 @@ export function doubleToSingle(double: number, target: NumberType): number {
   return single === double || Number.isNaN(double) ? single : checkFloat(single, target, 'double precision');
 }
 
+/** Whether the double lies just halfway between two floats of 32 bits. */
+export function isBetweenSingles(double: number): boolean {
+  const single = Math.fround(double);
+  const other = 2 * double - single;
+  return single !== double && Number.isFinite(single) && Math.fround(other) === other;
+}
+
 /**
  * The float of 32 bits that is nearest to a decimal, whose nearest double is given. Rounding twice goes wrong where
  * the double lies just halfway between two floats, and only then are the decimal's `digits` asked for.
  */
 export function nearestSingle(double: number, digits: () => string): number {
   const single = Math.fround(double);
+  if (!isBetweenSingles(double)) return single;
   const other = 2 * double - single;
-  if (single === double || !Number.isFinite(single) || Math.fround(other) !== other) return single;
   const significant = (text: string): string => text.replace(/e.*|\D/g, '').replace(/^0+|0+$/g, '');
   const [written, halfway] = [significant(digits()), significant(double.toExponential(100))];
   if (written === halfway) return single;

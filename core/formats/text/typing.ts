@@ -10,6 +10,7 @@ import {
   NEEDS_COMMA,
   ORDERS,
   ORIGIN_TRAITS,
+  preferringDoubles,
   SPECIALS,
   type Spelling,
   Trait,
@@ -119,10 +120,10 @@ function typingOf(traits: number, given: Spelling, assumed: Spelling = {}): Text
   return { inferred, ...spelling };
 }
 
-/** Whether a column would be read another way, had it these traits too. */
+/** Whether a column would be written another way into a file, had it these traits too. */
 export function isOutgrown(typing: TextTyping, more: number): boolean {
   const { traits = 0 } = typing;
-  const decisionOn = (all: number): TextTyping => decisiveTyping(typingOf(all, {}, typing));
+  const decisionOn = (all: number): TextTyping => decisiveTyping(preferringDoubles(typingOf(all, {}, typing)));
   return (more & ~traits) !== 0 && !isDeepStrictEqual(decisionOn(traits), decisionOn(traits | more));
 }
 

@@ -100,6 +100,29 @@ test('a late value that calls for another type ends the read, though it fits the
   expect(await restartsFor({ [LATE]: '1.2e-05' })).toEqual({ type: 'DOUBLE', late: '1.2e-05', reasons: [OUTGROWN] });
 });
 
+const PRINTED = '-72.98766732038526';
+
+test.each(['-0.00011147321941962218', '4.010977042412378e-05', '0.5'])(
+  'printed doubles are doubles, which a late %s does not change',
+  async (late) => {
+    expect(await restartsFor({ usual: PRINTED, [LATE]: late })).toEqual({ type: 'DOUBLE', late, reasons: [] });
+  },
+);
+
+test.each([
+  [PRINTED, '0.123456789012345678', 'DECIMAL(38,18)'],
+  ['0.25', PRINTED, 'DOUBLE'],
+  ['0.25', '1700000000.123456', 'DECIMAL(38,18)'],
+])('%s and %s are %s, whichever comes late', async (one, other, type) => {
+  for (const [usual, late] of [
+    [one, other],
+    [other, one],
+  ]) {
+    const column = await restartsFor({ usual, [LATE]: late });
+    expect([column.type, column.late.replace(/0+$/, '')]).toEqual([type, late]);
+  }
+});
+
 test('each guess rests on all that the last has seen, in every file', async () => {
   const files = [
     { usual: '', [LATE]: '7' },

@@ -116,6 +116,76 @@ test('a decimal is read as the nearest double', () => {
   fc.assert(property, { seed, numRuns: 10_000 });
 });
 
+/** `digits / 10^scale`, without an exponent. */
+const spelled = (digits, scale) =>
+  String(digits)
+    .padStart(scale + 1, '0')
+    .replace(new RegExp(`(?=\\d{${scale}}$)`), scale > 0 ? '.' : '');
+
+const written = (type, texts) => {
+  const [parse, vector, out] = [textParser(type, {}), stringVector(texts), new ByteSink(64)];
+  return texts.map((_, row) => {
+    parse(vector, row, out);
+    return out.take().subarray(4);
+  });
+};
+
+/** The decimals of up to 24 digits at and around the midpoint between `below` and the next float, each with its side of it. */
+function aroundMidpoint(below, exponent) {
+  const [numerator, denominator] = [2n * below + 1n, 2n ** BigInt(1 - exponent)];
+  return Array.from({ length: 26 }, (_, scale) => scale).flatMap((scale) => {
+    const scaled = numerator * 10n ** BigInt(scale);
+    const digits = scaled / denominator;
+    if (digits < below * 16n || digits >= 10n ** 24n) return [];
+    const sideOf = (each) => Math.sign(Number(each * denominator - scaled));
+    return [digits - 1n, digits, digits + 1n].map((each) => ({ text: spelled(each, scale), side: sideOf(each) }));
+  });
+}
+
+const floats = (bits, exponents) =>
+  fc.sample(fc.tuple(fc.bigInt(2n ** (bits - 1n), 2n ** bits - 1n), exponents), {
+    seed,
+    numRuns: 1500,
+    unbiased: true,
+  });
+
+test('so is one without an exponent, as a double is printed and near a tie between two', () => {
+  const texts = floats(53n, fc.integer({ min: -70, max: 0 })).flatMap(([below, exponent]) => [
+    String(-Number(below) * 2 ** exponent),
+    (Number(below) * 2 ** exponent).toPrecision(17),
+    ...aroundMidpoint(below, exponent).map(({ text }) => text),
+  ]);
+  const doubles = written('float8', texts);
+  expect(texts.filter((text, row) => doubles[row].readDoubleBE() !== Number(text))).toEqual([]);
+});
+
+test('a decimal near a tie between two floats of 32 bits is not rounded twice', () => {
+  const cases = floats(24n, fc.integer({ min: -40, max: 0 })).flatMap(([below, exponent]) =>
+    aroundMidpoint(below, exponent).map(({ text, side }) => {
+      const isUp = side === 0 ? below % 2n === 1n : side > 0;
+      return { text, nearest: (Number(below) + Number(isUp)) * 2 ** exponent };
+    }),
+  );
+  const singles = written(
+    'float4',
+    cases.map(({ text }) => text),
+  );
+  expect(cases.filter(({ nearest }, row) => singles[row].readFloatBE() !== nearest)).toEqual([]);
+  expect(cases.some(({ text, nearest }) => Math.fround(Number(text)) !== nearest)).toBe(true);
+});
+
+test('every bigint keeps its digits, and the next integers are refused', () => {
+  const edges = [2n ** 53n, 10n ** 18n, 9_223_372n * 10n ** 12n, 2n ** 62n, 2n ** 63n - 2n].flatMap((edge) =>
+    [edge - 1n, edge, edge + 1n].flatMap((each) => [each, -each, -each - 1n]),
+  );
+  const random = fc.sample(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), { seed, numRuns: 3000, unbiased: true });
+  const values = [...edges, ...random.map((value, at) => value >> BigInt(at % 16))];
+  for (const spell of [String, (value) => ` ${value}`])
+    expect(written('int8', values.map(spell)).map((field) => field.readBigInt64BE())).toEqual(values);
+  for (const beyond of [2n ** 63n, -(2n ** 63n) - 1n, 2n ** 64n + 5n])
+    expect(() => written('int8', [String(beyond), '0'])).toThrow(ValueFault);
+});
+
 const JSON_PIECES = [...'{}[]",: \n\\01-.e', 'true', 'null', '"a"', '\\u00', '"meta"', '"data"'];
 
 test('the JSON scanner accepts what JSON.parse does', () => {

@@ -39,7 +39,11 @@ function damaged(texts, characters) {
 
 const EDGES = '32767 32768 2147483647 2147483648 9007199254740993 16777217.0000001 999.99 1000.00 0.000'.split(' ');
 const fraction = fc.oneof(pick(''), joined(pick('.'), digits(3)), joined(pick('.'), digits(14)));
-const numbers = joined(pick('', '-'), mostly(joined(fc.oneof(digits(3), digits(17)), fraction), pick(...EDGES)));
+const longFraction = joined(digits(3), pick('.'), digits(24));
+const numbers = joined(
+  pick('', '-'),
+  mostly(fc.oneof(joined(fc.oneof(digits(3), digits(20)), fraction), longFraction), pick(...EDGES)),
+);
 const two = (max) => fc.nat(max).map((number) => String(number).padStart(2, '0'));
 const dates = joined(
   pick('0000', '0001', '1899', '1900', '1969', '2000', '2023', '2024', '2100', '2199', '2200', '9999'),
