@@ -4,7 +4,7 @@ import { chTypeChoices } from '../../core/mapping/export/types.ts';
 import { documentedChType } from '../../core/mapping/pg-to-ch.ts';
 import { parsePgType } from '../../core/mapping/pg-types.ts';
 import { conversionFit, reviewExport } from '../../core/mapping/review.ts';
-import { type ChType, isNullable } from '../../core/model/ch-type.ts';
+import { bareType, type ChType, isNullable } from '../../core/model/ch-type.ts';
 import { parseChType, spellChoice } from '../../core/model/ch-type-text.ts';
 import type { SourceDescription } from '../../core/model/inspection.ts';
 import { shortChType, shortPgType } from '../text/types.ts';
@@ -31,6 +31,8 @@ export function exportMapping(request: ExportRequest): Mapping {
     },
   };
 }
+
+const isString = (type: ChType): boolean => bareType(type).kind === 'String';
 
 const SIZED = 'This holds the first rows. The job measures them all, and takes more digits if a value needs them.';
 
@@ -77,10 +79,12 @@ export function conversionMapping(
     namesUnder: (mapping) => planConversion(source, { ...layout, mapping }).columns.map(({ name }) => name),
     types: {
       choices: ({ index }) =>
-        [...new Set([spellChoice(usual[index]!), 'String'])].map((type, place) => ({
-          type,
-          group: place === 0 ? 'default' : 'other',
-        })),
+        [...new Set([spellChoice(usual[index]!), 'String', ...(isString(usual[index]!) ? ['BLOB'] : [])])].map(
+          (type, place) => ({
+            type,
+            group: place === 0 ? 'default' : 'other',
+          }),
+        ),
       parse,
       fromStructure: spellChoice,
     },

@@ -1,5 +1,6 @@
 import { leftOutOf } from '../../mapping/definitions/choose.ts';
-import { advice, option, sumNotes } from '../../model/advice.ts';
+import { advice, type OptionUse, option, sumNotes } from '../../model/advice.ts';
+import { reportOf, SluiceError } from '../../model/errors.ts';
 import { findFormat } from '../../model/formats.ts';
 import type { SchemaExport } from '../../model/job.ts';
 import { writesFolder } from '../../model/job-options.ts';
@@ -47,6 +48,21 @@ export async function previewOverwrite({ spec }: { spec: JobSpec }, context: Tra
 async function maskIdentity({ mapping: { masks = [] } }: SchemaExport, context: TransferContext): Promise<string[]> {
   const key = masks.some(isKeyed) && (await (await import('../../sources/postgres/masking/key.ts')).maskKey(context));
   return [...masks.map(spellMask), ...(key ? [key.toString('hex')] : [])];
+}
+
+/** A schema's export takes no option about one column, so a remedy that needs one is for a job of that table alone. */
+function withWayOut(error: unknown, table: string | undefined): unknown {
+  if (!(error instanceof SluiceError) || table === undefined) return error;
+  const report = reportOf(error);
+  const { hint = '' } = report;
+  const isAboutColumn = (part: string | OptionUse): boolean =>
+    typeof part !== 'string' && (part.column !== undefined || part.option === 'map');
+  if (typeof hint === 'string' || !hint.parts.some(isAboutColumn)) return error;
+  return SluiceError.from({
+    ...report,
+    hint: advice`Choose another ${option('format')}, or leave this table out with ${option('exclude-tables', table)} and export it by itself. There: ${hint}`,
+    details: { ...report.details, fixes: [] },
+  });
 }
 
 /** Every chosen table of a schema, each to a file, a folder or a sheet of its own, under one snapshot. */
@@ -103,7 +119,7 @@ export async function runSchemaExport(job: SchemaExport, context: TransferContex
     }
   } catch (error) {
     if (finished.length > 0) await ledger?.save(finished).catch(() => {});
-    throw error;
+    throw withWayOut(error, tableNames[tally.results.length]);
   }
   if (ledger && definitions) await saveDefinitions(definitions, output, context);
   await ledger?.save(finished, true);

@@ -1,6 +1,7 @@
 import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { resultText } from '../../../core/cli/report-text.ts';
+import { saying } from '../../support/advice.ts';
 import { failureOf } from '../../support/export.ts';
 import { contentsOf, dumpOf, schemaBench, stateOf } from './bench.ts';
 
@@ -62,6 +63,12 @@ describe('the stored form', async () => {
       (note) => /"(\w+)" is written as .*zeros/.exec(JSON.stringify(note).replaceAll('\\', ''))?.[1],
     );
     expect(['even', 'a', 'l', 'p'].filter((name) => !asText.includes(name))).toEqual(decimals);
+  });
+
+  test('stops at a value with a remedy that such a job takes', async () => {
+    await define('nulls', "CREATE TABLE a (n int); CREATE TABLE b AS SELECT 'null'::jsonb AS j");
+    const error = await failureOf(archive('nulls', { format: 'JSONEachRow' }));
+    expect(error).toMatchObject({ hint: saying('--exclude-tables b '), details: { fixes: [] } });
   });
 
   test('of version 1 opens', async () => {

@@ -351,7 +351,7 @@ describe('text that is not UTF-8, converted', () => {
 
   const binaryFile = async () => {
     const path = folder.path(`${++files}.parquet`);
-    await duckdb(`COPY (SELECT b, [b] AS l, {p: b, q: 'z'} AS s, '[1]'::JSON AS j, 'é' AS t
+    await duckdb(`COPY (SELECT b, [b] AS l, {p: b, q: 'z'} AS s, IF(b = 'A', NULL, '[1]')::JSON AS j, 'é' AS t
       FROM (VALUES ('\\xFF'::BLOB), ('A'::BLOB)) v(b)) TO '${path}'`);
     return { kind: 'files', locations: [path] };
   };
@@ -370,6 +370,13 @@ describe('text that is not UTF-8, converted', () => {
     const types = (await duckdb(`DESCRIBE FROM '${location}'`)).map(([, type]) => type);
     expect(types.join(' ')).toBe('BLOB BLOB[] BLOB BLOB[] BLOB BLOB VARCHAR JSON VARCHAR');
     expect(await duckdb(`SELECT hex(x), b FROM '${location}' LIMIT 1`)).toEqual([['FF', 'FF']]);
+  });
+
+  test('stays bytes under its own name, where a document that a function may have spoiled becomes text', async () => {
+    const sql = `SELECT if(t = '', '', f.b) AS b, substring(f.j, 1, 2) AS j, ifNull(f.j, '{}') AS k,
+      ifNull(f.j, 'none') AS n, reverse(f.j) AS r FROM f LIMIT 1`;
+    const { location } = await convert({ kind: 'query', sql, tables: { f: await binaryFile() } }, 'jsonl');
+    expect(JSON.parse(readFileSync(location, 'utf8'))).toEqual({ b: '\\xff', j: '[1', k: [1], n: '[1]', r: ']1[' });
   });
 
   test('is marked as bytes by BLOB in a structure', async () => {
