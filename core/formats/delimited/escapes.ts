@@ -1,4 +1,4 @@
-import { BACKSLASH, CR, HEX_VALUES, LF, QUOTE, ZERO } from '../../codec/ascii.ts';
+import { BACKSLASH, bytesEqual, CR, HEX_VALUES, LF, QUOTE, WORD_BYTES, wordOf, ZERO } from '../../codec/ascii.ts';
 import type { TextWindow } from '../text/window.ts';
 import { ESCAPES, marksOf, type Punctuation } from './dialect.ts';
 
@@ -171,7 +171,12 @@ const LETTER_X = 0x78;
 const LETTER_N = 0x4e;
 
 /** Rewrites the cell `bytes[start .. end]` in place without its escapes, and gives its new end. */
-export type Unescape = (bytes: Buffer, start: number, end: number, quoted: boolean) => number;
+export type Unescape = (
+  text: Pick<TextWindow, 'bytes' | 'view'>,
+  start: number,
+  end: number,
+  quoted: boolean,
+) => number;
 
 /** By the byte after a backslash, the byte that the two stand for, or -1 where the backslash is kept. */
 function meaningsOf(punctuation: number[], backslashes: Backslashes): Int16Array {
@@ -189,9 +194,16 @@ export function unescaper(punctuation: Punctuation, backslashes: Backslashes): U
   const hasHex = areEscapes(backslashes);
   const hasOctal = backslashes === 'escapes';
 
-  return (bytes, start, end, quoted) => {
-    let to = start;
-    for (let at = start; at < end; ) {
+  return ({ bytes, view }, start, end, quoted) => {
+    const quotes = wordOf(quote);
+    const backslashes = wordOf(backslash < 0 ? quote : backslash);
+    let to = start | 0;
+    for (let at = to; at < end; ) {
+      for (; at + WORD_BYTES < end; at += WORD_BYTES, to += WORD_BYTES) {
+        const word = view.getInt32(at, true);
+        if ((bytesEqual(word, quotes) | bytesEqual(word, backslashes)) !== 0) break;
+        view.setInt32(to, word, true);
+      }
       let byte = bytes[at++]!;
       if (byte === quote && quoted) {
         at++;

@@ -355,7 +355,8 @@ function sample({ input, from, given, end }: FileStart, punctuation: Punctuation
     const { starts, ends, flags } = splitter;
     if (!(flags[cell]! & ESCAPED)) return bytes.toString('utf8', starts[cell], ends[cell]);
     const copy = Buffer.from(bytes.subarray(starts[cell], ends[cell]));
-    return copy.toString('utf8', 0, unescapeCell(copy, 0, copy.length, (flags[cell]! & QUOTED) !== 0));
+    const view = new DataView(copy.buffer, copy.byteOffset, copy.length);
+    return copy.toString('utf8', 0, unescapeCell({ bytes: copy, view }, 0, copy.length, (flags[cell]! & QUOTED) !== 0));
   }
 
   let afterBlank = false;

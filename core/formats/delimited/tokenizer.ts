@@ -61,7 +61,8 @@ export class PlainRows {
   }
 
   /** Sets the cells of the grid's next row, and gives the start of the record after it, or `NOT_PLAIN`. */
-  split({ bytes, view, end: windowEnd }: TextWindow, from: number, grid: Grid): number {
+  split(input: TextWindow, from: number, grid: Grid): number {
+    const { bytes, view, end: windowEnd } = input;
     const { delimiter, quote, escaped, nulls: spellings } = this;
     if (delimiter < 0 || grid.names.length === 0) return NOT_PLAIN;
     const { starts, ends, nulls, capacity } = grid;
@@ -98,7 +99,7 @@ export class PlainRows {
     // Only now, since it changes the bytes, and a row that is not plain is split again.
     for (let cell = 0; cell < escapedCells; cell++) {
       const place = escaped[cell]!;
-      if (nulls[place] === 0) ends[place] = this.unescape(bytes, starts[place]!, ends[place]!, true);
+      if (nulls[place] === 0) ends[place] = this.unescape(input, starts[place]!, ends[place]!, true);
     }
     return at + 1;
   }
@@ -187,7 +188,7 @@ export class DelimitedTokenizer implements Tokenizer {
       if (splitter.problem === 'unclosed' && settled)
         throw unclosedQuote(input.url, this.line + splitter.breaksBeforeQuote);
       if (next === INCOMPLETE) break;
-      this.take(input.bytes, grid);
+      this.take(input, grid);
       this.position = next;
       this.line += splitter.breaks + 1;
     }
@@ -264,7 +265,8 @@ export class DelimitedTokenizer implements Tokenizer {
     return at;
   }
 
-  private take(bytes: Buffer, grid: Grid): void {
+  private take(input: TextWindow, grid: Grid): void {
+    const { bytes } = input;
     const { splitter, layout } = this;
     const { count } = splitter;
     const width = this.names.length;
@@ -273,7 +275,7 @@ export class DelimitedTokenizer implements Tokenizer {
     } else if (width !== 1 && (count !== width || layout.dialect.emptyRows === 'skip') && this.isBlankFrom(bytes, 0)) {
       if (count > 1) this.skipped++;
     } else if (count === width || (count > width && count <= width + layout.spare && this.isBlankFrom(bytes, width))) {
-      this.store(bytes, grid);
+      this.store(input, grid);
     } else if (layout.dialect.widths) {
       this.refuse(bytes, grid, BEYOND_WIDTHS, advice`Check ${option('widths')}, and ${option('encoding')}.`);
     } else {
@@ -295,7 +297,7 @@ export class DelimitedTokenizer implements Tokenizer {
     return true;
   }
 
-  private store(bytes: Buffer, grid: Grid): void {
+  private store(input: TextWindow, grid: Grid): void {
     const { starts, ends, flags } = this.splitter;
     const width = this.names.length;
     for (let cell = 0, place = grid.rows; cell < width; cell++, place += grid.capacity) {
@@ -303,20 +305,20 @@ export class DelimitedTokenizer implements Tokenizer {
       const end = ends[cell]!;
       const flag = flags[cell]!;
       const quoted = (flag & QUOTED) !== 0;
-      const isNull = this.nulls.has(bytes, start, end, quoted, cell);
+      const isNull = this.nulls.has(input.bytes, start, end, quoted, cell);
       grid.nulls[place] = isNull ? 1 : 0;
       grid.starts[place] = start;
-      grid.ends[place] = !isNull && flag & ESCAPED ? this.unescapeCell(bytes, cell) : end;
+      grid.ends[place] = !isNull && flag & ESCAPED ? this.unescapeCell(input, cell) : end;
     }
     grid.addRow(this.line);
   }
 
-  private unescapeCell(bytes: Buffer, cell: number): number {
+  private unescapeCell(input: TextWindow, cell: number): number {
     const { starts, ends, flags } = this.splitter;
     const [start, end, quoted] = [starts[cell]!, ends[cell]!, (flags[cell]! & QUOTED) !== 0];
     const hasBackslash =
-      this.layout.dialect.escape === 'backslash' && (!quoted || bytes.subarray(start, end).includes(BACKSLASH));
-    const newEnd = this.unescape(bytes, start, end, quoted);
+      this.layout.dialect.escape === 'backslash' && (!quoted || input.bytes.subarray(start, end).includes(BACKSLASH));
+    const newEnd = this.unescape(input, start, end, quoted);
     if (hasBackslash && newEnd < end) this.unescaped[cell] = (this.unescaped[cell] ?? 0) + 1;
     return newEnd;
   }
