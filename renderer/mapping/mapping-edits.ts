@@ -1,4 +1,5 @@
-import { bareType, type ChField, isNullable, nullable } from '../../core/model/ch-type.ts';
+import { mapDeep } from '../../core/model/ch-nesting.ts';
+import { bareType, type ChField, type ChType, isNullable, nullable } from '../../core/model/ch-type.ts';
 import { parseStructure, printStructure, spellChoice, withBlobs } from '../../core/model/ch-type-text.ts';
 import { SluiceError } from '../../core/model/errors.ts';
 import type { ColumnChoice } from '../../core/model/option-values.ts';
@@ -48,11 +49,16 @@ export function resetMapping(): void {
   }));
 }
 
-export function structureOf({ rows, structureType }: Mapping): string {
-  const fields = rows
+/** A String of documents is JSON in a structure, which as a String would make text of them. */
+function typeInStructure({ structureType }: Mapping, row: MappingRow): ChType {
+  return mapDeep(bareType(structureType(row)), (part) => (part.meaning === 'json' ? { kind: 'JSON' } : part));
+}
+
+export function structureOf(mapping: Mapping): string {
+  const fields = mapping.rows
     .filter(({ include }) => include)
     .map((row): ChField => {
-      const type = withBlobs(bareType(structureType(row)));
+      const type = withBlobs(typeInStructure(mapping, row));
       return { name: row.name, type: row.nullable ? nullable(type) : type };
     });
   return printStructure(fields);
@@ -78,12 +84,12 @@ function matchFields(rows: MappingRow[], fields: ChField[]): Map<MappingRow, ChF
 
 /** Turns an edited `structure` into choices for just the columns that it changes. */
 export function applyStructure(mapping: Mapping, text: string): void {
-  const { rows, structureType, types } = mapping;
+  const { rows, types } = mapping;
   const fields = matchFields(rows, parseStructure(text));
   changeColumns(mapping, rows, (row) => {
     const field = fields.get(row);
     if (!field) return { include: false };
-    const retyped = spellChoice(field.type) !== spellChoice(structureType(row));
+    const retyped = spellChoice(field.type) !== spellChoice(typeInStructure(mapping, row));
     return {
       include: undefined,
       ...(field.name !== row.name && { name: field.name }),

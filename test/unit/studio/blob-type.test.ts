@@ -10,12 +10,13 @@ test("the mapping editor keeps a conversion's BLOB apart from String", () => {
   expect(rows[0].fit).toBe('exact');
 });
 
-test('the Structure box spells bytes as BLOB', () => {
+test('the Structure box spells bytes as BLOB, and documents as JSON', () => {
   const bytes = { kind: 'String', meaning: 'binary' };
   const columns = [
     { name: 'v', type: bytes },
     { name: 'l', type: { kind: 'Array', item: bytes } },
+    { name: 'j', type: { kind: 'String', meaning: 'json' } },
   ];
-  const mapping = conversionMapping({ named: true, columns }, { headings: [{}, {}] }, {});
-  expect(structureOf(mapping)).toBe('v BLOB, l Array(BLOB)');
+  const mapping = conversionMapping({ named: true, columns }, { headings: [{}, {}, {}] }, {});
+  expect(structureOf(mapping)).toBe('v BLOB, l Array(BLOB), j JSON');
 });
