@@ -7,7 +7,7 @@ const FIRST_SLOTS = 16;
 const MIXER = 0x9e3779b1 | 0;
 
 /** The last four bytes, or all of a shorter run. They may overlap the word before, which spares a loop for odd bytes. */
-function lastWord(view: DataView, start: number, end: number): number {
+export function lastWord(view: DataView, start: number, end: number): number {
   if (end - start >= 4) return view.getInt32(end - 4, true);
   let word = 0;
   for (let at = start; at < end; at++) word = (word << 8) | view.getUint8(at);

@@ -83,6 +83,9 @@ interface Pending {
 
 const KEPT_OUTPUT = 4000;
 
+/** V8 would go on doubling its young space through a long job, to 128 MB. Unlike other flags, this one keeps cached bytecode good. */
+const YOUNG_SPACE = '--max-semi-space-size=16';
+
 function nodeBinary(): string {
   if (process.env.SLUICE_NODE) return process.env.SLUICE_NODE;
   const manifest = createRequire(packageFile('package.json')).resolve('node/package.json');
@@ -130,7 +133,7 @@ export class WorkerProcess {
     // With an arena for each thread, glibc keeps the most that each ever held. Only the native engine allocates enough to need them.
     const arenas = isNativeInstalled() ? {} : { MALLOC_ARENA_MAX: '1' };
     const defaults = { ...arenas, UV_THREADPOOL_SIZE: '8', NODE_COMPILE_CACHE: compileCache() };
-    this.child = spawn(nodeBinary(), [fileURLToPath(programFile('worker')), scratch, preload ?? ''], {
+    this.child = spawn(nodeBinary(), [YOUNG_SPACE, fileURLToPath(programFile('worker')), scratch, preload ?? ''], {
       env: { ...defaults, ...process.env, ...temporary, TZ: 'UTC', AWS_EC2_METADATA_DISABLED: 'true' },
       stdio: [...descriptors, 'ipc'],
       windowsHide: true,

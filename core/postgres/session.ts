@@ -100,18 +100,29 @@ export class Session {
     return (await this.exchange({ kind: 'describe', sql }, true))[0]!.fields;
   }
 
-  /** Runs `COPY … FROM STDIN` and gives the server's row count. If `chunks` throws, so does this. */
-  async copyIn(sql: string, chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<number> {
+  /**
+   * Runs `COPY … FROM STDIN` and gives the server's row count. If `chunks` throws, so does this. `onSent` is called before
+   * a chunk is asked for, if all those before it have left this process.
+   */
+  async copyIn(
+    sql: string,
+    chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+    onSent?: () => void,
+  ): Promise<number> {
+    const stream = copyFrom(sql, { highWaterMark: 1 << 20 });
+    const { connection } = this.client;
     let failure: { error: unknown } | undefined;
     async function* watched(): AsyncGenerator<Uint8Array> {
       try {
-        yield* chunks;
+        for await (const chunk of chunks) {
+          yield chunk;
+          if (stream.writableLength === 0 && connection.stream.writableLength === 0) onSent?.();
+        }
       } catch (error) {
         failure = { error };
         throw new Error('The job stopped.');
       }
     }
-    const stream = copyFrom(sql, { highWaterMark: 1 << 20 });
     try {
       await this.runCustom(sql, () => pipeline(watched(), this.client.query(stream)));
     } catch (error) {

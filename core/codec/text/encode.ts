@@ -33,25 +33,30 @@ function quickText(limit: number, { serverHas }: EncodeContext): QuickWriter {
     const from = starts[row]! | 0;
     const size = (ends[row]! - from) | 0;
     if (size > limit) return DECLINED;
-    // Taking one from a NUL sets its top bit, which every byte beyond ASCII has already.
-    let seen = 0;
+    // The bytes `first .. last` need a closer look. Taking one from a NUL sets its top bit, which those beyond ASCII have already.
+    let first = size;
+    let last = 0;
     if (size < 4) {
       for (let done = 0; done < size; done++) {
         const byte = source.getUint8(from + done);
-        seen |= byte | (byte - 1);
         view.setUint8(at + 4 + done, byte);
+        if (((byte | (byte - 1)) & 0x80) === 0) continue;
+        first = 0;
+        last = size;
       }
     } else {
       for (let done = 0; done < size; done += 4) {
         // The last word overlaps the one before it.
         const place = Math.min(done, size - 4);
         const word = source.getInt32(from + place, true);
-        seen |= word | (word - 0x01010101);
         view.setInt32(at + 4 + place, word, true);
+        if (((word | (word - 0x01010101)) & 0x80808080) === 0) continue;
+        first = Math.min(first, place);
+        last = place + 4;
       }
     }
     view.setInt32(at, size);
-    return (seen & 0x80808080) === 0 || isValidText(bytes, from, from + size, serverHas) ? at + 4 + size : DECLINED;
+    return last === 0 || isValidText(bytes, from + first, from + last, serverHas) ? at + 4 + size : DECLINED;
   };
 }
 

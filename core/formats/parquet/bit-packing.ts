@@ -1,3 +1,4 @@
+import { readVarInt } from 'hyparquet/src/thrift.js';
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import type { ByteSink } from '../../codec/byte-sink.ts';
 
@@ -39,4 +40,43 @@ function runHeader(value: number): Uint8Array {
   const writer = new ByteWriter(8);
   writer.appendVarInt(value);
   return writer.getBytes();
+}
+
+/** A number is read as five bytes, however few it takes. */
+const OVERREAD_BYTES = 5;
+
+/** Fills `into` from runs of the hybrid encoding. hyparquet takes several branches for each number, and three times as long. */
+export function unpackRuns(runs: Buffer, bits: number, into: Uint8Array | Int32Array): void {
+  if (bits > 32) throw new Error(`a page has numbers of ${bits} bits`);
+  const padded = Buffer.concat([runs], runs.length + OVERREAD_BYTES);
+  const view = new DataView(padded.buffer, padded.byteOffset, padded.length);
+  const reader = { view, offset: 0 };
+  const mask = (2 ** bits - 1) | 0;
+  for (let at = 0; at < into.length; ) {
+    const header = readVarInt(reader);
+    const isPacked = (header & 1) === 1;
+    const count = Math.min((header >>> 1) * (isPacked ? 8 : 1), into.length - at);
+    const start = reader.offset;
+    reader.offset += Math.ceil(((isPacked ? count : 1) * bits) / 8);
+    if (reader.offset > runs.length) throw new Error('a page is too short for its levels or indexes');
+    if (isPacked) unpackNumbers(view, start, bits, mask, into, at, at + count);
+    else into.fill(view.getInt32(start, true) & mask, at, at + count);
+    at += count;
+  }
+}
+
+function unpackNumbers(
+  view: DataView,
+  start: number,
+  bits: number,
+  mask: number,
+  into: Uint8Array | Int32Array,
+  first: number,
+  end: number,
+): void {
+  for (let at = first, byte = start, shift = 0; at < end; at++) {
+    into[at] = ((view.getInt32(byte, true) >>> shift) | ((view.getUint8(byte + 4) << 1) << (31 - shift))) & mask;
+    byte += (shift + bits) >> 3;
+    shift = (shift + bits) & 7;
+  }
 }

@@ -26,13 +26,17 @@ function gatherBlanks(parts: Picked[], rows: number): Uint8Array {
   return blanks;
 }
 
+/** A pass for each word of the values is quicker than a short loop for each value. */
 function copyFixed({ view: from }: Vector, picks: Int32Array, width: number, into: DataView, start: number): void {
-  for (let at = 0, place = start; at < picks.length; at++, place += width) {
-    const source = picks[at]! * width;
-    if (source < 0) continue;
-    let done = 0;
-    for (; done + 4 <= width; done += 4) into.setInt32(place + done, from.getInt32(source + done, true), true);
-    for (; done < width; done++) into.setUint8(place + done, from.getUint8(source + done));
+  for (let done = 0, size = 0; done < width; done += size) {
+    size = width - done >= 8 ? 8 : width - done >= 4 ? 4 : 1;
+    for (let at = 0, place = start + done; at < picks.length; at++, place += width) {
+      if (picks[at] === BLANK) continue;
+      const source = picks[at]! * width + done;
+      if (size === 8) into.setBigInt64(place, from.getBigInt64(source, true), true);
+      else if (size === 4) into.setInt32(place, from.getInt32(source, true), true);
+      else into.setUint8(place, from.getUint8(source));
+    }
   }
 }
 
@@ -222,14 +226,19 @@ class LeafReader {
   /** Where the value of each of a run's slots is. An entry that stands for an empty or NULL list has no slot. */
   private pick({ page, start, end }: PageRun): Picked {
     const { values, indexes, definitions, present, entries } = page;
-    const { defined, slot } = this.leaf;
+    const { defined } = this.leaf;
+    const slotted = this.leaf.slot.definition;
     if (indexes && present === entries) return { values, picks: indexes.subarray(start, end) };
     const picks = new Int32Array(end - start);
     let next = present === entries ? start : page === this.picking ? this.picked : 0;
     let rows = 0;
     for (let entry = start; entry < end; entry++) {
-      if (present === entries || definitions[entry]! >= defined) picks[rows++] = indexes ? indexes[next++]! : next++;
-      else if (definitions[entry]! >= slot.definition) picks[rows++] = BLANK;
+      const definition = present === entries ? defined : definitions[entry]!;
+      // All ones, as BLANK is, without a value. Scattered NULLs would have the processor guess a branch wrong.
+      const blank = (definition - defined) >> 31;
+      picks[rows] = (indexes && next < present ? indexes[next]! : next) | blank;
+      next += 1 + blank;
+      rows += Number(definition >= slotted);
     }
     this.picking = page;
     this.picked = next;

@@ -3,7 +3,6 @@ import type { ColumnMetaData, Compressors, DecodedArray, Encoding, PageHeader, S
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import { decompressPage, readDataPage } from 'hyparquet/src/datapage.js';
-import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
 import { readVarInt } from 'hyparquet/src/thrift.js';
 import type { DataPageHeader, DataPageHeaderV2 } from 'hyparquet/src/types.js';
 import { getInt64, setInt64 } from '../../codec/integers.ts';
@@ -14,6 +13,7 @@ import { once } from '../../model/cached.ts';
 import { bareType } from '../../model/ch-type.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { halfFloats, resized, unpackBits } from '../vectors.ts';
+import { bitsFor, unpackRuns } from './bit-packing.ts';
 import { dataReaderOf } from './footer.ts';
 import type { Leaf } from './schema.ts';
 
@@ -143,8 +143,7 @@ export function decodeValues(bytes: Buffer, count: number, encoding: Encoding, l
 /** The width of an index in bits, then runs of indexes. */
 function decodeIndexes(bytes: Buffer, count: number, dictionarySize: number): Int32Array {
   const indexes = new Int32Array(count);
-  if (count > 0 && bytes[0])
-    readRleBitPackedHybrid(dataReaderOf(bytes.subarray(1)), bytes[0], indexes, bytes.length - 1);
+  if (count > 0 && bytes[0]) unpackRuns(bytes.subarray(1), bytes[0], indexes);
   for (let at = 0; at < count; at++) {
     if (indexes[at]! >>> 0 >= dictionarySize) throw new Error('a page refers to a value that is not there');
   }
@@ -163,7 +162,7 @@ function isAllDeepest(bytes: Buffer, count: number, deepest: number): boolean {
 function decodeLevels(bytes: Buffer, count: number, deepest: number): Uint8Array {
   const levels = new Uint8Array(deepest > 0 ? count : 0);
   if (isAllDeepest(bytes, count, deepest)) return levels.fill(deepest);
-  readRleBitPackedHybrid(dataReaderOf(bytes), 32 - Math.clz32(deepest), levels, bytes.length);
+  unpackRuns(bytes, bitsFor(deepest), levels);
   return levels;
 }
 
@@ -293,7 +292,7 @@ function decodePage(sections: Sections, entries: number, encoding: Encoding, dic
   let count = entries;
   const { defined } = leaf;
   if (!isAllDeepest(sections.definitions, entries, defined)) {
-    for (let at = 0; at < entries; at++) if (definitions[at]! < defined) count--;
+    for (let at = 0; at < entries; at++) count -= Number(definitions[at]! < defined);
   }
   const indexes = encoding.endsWith('_DICTIONARY')
     ? decodeIndexes(sections.values, count, dictionary.length)

@@ -1,5 +1,5 @@
 import type { Block, MalformedRow } from '../../codec/block.ts';
-import { ByteSink } from '../../codec/byte-sink.ts';
+import { ByteSink, release } from '../../codec/byte-sink.ts';
 import { RowEncoder } from '../../codec/row-encoder.ts';
 import type { Source } from '../../formats/source.ts';
 import { rejectsLayout } from '../../mapping/import/rejects-file.ts';
@@ -31,6 +31,8 @@ export const SERVER_CORES = 1;
 /** A block as binary COPY rows. */
 export interface CopyBatch {
   bytes: Buffer;
+  /** The bytes are the block's own, as they came. */
+  isShared: boolean;
   rows: number;
   /** The number, as `RowOrigins` counts them, of the block's first row. */
   firstNumber: number;
@@ -86,7 +88,7 @@ export function openEncoder(
   );
 }
 
-type Sent = Omit<CopyBatch, 'bytes' | 'absent'>;
+type Sent = Omit<CopyBatch, 'bytes' | 'isShared' | 'absent'>;
 
 /** The number of the row that a lane sent as its `line`th. */
 function numberOfLine(sent: Sent[], line: number): number | undefined {
@@ -136,12 +138,19 @@ export class EncodedRows {
   async copyInto(session: Session, table: CopyTarget): Promise<number> {
     const batches = this.first ? resumed(this.first, this.batches) : this.batches;
     const sent: Sent[] = [];
+    let sending: CopyBatch | undefined;
+    // A batch waits for the server long enough to grow old, and dead ones would pile up until a full collection.
+    const onSent = (): void => {
+      if (sending && !sending.isShared) release(sending.bytes);
+    };
     async function* chunks(): AsyncGenerator<Buffer> {
       yield HEADER;
       for await (const batch of batches) {
         const { rows, firstNumber, omitted } = batch;
         sent.push({ rows, firstNumber, omitted });
+        sending = batch;
         if (rows > 0) yield table.reshape?.(batch) ?? batch.bytes;
+        sending = undefined;
       }
       yield TRAILER;
     }
@@ -150,7 +159,7 @@ export class EncodedRows {
     const names = columns.map(({ name }) => quoteName(name)).join(', ');
     const sql = `COPY ${qualifiedName(table)} (${names}) FROM STDIN (FORMAT binary${table.freeze ? ', FREEZE' : ''})`;
     try {
-      return await session.copyIn(sql, chunks());
+      return await session.copyIn(sql, chunks(), onSent);
     } catch (error) {
       if (!isRowError(error)) throw error;
       // The error's context ends, in the server's language, like `COPY trips, line 18, column fare`.
@@ -214,7 +223,14 @@ export class EncodedRows {
       const bytes = whole ?? out.take();
       this.sent += rows;
       this.checksums?.addRows(bytes);
-      yield { bytes, rows, firstNumber, omitted, absent: this.absent?.mark(block) };
+      yield {
+        bytes,
+        isShared: !encoded && Boolean(whole),
+        rows,
+        firstNumber,
+        omitted,
+        absent: this.absent?.mark(block),
+      };
     }
     this.onEnd?.();
   }

@@ -1,3 +1,5 @@
+import { release } from '../../codec/byte-sink.ts';
+import { lastWord } from '../../codec/dictionary.ts';
 import type { RowEncoder } from '../../codec/row-encoder.ts';
 import { quoteName } from '../../mapping/names.ts';
 import { withoutDomains } from '../../mapping/pg-types.ts';
@@ -20,10 +22,8 @@ function viewOf({ buffer, byteOffset, length }: Buffer): DataView {
 
 const hashBytes: Hash = (view, start, end) => {
   let hash = mix(1, end - start);
-  let at = start;
-  for (; at + 4 <= end; at += 4) hash = mix(hash, view.getInt32(at, true));
-  for (; at < end; at++) hash = mix(hash, view.getUint8(at));
-  return mix(hash, 0);
+  for (let at = start; at < end - 4; at += 4) hash = mix(hash, view.getInt32(at, true));
+  return mix(mix(hash, lastWord(view, start, end)), 0);
 };
 
 /** Digit count, weight, sign and scale, then digits of base 10,000. The scale and zero digits do not alter the value. */
@@ -125,6 +125,7 @@ export class CopyChecksums {
       for await (const { bytes, starts } of new CopyRows(session, sql, BATCH_BYTES).batches()) {
         const view = viewOf(bytes);
         for (const start of starts) stored.addRow(view, start - 2);
+        release(bytes);
       }
     });
     this.sums.assertArrived(stored.sums, VERIFY_HINT, review);

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { ByteSink } from '../../../core/codec/byte-sink.ts';
@@ -105,6 +106,23 @@ test.each([
   );
   fc.assert(property, { seed, numRuns: 5000 });
   expect(taken).toBeGreaterThan(200);
+});
+
+test('the quick writer of text takes just what is UTF-8 without a NUL, wherever the odd bytes are', () => {
+  const { quick } = textParser('text', {});
+  const whole = pick('a', 'bc', 'defg', 'lorem ipsum', 'é', '€', '😀').map((text) => Buffer.from(text));
+  const broken = pick([0], [0x80], [0xc3], [0xe2, 0x82], [0xed, 0xa0, 0x80], [0xff]).map((bytes) => Buffer.from(bytes));
+  const property = fc.property(fc.array(mostly(whole, broken), { maxLength: 8 }), (parts) => {
+    const cell = Buffer.concat(parts);
+    // The neighbours would complete a character at either end.
+    const bytes = Buffer.from([0xc3, ...cell, 0xa9]);
+    const vector = new Vector(1, { bytes, starts: Uint32Array.of(1), ends: Uint32Array.of(cell.length + 1) });
+    const out = new ByteSink(QUICK_ROOM);
+    const end = quick(vector, 0, out.view, 0);
+    expect(end).toBe(isUtf8(cell) && !cell.includes(0) ? 4 + cell.length : DECLINED);
+    if (end !== DECLINED) expect(out.bytes.subarray(4, end).equals(cell)).toBe(true);
+  });
+  fc.assert(property, { seed, numRuns: 3000 });
 });
 
 const readFile = ([name, text, options]) => readText(name, text, options);
