@@ -86,7 +86,13 @@ export function conversionContext({ text, declared }: Column, mapping: MappingSp
 const isFixedText = (type: ChType): boolean => type.kind === 'FixedString' && !type.meaning;
 
 /** Converts one of a block's columns, and names the place of a value that does not go. */
-export function convertColumn(block: Block, index: number, convert: VectorConverter, to?: ChType): Vector {
+export function convertColumn(
+  block: Block,
+  index: number,
+  convert: VectorConverter,
+  to?: ChType,
+  intoFile = false,
+): Vector {
   try {
     return convert(block.vectors[index]!);
   } catch (fault) {
@@ -104,9 +110,10 @@ export function convertColumn(block: Block, index: number, convert: VectorConver
       fault.code === 'value_would_change'
         ? advice`, or accept the change with ${columnOption('allow-loss', name)}`
         : '';
+    const retyping = intoFile ? columnOption('map', name, 'String') : option('structure');
     const hint = block.vectors[index]!.isNull(row)
       ? advice`Give such rows a value with ${replacingNulls(name)}, or make the column Nullable.`
-      : advice`Give the column another type, such as String, with ${option('structure')}${accept}.`;
+      : advice`Give the column another type, such as String, with ${retyping}${accept}.`;
     const offered = to ? readingFixes(fault, block.columns[index]!, chFamily(to), details) : [];
     const fixes = [...(fault.code === 'ambiguous' && fault.fix ? [fault.fix] : []), ...offered];
     if (fixes.length === 0) throw new SluiceError(fault.code, message, hint, details);
@@ -207,7 +214,8 @@ export function blockConverter(conversions: ColumnConversion[], options: Convers
       const retype = vectorConverter(isPrinted ? unpaddedType(column) : column.type, to.type, context, format);
       if (!retype) throw noConversion(conversion, column);
       const convert = writtenIn ? withFileText(retype, conversion, writtenIn, context) : retype;
-      return (block) => withAbsent(convertColumn(block, index, convert, to.type), block.vectors[index]!.absent);
+      return (block) =>
+        withAbsent(convertColumn(block, index, convert, to.type, Boolean(writtenIn)), block.vectors[index]!.absent);
     }),
   );
   return {

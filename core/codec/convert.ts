@@ -32,7 +32,7 @@ import { layoutOf, Vector, widthOf } from './vector.ts';
 export type VectorConverter = (vector: Vector) => Vector;
 
 /** Says in which row a fault arose. */
-function eachRow({ length }: Vector, visit: (row: number) => void): void {
+export function eachRow({ length }: Vector, visit: (row: number) => void): void {
   let row = 0;
   try {
     for (; row < length; row++) visit(row);

@@ -65,7 +65,7 @@ function checkEscapes(out: ByteSink, start: number, context: EncodeContext, coun
   });
 }
 
-function assertValid(bytes: Buffer, start: number, end: number): void {
+export function assertValid(bytes: Buffer, start: number, end: number): void {
   if (scanner.check(bytes, start, end)) return;
   if (scanner.tooDeep) throw new ValueFault('limit_exceeded', `nests more than ${MAX_JSON_DEPTH} levels deep`, 'text');
   doesNotFit('is not valid JSON', 'text');

@@ -8,6 +8,8 @@ import { printChType, withBlobs } from '../../model/ch-type-text.ts';
 import type { FormatTraits } from '../../model/formats.ts';
 import { ByteSink } from '../byte-sink.ts';
 import type { EncodeContext } from '../cell-writer.ts';
+import { eachRow } from '../convert.ts';
+import { assertValid } from '../json/codec.ts';
 import { textPrinter } from '../print.ts';
 import { ValueFault } from '../rules.ts';
 import { Vector, widthOf } from '../vector.ts';
@@ -72,6 +74,13 @@ function checkFor(type: ChType, { encodingCheck }: EncodeContext): EncodeContext
   return encodingCheck === 'truncate' && holdsJson(type) ? 'remove' : encodingCheck;
 }
 
+/** A typed source only says that they are JSON. A query gives an empty string where it has no value, which would break the file. */
+function assertDocuments(cells: Vector, isUsed: (row: number) => boolean): void {
+  eachRow(cells, (row) => {
+    if (!cells.isNull(row) && isUsed(row)) assertValid(cells.bytes, cells.starts[row]!, cells.ends[row]!);
+  });
+}
+
 /** The type of what `asFileText` gives. */
 export function fileTextType(type: ChType, format: FormatTraits): ChType {
   return format.binary
@@ -112,10 +121,11 @@ export function asFileText(
   if (holdsBytes(type) && !format.binary) return printed(vector, type);
   if (!isWrittenAsText(type, format)) return vector;
   const cells = widthOf(type) > 0 ? asCells(vector, widthOf(type)) : vector;
-  if (areAllUtf8(cells)) return vector;
   const rules = { ...context, encodingCheck: checkFor(type, context) };
+  const isUsed = (at: number): boolean => rowOf(at) >= 0;
   try {
-    const valid = validText(cells, rules, isUtf8Cell, (at) => rowOf(at) >= 0);
+    const valid = areAllUtf8(cells) ? cells : validText(cells, rules, isUtf8Cell, isUsed);
+    if (format.embedsJson && holdsJson(type) && !context.spelled) assertDocuments(valid, isUsed);
     return valid === cells ? vector : valid;
   } catch (error) {
     if (error instanceof ValueFault) error.row = rowOf(error.row);

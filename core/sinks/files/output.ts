@@ -88,8 +88,8 @@ export function outputOf(
       `${format.name} is written in UTF-8.`,
       advice`Leave out ${option('encoding')}, or write CSV.`,
     );
-  if (verify && !format.reader) {
-    const message = `${format.name} cannot be read back, so it cannot be verified.`;
+  if (verify && (!format.reader || format.reader === 'literals')) {
+    const message = `${format.name} cannot be read back${format.reader ? ' in the types that were written' : ''}, so it cannot be verified.`;
     throw new SluiceError(
       'unsupported',
       message,

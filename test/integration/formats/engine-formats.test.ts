@@ -93,6 +93,10 @@ test('a table for people has every row and the whole of each value', async () =>
   expect([text.includes('x'.repeat(20000)), text.match(/^n: /gm).length]).toEqual([true, 1200]);
 });
 
+test('Values refuses to be verified before it is written', async () => {
+  expect((await failureOf(save('SELECT 1 AS n', '.values', { verify: true }))).message).toContain('cannot be verified');
+});
+
 test('lines are read as they are', async () => {
   const path = folder.write('lines.log', 'a\\tb\t"c"\n\n007\n');
   expect(await read(path, { format: 'LineAsString' })).toEqual([['a\\tb\t"c"'], [''], ['007']]);

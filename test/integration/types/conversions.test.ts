@@ -379,6 +379,14 @@ describe('text that is not UTF-8, converted', () => {
     expect(JSON.parse(readFileSync(location, 'utf8'))).toEqual({ b: '\\xff', j: '[1', k: [1], n: '[1]', r: ']1[' });
   });
 
+  test('stops at a document that is none before it breaks a JSON file', async () => {
+    const source = { kind: 'query', sql: 'SELECT assumeNotNull(j) AS v FROM f', tables: { f: await binaryFile() } };
+    const error = await stopped(source, 'jsonl');
+    expect(error).toMatchObject({ code: 'value_does_not_fit', hint: saying("--map 'v:String'"), details: { row: 2 } });
+    const { location } = await convert(source, 'jsonl', { mapping: { columns: [{ source: 'v', type: 'String' }] } });
+    expect(readFileSync(location, 'utf8')).toBe('{"v":"[1]"}\n{"v":""}\n');
+  });
+
   test('is marked as bytes by BLOB in a structure', async () => {
     const source = { ...(await binaryFile()), structure: 'b BLOB, t BLOB' };
     const { location } = await convert(source, 'parquet');
