@@ -8,6 +8,9 @@ import { shareWithThreads } from './share.ts';
 import { blockUnpacker, bytesToPack, type PackedBlock, packBlock } from './vectors.ts';
 import type { Parcel, ThreadWork } from './work.ts';
 
+/** Blocks that last a thread while Parquet's next row group is unpacked. There is room for so many where no rows come back. */
+const JUDGED_AHEAD = 6;
+
 interface Setup extends EncoderSetup {
   /** Only the values are judged, and no bytes come back. */
   discards: boolean;
@@ -62,6 +65,7 @@ export async function* encodedOnThreads(
       work: encodeRows,
       setup: { ...encoder.setup, discards },
       busyCores,
+      depth: discards ? JUDGED_AHEAD : undefined,
       bytesOf: ({ block }) => (wholeRowsOf(block) ? 0 : bytesToPack(block)),
       inputOf: ({ block, firstNumber }) => ({ ...packBlock(block), firstNumber }),
     },

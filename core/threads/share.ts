@@ -20,6 +20,8 @@ export interface Sharing<Item, Setup, Input extends Parcel, Output extends Parce
   setup: Setup;
   /** Cores that the job keeps busy in other ways. */
   busyCores?: number;
+  /** How many inputs a thread may have waiting. */
+  depth?: number;
   /** Zero for an item that is not for a thread. */
   bytesOf(item: Item): number;
   /** It must move nothing that the item needs. If it fails, the item is declined. */
@@ -50,7 +52,7 @@ let shares = 0;
  */
 export async function* shareWithThreads<Item, Setup, Input extends Parcel, Output extends Parcel>(
   items: AsyncIterable<Item> | Iterable<Item>,
-  { work, setup, busyCores = 0, bytesOf, inputOf }: Sharing<Item, Setup, Input, Output>,
+  { work, setup, busyCores = 0, depth = INPUTS_PER_THREAD, bytesOf, inputOf }: Sharing<Item, Setup, Input, Output>,
   { resources, log }: Pick<TaskContext, 'resources' | 'log'>,
 ): AsyncGenerator<[Item, Output?]> {
   const stage = { busyCores };
@@ -69,7 +71,7 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
       if (best?.load === 0) break;
       const thread = poolThread(place, starts);
       if (!thread?.isUsable || (thread.state === 'starting' && !isAskedFor)) continue;
-      if (thread.load < (best?.load ?? INPUTS_PER_THREAD)) best = thread;
+      if (thread.load < (best?.load ?? depth)) best = thread;
     }
     return best;
   }
@@ -87,7 +89,7 @@ export async function* shareWithThreads<Item, Setup, Input extends Parcel, Outpu
   function holdsTooMuch(): boolean {
     const working = Math.min(MOST_HELD_FOR, [...opened].filter(({ isUsable }) => isUsable).length);
     const heldBytes = held.reduce((sum, { bytes }) => sum + bytes, 0);
-    return held.length > working * INPUTS_PER_THREAD * 2 || heldBytes > working * HELD_BYTES_PER_THREAD;
+    return held.length > working * depth * 2 || heldBytes > working * HELD_BYTES_PER_THREAD;
   }
 
   async function next(): Promise<[Item, Output?]> {
