@@ -8,9 +8,6 @@ import { shareWithThreads } from './share.ts';
 import { blockUnpacker, bytesToPack, type PackedBlock, packBlock } from './vectors.ts';
 import type { Parcel, ThreadWork } from './work.ts';
 
-/** Blocks that last a thread while Parquet's next row group is unpacked. There is room for so many where no rows come back. */
-const JUDGED_AHEAD = 6;
-
 interface Setup extends EncoderSetup {
   /** Only the values are judged, and no bytes come back. */
   discards: boolean;
@@ -49,7 +46,7 @@ export const encodeRows: ThreadWork<Setup, Rows, Encoded> = {
 export async function* encodedOnThreads(
   blocks: AsyncIterable<Block>,
   encoder: RowEncoder,
-  { discards = false, busyCores }: { discards?: boolean; busyCores: number },
+  { discards = false, busyCores, depth }: { discards?: boolean; busyCores: number; depth?: number },
   context: TaskContext,
 ): AsyncGenerator<[Block, Buffer?]> {
   async function* numbered(): AsyncGenerator<{ block: Block; firstNumber: number }> {
@@ -65,7 +62,7 @@ export async function* encodedOnThreads(
       work: encodeRows,
       setup: { ...encoder.setup, discards },
       busyCores,
-      depth: discards ? JUDGED_AHEAD : undefined,
+      depth,
       bytesOf: ({ block }) => (wholeRowsOf(block) ? 0 : bytesToPack(block)),
       inputOf: ({ block, firstNumber }) => ({ ...packBlock(block), firstNumber }),
     },

@@ -27,6 +27,9 @@ import { StagedKeys } from './staged/keys.ts';
 import { mayStage, StagingTable } from './staged/table.ts';
 import { maySeeRows } from './target-table.ts';
 
+/** So many blocks keep a thread busy while the next row group is unpacked. No rows come back, so there is room for them. */
+const PARQUET_DEPTH = 6;
+
 /** A NOT NULL column that the source lacks fails every new row, unless a trigger fills it. */
 function unfilledColumns({ missing, table, target }: LoadPlan): ErrorReport[] {
   const names = missing.filter((column) => !column.nullable && !column.hasDefault).map((column) => column.name);
@@ -157,7 +160,8 @@ export async function checkLoad(plan: LoadPlan, source: Source, context: LoadCon
   const encoder = await openEncoder(plan, { numbered: sent.length > 0, only: ({ name }) => sent.includes(name) });
   async function* judged(blocks: AsyncIterable<Block>): AsyncGenerator<Block> {
     const discarded = new ByteSink();
-    const sharing = { discards: true, busyCores: sent.length > 0 ? SERVER_CORES : 0 };
+    const depth = source.description.format === 'Parquet' ? PARQUET_DEPTH : undefined;
+    const sharing = { discards: true, depth, busyCores: sent.length > 0 ? SERVER_CORES : 0 };
     for await (const [block, encoded] of encodedOnThreads(blocks, everything, sharing, context)) {
       for (const { error, text } of block.malformed ?? [])
         findings.add({ ...error, details: { ...error.details, value: text.slice(0, 200) } });
