@@ -1,7 +1,7 @@
 import { COLON, isDigit, MINUS, OPEN_BRACE, OPEN_BRACKET } from './ascii.ts';
 import { isStandardUuid } from './identifier/codec.ts';
 import { JsonScanner } from './json/scanner.ts';
-import { Numeral, POWERS_OF_TEN, SURE_DIGITS, survivesDouble } from './number/numeral.ts';
+import { isPrintedDouble, Numeral, POWERS_OF_TEN, SURE_DIGITS, survivesDouble } from './number/numeral.ts';
 import { BooleanScanner } from './number/parse.ts';
 import { TimeScanner } from './time/scanner.ts';
 import { Trait } from './traits.ts';
@@ -18,14 +18,16 @@ function documentTraits(bytes: Buffer, start: number, end: number): number {
 }
 
 /** Amounts and instants may have as many digits as a printed double, but not so many after the point. */
-const LONG_FRACTION = 10;
+export const LONG_FRACTION = 10;
 
 function numberTraits(bytes: Buffer, start: number, end: number): number {
   const traits = numeral.scan(bytes, start, end);
   if (!(traits & (Trait.fraction | Trait.exponent))) return traits;
+  const isLong = numeral.scale >= LONG_FRACTION && !(traits & Trait.exponent);
+  if (isLong && isPrintedDouble(numeral))
+    return numeral.unscaled >= POWERS_OF_TEN[SURE_DIGITS]! ? traits | Trait.longFraction : traits;
   if (!survivesDouble(numeral)) return traits | Trait.beyondDouble;
-  const isLong = numeral.scale >= LONG_FRACTION && numeral.unscaled >= POWERS_OF_TEN[SURE_DIGITS]!;
-  return isLong ? traits | Trait.longFraction : traits;
+  return isLong ? traits | Trait.spareDigit : traits;
 }
 
 /** Whether the cell has a separator where ISO dates and times have one, and no number does. */

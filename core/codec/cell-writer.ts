@@ -32,6 +32,8 @@ export interface EncodeContext {
   typing?: TextTyping;
   /** Sluice chose the type, so a cell that would have led it to another is refused. */
   inferred: boolean;
+  /** Nobody asked for the type, so the nearest double is a loss where it is another number. */
+  keepsDigits?: boolean;
   /** What the user's structure says that the value is. */
   declared?: ChType;
 }

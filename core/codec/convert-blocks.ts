@@ -26,7 +26,7 @@ import { asFileText, typeOfBytes } from './text/file-text.ts';
 import { Zone } from './time/zone.ts';
 import { Vector } from './vector.ts';
 
-export interface ColumnConversion {
+export interface ColumnConversion extends Pick<EncodeContext, 'keepsDigits'> {
   /** As the source describes it. A block may lack it, or have it with a narrower type. */
   from: Column;
   to: Column;
@@ -205,11 +205,11 @@ export function blockConverter(conversions: ColumnConversion[], options: Convers
   const counters = counts.start(conversions);
   const readersOf = memoized((given: Column[]) =>
     conversions.map((conversion, at): ColumnReader => {
-      const { from, to, format, writtenIn } = conversion;
+      const { from, to, format, writtenIn, keepsDigits } = conversion;
       const index = given.findIndex(({ name }) => name === from.name);
       const column = given[index];
       if (!column) return (block) => lackingColumn(conversion, block);
-      const context = { ...conversionContext(column, options), ...counters[at] };
+      const context = { ...conversionContext(column, options), ...counters[at], keepsDigits };
       const isPrinted = !holds(to.type, ({ kind }) => kind === 'Decimal');
       const retype = vectorConverter(isPrinted ? unpaddedType(column) : column.type, to.type, context, format);
       if (!retype) throw noConversion(conversion, column);

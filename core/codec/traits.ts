@@ -54,6 +54,8 @@ export const Trait = {
   jsonValue: 1 << 29,
   /** A number of 16 or 17 digits, ten or more of them after the point, as programs print a double. */
   longFraction: 1 << 30,
+  /** A fraction of ten digits or more with one that its double is printed without, as the zeros of a fixed scale are. */
+  spareDigit: 1 << 31,
 } as const;
 
 export const NEEDS_COMMA = Trait.byComma | Trait.dotted;
@@ -63,7 +65,8 @@ export const SPECIALS = Trait.nan | Trait.infinite;
 /** Traits that say where a cell came from, and so rule out no type. */
 export const ORIGIN_TRAITS = Trait.jsonString | Trait.jsonValue | Trait.pointMayGroup;
 
-const REAL = Trait.integer | Trait.fraction | Trait.longFraction | Trait.exponent | Trait.maybeCode | SPECIALS | MARKS;
+const FRACTIONS = Trait.fraction | Trait.longFraction | Trait.spareDigit;
+const REAL = Trait.integer | FRACTIONS | Trait.exponent | Trait.maybeCode | SPECIALS | MARKS;
 
 /** The traits that each inferred type admits, by its name in `pg_type`. */
 const ADMITTED = new Map<string, number>(
@@ -103,7 +106,7 @@ export function decisiveTyping({
  */
 export function preferringDoubles(typing: TextTyping): TextTyping {
   const { inferred, fixed, traits = 0 } = typing;
-  const areDoubles = (traits & (Trait.longFraction | Trait.beyondDouble)) === Trait.longFraction;
+  const areDoubles = (traits & (Trait.longFraction | Trait.spareDigit | Trait.beyondDouble)) === Trait.longFraction;
   return inferred === 'numeric' && !fixed && areDoubles ? { ...typing, inferred: 'double precision' } : typing;
 }
 

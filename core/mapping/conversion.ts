@@ -38,6 +38,8 @@ export function clickHouseLayout(
 
 export interface ConvertedColumn extends ChosenColumn<ChType, Column & { hasDefault?: boolean }>, AskedType {
   source: Column;
+  /** It is the earlier files that ask for the type, and not the job. */
+  inherits: boolean;
 }
 
 export function noChType(column: string, reason = ''): ErrorReport {
@@ -73,9 +75,11 @@ export function planConversion(
     // Text has no type but the one that its values show, and tonight's may show less.
     const isOpen = !settled.type && !settled.structureType;
     const isText = column.text && !column.declared;
-    if (isOpen && theirs.type && (isText || (mayTakeType(own, theirs.type) && !widensTo(theirs, own))))
-      settled.type = theirs.type;
-    return { source: column, ...settled, ...askedType(settled, isNullable(own)) };
+    const inherits = Boolean(
+      isOpen && theirs.type && (isText || (mayTakeType(own, theirs.type) && !widensTo(theirs, own))),
+    );
+    if (inherits) settled.type = theirs.type;
+    return { source: column, inherits, ...settled, ...askedType(settled, isNullable(own)) };
   });
   return { columns, problems };
 }

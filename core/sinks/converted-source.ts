@@ -72,6 +72,11 @@ function withDoubles(description: SourceDescription): SourceDescription {
   return { ...description, columns: description.columns.map(typed) };
 }
 
+/** What a reading gives has not been surveyed. */
+function mayExceedDouble({ text }: Column): boolean {
+  return Boolean(text?.fixed || (text?.traits ?? 0) & Trait.beyondDouble);
+}
+
 /** As a new table declares it. ClickHouse has no NULL list, so such a value stops the job. */
 function newTableType(type: ChType): ChType {
   return parseChType(printChType(toEngineType(type)));
@@ -129,13 +134,15 @@ async function conversionOf(source: Source, layout: TargetLayout, known?: Typing
   const open = included.filter(({ asked }) => !asked).map((column) => column.source);
   const typing = { ...known, mapping, decimalType };
   const typed = (await typedColumns(source, open, typing)).values();
-  const conversions = included.map(({ source: from, name, asked, nullable, allowRounding }): ColumnConversion => {
+  const conversions = included.map((column): ColumnConversion => {
+    const { source: from, name, asked, nullable, allowRounding, inherits } = column;
     const type = asked ?? withNullability(storableType(typed.next().value!, traits), nullable);
     return {
       from,
       to: { name, type: table ? takingBytes(table.existing ? type : newTableType(type), from.type) : type },
       // The source's own structure has accepted whatever its types round.
       allowLoss: allowRounding || (from.declared !== undefined && !asked),
+      keepsDigits: inherits && mayExceedDouble(from),
       format: asked && traits,
       // A text file's strings are meant as text, even in a format that would take any bytes.
       writtenIn: table ? undefined : from.text ? { ...traits, rawStrings: undefined } : traits,

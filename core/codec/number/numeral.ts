@@ -81,6 +81,11 @@ export class Numeral implements Digits {
     return this.digits().toString('latin1', 0, this.count);
   }
 
+  /** Of a number with a fraction. */
+  lastDigit(): number {
+    return this.bytes[this.first + this.count]! - ZERO;
+  }
+
   /** Appends the digits from `start` on to those before them, and gives their end. */
   private addDigits(bytes: Buffer, start: number, end: number): number {
     for (let from = start; ; from += SHORT_DIGITS) {
@@ -213,6 +218,7 @@ export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Num
 
 const SPLITTER = 2 ** 27 + 1;
 const NUDGE = 2 ** -40;
+const WITHIN_HALF = 0.499;
 /** A double tells apart all numbers of this many digits, and is itself told apart by two more. */
 export const SURE_DIGITS = FLOAT_DIGITS[64];
 
@@ -275,7 +281,7 @@ function roundsBack(digits: Digits, double: number): boolean {
   const { unscaled, scale } = digits;
   // Just below a power of ten the digits are ten times as fine.
   if (scale >>> 0 >= POWERS_OF_TEN.length || unscaled <= 1e15 || unscaled === 1e16 || unscaled >= 1e17) return false;
-  return Math.abs(remainder(digits, Math.abs(double), POWERS_OF_TEN[scale]!)) < 0.499;
+  return Math.abs(remainder(digits, Math.abs(double), POWERS_OF_TEN[scale]!)) < WITHIN_HALF;
 }
 
 /** Whether a double gives the number back with the digits that it was written with. */
@@ -287,4 +293,23 @@ export function survivesDouble(numeral: Numeral): boolean {
   const written = significantDigits(numeral);
   if (double === 0 || !Number.isFinite(double) || written.length > SURE_DIGITS + 2) return false;
   return digitsOf(double) === written || digitsOf(double, written.length - 1) === written;
+}
+
+/** Whether a double gives back another number, and not just the same one without its last zeros. */
+export function changesAsDouble(numeral: Numeral): boolean {
+  return !survivesDouble(numeral) && digitsOf(nearestDouble(numeral)) !== significantDigits(numeral).replace(/0+$/, '');
+}
+
+/** Whether a fraction without an exponent has just the digits that its double is printed with: the fewest that identify it. */
+export function isPrintedDouble(numeral: Numeral): boolean {
+  const { unscaled, scale } = numeral;
+  const last = numeral.lastDigit();
+  if (last === 0 || unscaled >= 1e17) return false;
+  const power = POWERS_OF_TEN[scale];
+  if (power && unscaled < POWERS_OF_TEN[SURE_DIGITS]!) return true;
+  const double = magnitude(numeral);
+  const rest = power ? remainder(numeral, double, power) : 1;
+  if (!power || Math.abs(rest) >= WITHIN_HALF) return digitsOf(double) === significantDigits(numeral);
+  // The numbers on either side that have a digit less must be read as other doubles.
+  return double + (rest - last) / power !== double && double + (rest - last + 10) / power !== double;
 }

@@ -36,6 +36,7 @@ import type { Vector } from '../vector.ts';
 import { AmountReader, splitAmount } from './amount.ts';
 import { decimalOutput, IntegerOutput } from './encode.ts';
 import {
+  changesAsDouble,
   type Digits,
   Numeral,
   nearestDouble,
@@ -295,6 +296,7 @@ export function floatParser(target: PgBaseType, context: EncodeContext): CellWri
   const number = new NumberReader(target, context);
   const size = floatBits(target) === 32 ? 4 : 8;
   const digits = (): string => number.digitText();
+  const keepsDigits = context.keepsDigits && size === 8;
 
   const valueOfCell = (traits: number): number => {
     if (traits & Trait.nan) return Number.NaN;
@@ -304,10 +306,12 @@ export function floatParser(target: PgBaseType, context: EncodeContext): CellWri
     const value = checkFloat(size === 8 ? double : nearestSingle(double, digits), target);
     // Sluice picks a float only for numbers that it gives back digit for digit.
     if (context.inferred && !survivesDouble(number)) doesNotFit(`has more digits than ${target.sql} keeps`, 'numeric');
+    if (keepsDigits && changesAsDouble(number))
+      context.loss.accept(`has more digits than ${target.sql} keeps`, 'numeric');
     return value;
   };
 
-  const limit = context.inferred ? POWERS_OF_TEN[SURE_DIGITS]! : Number.POSITIVE_INFINITY;
+  const limit = context.inferred || keepsDigits ? POWERS_OF_TEN[SURE_DIGITS]! : Number.POSITIVE_INFINITY;
   return quickly(quickFloat(size, limit, number.validator), (vector, row, out) => {
     const traits = number.read(vector, row);
     if (traits === 0) writeNull(out);

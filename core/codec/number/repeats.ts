@@ -1,5 +1,5 @@
 import { isDigit, MINUS, WORD_BYTES, withoutDigits, ZERO } from '../ascii.ts';
-import { cellTraits } from '../cell-traits.ts';
+import { cellTraits, LONG_FRACTION } from '../cell-traits.ts';
 import { STRING_MARK } from '../json/cell.ts';
 import { Trait } from '../traits.ts';
 import type { Vector } from '../vector.ts';
@@ -11,11 +11,12 @@ const WORDS = 4;
 const WITHIN = new Int32Array(
   Uint8Array.from({ length: (LONGEST + 1) * 16 }, (_, at) => (at % 16 < at >> 4 ? 0xff : 0)).buffer,
 );
-const PLAIN = Trait.integer | Trait.fraction | Trait.byPoint | Trait.byComma | Trait.onePoint | Trait.oneComma;
+const PLAIN =
+  Trait.integer | Trait.fraction | Trait.spareDigit | Trait.byPoint | Trait.byComma | Trait.onePoint | Trait.oneComma;
 
 const SLOT_BITS = 8;
 const SLOT_SIZE = WORDS + 2;
-/** For the first shape with each hash: its words, its size and its leading zeros, and whether it is that of a plain number. */
+/** For the first shape with each hash: its words, its size and its outer zeros, and whether it is that of a plain number. */
 const slots = new Int32Array(SLOT_SIZE << SLOT_BITS);
 
 function isPlain(bytes: Buffer, start: number, end: number): boolean {
@@ -42,8 +43,9 @@ export function findRepeats({ length, nulls, bytes, view, starts, ends }: Vector
     const b = withoutDigits(view.getInt32(start + 4, true)) & WITHIN[size * WORDS + 1]!;
     const c = size <= 8 ? 0 : withoutDigits(view.getInt32(start + 8, true)) & WITHIN[size * WORDS + 2]!;
     const d = size <= 12 ? 0 : withoutDigits(view.getInt32(start + 12, true)) & WITHIN[size * WORDS + 3]!;
-    const form =
-      size | (Number((head & 0xff) === ZERO) << 4) | (Number((head & 0xffff) === ((ZERO << 8) | MINUS)) << 5);
+    const lead = Number((head & 0xff) === ZERO) | (Number((head & 0xffff) === ((ZERO << 8) | MINUS)) << 1);
+    const trail = size <= LONG_FRACTION ? 0 : Number(bytes[start + size - 1] === ZERO);
+    const form = size | (lead << 4) | (trail << 6);
     const hash = Math.imul((a + Math.imul(b, 3) + Math.imul(c, 5) + Math.imul(d, 7) + form) | 0, 0x9e3779b1);
     const at = (hash >>> (32 - SLOT_BITS)) * SLOT_SIZE;
     if (slots[at + 4] === 0) slots.set([a, b, c, d, form, Number(isPlain(bytes, start, start + size))], at);

@@ -112,6 +112,7 @@ test.each(['-0.00011147321941962218', '4.010977042412378e-05', '0.5'])(
 test.each([
   [PRINTED, '0.123456789012345678', 'DECIMAL(38,18)'],
   ['0.25', PRINTED, 'DOUBLE'],
+  ['150000.1234567891', '12.3400000000', 'DECIMAL(38,18)'],
   ['0.25', '1700000000.123456', 'DECIMAL(38,18)'],
 ])('%s and %s are %s, whichever comes late', async (one, other, type) => {
   for (const [usual, late] of [
@@ -119,7 +120,7 @@ test.each([
     [other, one],
   ]) {
     const column = await restartsFor({ usual, [LATE]: late });
-    expect([column.type, column.late.replace(/0+$/, '')]).toEqual([type, late]);
+    expect([column.type, column.late.replace(/0+$/, '')]).toEqual([type, late.replace(/0+$/, '')]);
   }
 });
 

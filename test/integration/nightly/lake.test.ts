@@ -22,10 +22,10 @@ const manifestOf = (name) => JSON.parse(readFileSync(manifestPath(name), 'utf8')
 const read = (name, columns = 'id') =>
   duckdb(`SELECT ${columns} FROM read_parquet('${folder.path(name)}/**/*.parquet', union_by_name = true) ORDER BY 1`);
 const idsIn = async (name) => (await read(name, 'id::int')).flat();
-const convert = (text, name, target = {}) => {
+const convert = (text, name, target = {}, mapping = undefined) => {
   const source = { kind: 'files', locations: [folder.write(`${crypto.randomUUID()}.csv`, text)] };
   const to = { kind: 'files', location: folder.path(name), append: true, ...target };
-  return runJob({ version: 1, source, target: to }, context());
+  return runJob({ version: 1, source, target: to, mapping }, context());
 };
 
 describe('appending', () => {
@@ -63,6 +63,18 @@ describe('appending', () => {
       ['94110', 2],
     ]);
     expect(await failureOf(convert('id,zip,price\nx,1,1\n', 'text'))).toMatchObject({ code: 'value_does_not_fit' });
+  });
+
+  test('text is not rounded unasked to the doubles of the first file', async () => {
+    const next = (value, choice) =>
+      convert(`id,n\n2,${value}\n`, 'doubles', {}, choice && { columns: [{ source: 'n', ...choice }] });
+    await convert('id,n\n1,-72.98766732038526\n', 'doubles');
+    for (const value of ['9007199254740993', '98765432109876.54321'])
+      expect(await failureOf(next(value))).toMatchObject({ code: 'value_would_change', details: { row: 1, value } });
+    await next('0.500000000000000000');
+    expect((await next('9007199254740993', { allowLoss: true })).changed).toEqual({ n: 1 });
+    await next('0.25000000000000000001', { type: 'Float64' });
+    expect((await read('doubles', 'n')).flat()).toEqual([-72.98766732038526, 0.25, 0.5, 2 ** 53]);
   });
 
   test('a new column needs evolve, and none may go', async () => {

@@ -65,6 +65,31 @@ test('a cell that is marked as a repeat has the traits and the digits of an earl
   expect(count).toBeGreaterThan(2000);
 });
 
+test('a long fraction that ends in a zero is no repeat of one that does not', () => {
+  const texts = ['1.2345678901', '1.2345678900', '2.2345678902', '2.5000000000', 'text to end the vector'];
+  expect([...findRepeats(stringVector(texts))]).toEqual([0, 0, 1, 1, 0]);
+});
+
+test('a long fraction is taken for a printed double just if the double needs all of its digits', () => {
+  const numbers = fc.tuple(fc.bigInt(10n ** 15n, 10n ** 17n - 1n), fc.integer({ min: 10, max: 24 }));
+  const texts = fc.sample(numbers, { seed: 22, numRuns: 10_000, unbiased: true }).flatMap(([digits, scale]) =>
+    [digits, digits / 10n + 10n ** 15n].map((each) => {
+      const padded = String(each).padStart(scale + 1, '0');
+      return `${padded.slice(0, -scale)}.${padded.slice(-scale)}`;
+    }),
+  );
+  const significant = (text) => text.replace(/e.*|\./g, '').replace(/^0+/, '');
+  const wrong = texts.filter((text) => {
+    const traits = traitsOf(text);
+    const isPrinted = significant(Number(text).toExponential()) === significant(text);
+    return (
+      isPrinted !== Boolean(traits & Trait.longFraction) ||
+      !(isPrinted || traits & (Trait.spareDigit | Trait.beyondDouble))
+    );
+  });
+  expect(wrong).toEqual([]);
+});
+
 test('a number of 16 or 17 digits is beyond a double just if no double is printed so', () => {
   const numbers = fc.tuple(fc.bigInt(10n ** 15n, 10n ** 17n - 1n), fc.integer({ min: 1, max: 22 }));
   const edges = [10n ** 15n, 10n ** 16n, 10n ** 16n + 1n, 10n ** 16n - 1n, 10n ** 17n - 1n].flatMap((digits) =>
