@@ -127,7 +127,7 @@ async function moveRows(
   );
   const merged = byRange
     ? await mergeByRange(plan, stage, merge, { checks, limit, refuse }, context)
-    : await merge.all(remaining - unchanged, checks);
+    : await merge.all(remaining - unchanged, checks, unchanged > 0);
   if (byRange) await removeRefused();
   await missing?.deleteRest();
   const skipped = merged.skipped + repeated;

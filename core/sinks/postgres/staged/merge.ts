@@ -3,6 +3,7 @@ import { counted } from '../../../model/counted.ts';
 import { spellTableName } from '../../../model/table-name.ts';
 import { lookUpOne } from '../../../postgres/catalog.ts';
 import { defaultsLookup } from '../../../postgres/table-traits.ts';
+import { withSetting } from '../../../postgres/transaction.ts';
 import type { RowCounts } from '../commit.ts';
 import { advanceSequences } from '../existing-table.ts';
 import { type LoadContext, type LoadPlan, updatedAsGiven } from '../plan.ts';
@@ -11,6 +12,8 @@ import { type Comparison, chooseComparison, compareAfterwards, compareReturned, 
 
 const FEWEST_ROWS_A_STEP = 10_000;
 const MOST_STEPS = 50;
+/** The planner's usual cost is that of a disk, and has it scan a whole table to update one row in a hundred. */
+const CACHED_PAGE_COST = '1.1';
 
 /** Another session added or deleted a key between the two statements of an upsert. */
 export class ConcurrentChange extends Error {}
@@ -79,13 +82,17 @@ export class Merge {
       plan.target.mode === 'upsert' && (options.byRange || existing!.divertsRows || this.comparison === 'afterwards');
   }
 
-  /** Merges all `count` staged rows, and runs the statements `after` in the same round trip. */
-  async all(count: number, after: string[]): Promise<Merged> {
+  /**
+   * Merges all `count` staged rows, and runs the statements `after` in the same round trip. `wasCompared` says that the
+   * table's rows have just been read.
+   */
+  async all(count: number, after: string[], wasCompared: boolean): Promise<Merged> {
     if (count === 0 && this.plan.target.mode === 'upsert') {
       // Even a statement that writes no row would fire the table's statement triggers.
       return { inserted: 0, updated: 0, skipped: 0, verified: true };
     }
-    const done = await this.allWithProgress(count, after);
+    const around = wasCompared ? withSetting('random_page_cost', CACHED_PAGE_COST, []) : [];
+    const done = await this.allWithProgress(count, around.slice(0, 1), [...around.slice(1), ...after]);
     const isShort = done.inserted + done.updated + done.skipped !== count;
     if (isShort && this.plan.target.mode === 'upsert' && !this.listsMatches) throw new ConcurrentChange();
     return done;
@@ -123,10 +130,10 @@ export class Merge {
    * PostgreSQL tells nothing of a running INSERT or UPDATE, and several smaller ones would be slower, so every so many
    * rows one value sends a notice.
    */
-  private async allWithProgress(rows: number, after: string[]): Promise<Merged> {
+  private async allWithProgress(rows: number, before: string[], after: string[]): Promise<Merged> {
     const { session, progress } = this.context;
     const step = Math.max(FEWEST_ROWS_A_STEP, Math.ceil(rows / MOST_STEPS));
-    if (rows <= step || !this.plan.table.limits.mayUsePlpgsql) return this.some('true', [], after);
+    if (rows <= step || !this.plan.table.limits.mayUsePlpgsql) return this.some('true', before, after);
     const notice = `Merged ${counted(step, 'more row')}.`;
     const notify = `${this.stage.nameFor('notify')}()`;
     const body = `BEGIN RAISE INFO ${quoteLiteral(notice)}; RETURN true; END`;
@@ -140,7 +147,7 @@ export class Merge {
       progress({ rows: done, totalRows: rows });
     };
     try {
-      return await this.some('true', [create], [...after, `DROP FUNCTION ${notify}`], meter);
+      return await this.some('true', [create, ...before], [...after, `DROP FUNCTION ${notify}`], meter);
     } finally {
       session.onNotice = onNotice;
     }
