@@ -55,14 +55,25 @@ export function unpackRuns(runs: Buffer, bits: number, into: Uint8Array | Int32A
   for (let at = 0; at < into.length; ) {
     const header = readVarInt(reader);
     const isPacked = (header & 1) === 1;
-    const count = Math.min((header >>> 1) * (isPacked ? 8 : 1), into.length - at);
+    const length = (header >>> 1) * (isPacked ? 8 : 1);
+    const count = Math.min(length, into.length - at);
+    // Some writers do not pad the last group of eight.
+    const stored = isPacked ? Math.max(count, length - 7) : 1;
     const start = reader.offset;
-    reader.offset += Math.ceil(((isPacked ? count : 1) * bits) / 8);
+    reader.offset += Math.ceil((stored * bits) / 8);
     if (reader.offset > runs.length) throw new Error('a page is too short for its levels or indexes');
     if (isPacked) unpackNumbers(view, start, bits, mask, into, at, at + count);
-    else into.fill(view.getInt32(start, true) & mask, at, at + count);
+    else into.fill(repeatedNumber(view, start, bits), at, at + count);
     at += count;
   }
+}
+
+/** It takes whole bytes, whose spare bits are zero. */
+function repeatedNumber(view: DataView, start: number, bits: number): number {
+  const spare = 32 - Math.ceil(bits / 8) * 8;
+  const number = (view.getInt32(start, true) << spare) >>> spare;
+  if (bitsFor(number) > bits) throw new Error('a level or an index has more bits than its page allows');
+  return number;
 }
 
 function unpackNumbers(

@@ -143,6 +143,7 @@ export function decodeValues(bytes: Buffer, count: number, encoding: Encoding, l
 /** The width of an index in bits, then runs of indexes. */
 function decodeIndexes(bytes: Buffer, count: number, dictionarySize: number): Int32Array {
   const indexes = new Int32Array(count);
+  if (count > 0 && bytes.length === 0) throw new Error('a page is too short for its indexes');
   if (count > 0 && bytes[0]) unpackRuns(bytes.subarray(1), bytes[0], indexes);
   for (let at = 0; at < count; at++) {
     if (indexes[at]! >>> 0 >= dictionarySize) throw new Error('a page refers to a value that is not there');

@@ -117,6 +117,18 @@ test.each([
   expect(await failureOf(open(path))).toMatchObject({ code: 'corrupt_file', details: { file: path } });
 });
 
+test.each([
+  ['take the place of its indexes', 0, 200],
+  ['are no levels', 6, 2],
+])('a page whose levels %s is reported as damaged', async (_, at, byte) => {
+  const bytes = readFileSync(await parquetOf('SELECT (i % 3)::TEXT FROM range(99) t(i)', 'COMPRESSION uncompressed'));
+  // Their length, then one run of 99 ones.
+  bytes[bytes.indexOf('03000000c60101', 'hex') + at] = byte;
+  const path = folder.write(`${++files}.parquet`, bytes);
+  const preview = open(path).then((source) => rowsIn(source.blocks({ limit: 99 })));
+  expect(await failureOf(preview)).toMatchObject({ code: 'corrupt_file', details: { file: path } });
+});
+
 test('a preview reads the footer and one row group, and starts no engine', async () => {
   const file = await localFile(
     await parquetOf('SELECT md5(i::TEXT) AS hash FROM range(50000) t(i)', 'ROW_GROUP_SIZE 5000'),

@@ -41,9 +41,16 @@ test('runs of any width give their numbers, as many as are asked for and no more
   }
 });
 
+test('the last group need not be padded', () => {
+  expect(unpacked([3, 7, 9], 8, 2)).toEqual([7n, 9n]);
+});
+
 test.each([
   ['a packed run that is cut', [3, 1, 2], 3, 'too short'],
+  ['a packed run that claims more groups than there are', [5, 1], 1, 'too short'],
   ['a repeated number that is cut', [16, 1], 9, 'too short'],
+  ['a repeated number beyond its width', [16, 2], 1, 'more bits'],
+  ['a repeated number of two bytes beyond its width', [16, 0, 2], 9, 'more bits'],
   ['a header that is cut', [0x81], 1, 'too short'],
   ['a width that no number has', [16, 0, 0, 0, 0, 0], 33, '33 bits'],
 ])('%s is damage', (_, bytes, bits, problem) => {
