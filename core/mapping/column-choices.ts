@@ -10,7 +10,7 @@ import { parseStructure } from '../model/ch-type-text.ts';
 import { type ErrorReport, reportOf, SluiceError } from '../model/errors.ts';
 import type { MappingSpec } from '../model/job-spec.ts';
 import type { ColumnChoice } from '../model/option-values.ts';
-import { distinctNames, listNames, matchNames, snakeCase, spelledAsIn } from './names.ts';
+import { columnNames, distinctNames, listNames, matchNames, snakeCase, spelledAsIn } from './names.ts';
 
 interface Named {
   name: string;
@@ -32,7 +32,7 @@ export interface TableToFill<Target> extends Named {
 }
 
 interface ChoiceRequest<Type, Target> {
-  source: { columns: (Named & { declared?: ChType })[]; named: boolean };
+  source: { columns: (Named & { declared?: ChType; text?: unknown })[]; named: boolean };
   mapping?: MappingSpec;
   /** Reads the name of one of the target's types. It throws if the text names none. */
   parseType(text: string): Type;
@@ -173,6 +173,19 @@ function unclearOrder(count: number, targets: Fillable[], table: string): ErrorR
   return [{ code: 'ambiguous', message, hint }];
 }
 
+/** The table's columns by the source's names, if its header is the table's own, in which a reader renames " " or "a ". */
+function byOwnHeader<Target extends Named>(
+  { columns: read }: ChoiceRequest<unknown, Target>['source'],
+  columns: Target[],
+): Map<string, Target> | undefined {
+  const names = columnNames(
+    columns.length,
+    columns.map(({ name }) => name),
+  );
+  const isOwn = read.length === names.length && read.every(({ name, text }, at) => text && name === names[at]);
+  return isOwn ? new Map(names.map((name, at) => [name, columns[at]!])) : undefined;
+}
+
 /**
  * Gives each candidate its `target`, and tells what stops the job. A renamed column takes the table's column of that
  * name. The others go by name if they have names, or else in order.
@@ -197,9 +210,11 @@ function placeInTable<Target extends Fillable>(
   const newNames = included.flatMap(({ renamed }) => renamed ?? []);
   const pairs = findAll(newNames, fillable);
   const open = fillable.filter((column) => !pairs.includes(column));
-  const waiting = included.flatMap(({ source: own, name, renamed }) =>
-    renamed === undefined ? [byOwnNames ? own.name : [own.name, name]] : [],
-  );
+  const header = byOwnHeader(source, columns);
+  const waiting = included.flatMap(({ source: own, name, renamed }) => {
+    const ownName = header?.get(own.name)?.name ?? own.name;
+    return renamed === undefined ? [byOwnNames ? ownName : [ownName, name]] : [];
+  });
   const byName = matchNames(waiting, open);
   const inOrder = waiting.length === open.length ? open : open.filter((column) => !column.generated);
 

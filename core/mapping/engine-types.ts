@@ -3,6 +3,7 @@
 import { timestampType } from '../model/ch-family.ts';
 import { itemOf, mapParts } from '../model/ch-nesting.ts';
 import { bareType, type ChType, isNullable, nullableIf } from '../model/ch-type.ts';
+import type { FormatTraits } from '../model/formats.ts';
 
 /** Marks wall-clock readings. It is UTC by another name, and the engine hands it on through every function. */
 const NO_ZONE = 'Etc/UTC';
@@ -18,6 +19,14 @@ function bareEngineType(type: ChType): ChType {
 export function toEngineType(type: ChType): ChType {
   const bare = bareEngineType(bareType(type));
   return nullableIf(isNullable(type) && !itemOf(bare), bare);
+}
+
+/** Whether a reader of the file would get another value, as 150 for the decimal 1.50. */
+export function isWrittenBare(type: ChType, { bareScalars = false }: FormatTraits): boolean {
+  if (type.kind === 'Int') return bareScalars && type.bits > 64;
+  // Its timestamps are read as milliseconds.
+  if (type.kind === 'DateTime64') return bareScalars && type.precision !== 3;
+  return bareScalars && ['Decimal', 'Enum', 'IPv4', 'IPv6', 'Date', 'Date32', 'DateTime'].includes(type.kind);
 }
 
 export function fromEngineType(type: ChType): ChType {

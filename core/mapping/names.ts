@@ -55,6 +55,23 @@ export function distinctNames(
   });
 }
 
+/** Names for `width` columns: the header's, with `c3` for a blank one and `a_2` for a repeat. */
+export function columnNames(width: number, header: string[] = []): string[] {
+  const wanted = Array.from({ length: width }, (_, index) => header[index]?.trim() ?? '');
+  const used = new Set(wanted);
+  const seen = new Set(['']);
+  const repeats = new Map<string, number>();
+  return wanted.map((name, index) => {
+    if (!seen.has(name)) return seen.add(name) && name;
+    const stem = name || `c${index + 1}`;
+    let candidate = stem;
+    for (let count = repeats.get(stem) ?? 2; used.has(candidate); repeats.set(stem, ++count))
+      candidate = `${stem}_${count}`;
+    used.add(candidate);
+    return candidate;
+  });
+}
+
 /** From the strictest way of comparing names to the loosest. */
 const SPELLINGS: ((name: string) => string)[] = [
   (name) => name,

@@ -57,6 +57,8 @@ export interface FormatTraits {
   decimalDigits: 0 | 38 | 76;
   /** Unsigned integers of this many bits or more are stored as signed ones, so their upper half does not fit. */
   signedFromBits?: number;
+  /** The engine writes decimals, dates, wide integers, addresses and enums as the bare numbers or bytes that it keeps them in. */
+  bareScalars?: boolean;
   /** Whether a number is its digits, so that a `numeric` needs no common scale. */
   spellsNumbers: boolean;
   /** Whether a plain `numeric` gets the least scale that holds it. No reader sees the scale of a sheet's column. */
@@ -119,6 +121,8 @@ export interface Format extends FormatTraits {
   wholeRecords?: 'text' | 'bytes';
   /** Though the file is binary, Sluice reads its values as text and types them as it does a CSV's. */
   readAsText?: boolean;
+  /** How the lists and structs that the engine writes read back as text. Without it, as literals that have lost their escapes. */
+  nesting?: 'literals' | 'json' | 'bson';
   /** Every timestamp reads back with nine digits after the second. */
   padsFractions?: boolean;
 }
@@ -202,7 +206,7 @@ const ENGINE_TEXT: Family = {
   nullStructs: false,
   binary: false,
 };
-const ENGINE_JSON: Family = { ...ENGINE_TEXT, ...NESTED };
+const ENGINE_JSON: Family = { ...ENGINE_TEXT, ...NESTED, nesting: 'literals' };
 const RAW: Family = { ...ENGINE, rawStrings: 'all' };
 const ROW_BINARY: Family = { ...RAW, types: 'structure', positional: true, intervals: true };
 const SQL_LITERALS: Family = { ...ENGINE_TEXT, reader: 'literals', readOptions: [] };
@@ -375,6 +379,7 @@ export const FORMATS: readonly Format[] = [
     reader: 'bson',
     engineReads: false,
     readAsText: true,
+    nesting: 'bson',
     readOptions: ['decimal-mark'],
     shapes: false,
     times: false,
@@ -383,6 +388,7 @@ export const FORMATS: readonly Format[] = [
     uuids: false,
     nullStructs: false,
     decimalDigits: 0,
+    bareScalars: true,
     signedFromBits: 32,
   },
   { name: 'Protobuf', ...PROTOBUF, extensions: ['protobuf', 'pb'] },
@@ -419,8 +425,9 @@ export const FORMATS: readonly Format[] = [
   ...withHeaders('CustomSeparated', { ...ENGINE_TEXT, positional: true }),
   ...withHeaders('CustomSeparatedIgnoreSpaces', { ...ENGINE_TEXT, ...READ_ONLY, positional: true }),
   { name: 'JSONCompact', ...JSON_RECORDS, json: { records: 'arrays', lines: false } },
-  ...all('JSONStringsEachRow JSONColumns JSONColumnsWithMetadata JSONObjectEachRow', ENGINE_JSON),
-  { name: 'JSONCompactColumns', ...ENGINE_JSON, positional: true },
+  { name: 'JSONStringsEachRow', ...ENGINE_JSON },
+  ...all('JSONColumns JSONColumnsWithMetadata JSONObjectEachRow', { ...ENGINE_JSON, nesting: 'json' }),
+  { name: 'JSONCompactColumns', ...ENGINE_JSON, nesting: 'json', positional: true },
   { name: 'LineAsString', ...ENGINE_TEXT, positional: true, wholeRecords: 'text', nulls: false },
   { name: 'RawBLOB', ...RAW, positional: true, wholeRecords: 'bytes', nulls: false },
   { name: 'Values', ...SQL_LITERALS, extensions: ['values'], positional: true, binary: true, rawStrings: 'all' },

@@ -9,7 +9,7 @@ import { DecimalMeasures, surveyed, type TypingOptions, typedColumns } from '../
 import type { ConvertedSource, ReadOptions, Source } from '../formats/source.ts';
 import { withNullability } from '../mapping/column-choices.ts';
 import { planConversion, type TargetLayout } from '../mapping/conversion.ts';
-import { toEngineType } from '../mapping/engine-types.ts';
+import { isWrittenBare, toEngineType } from '../mapping/engine-types.ts';
 import { decimalFor, USUAL_DIGITS } from '../mapping/export/types.ts';
 import { nearestIcebergType } from '../mapping/iceberg-types.ts';
 import { reviewConversion } from '../mapping/review.ts';
@@ -45,7 +45,8 @@ function storableType({ type, text }: Column, traits: FormatTraits): ChType {
   const held: Record<string, boolean> = { time: traits.times, uuid: traits.uuids, date: dates, timestamp: dates };
   const holds = (part: ChType): boolean => {
     // No format that Sluice writes has a type for Arrow's intervals of several signed parts.
-    if (part.kind === 'FixedString' && part.meaning === 'interval') return part.length === 12;
+    if (part.kind === 'FixedString' && part.meaning === 'interval') return part.length === 12 && traits.binary;
+    if (isWrittenBare(part, traits)) return false;
     return part.kind === 'Interval' ? holdsInterval(part, traits) : (held[chFamily(part)] ?? true);
   };
   const storable = mapDeep(type, (part) => (holds(part) ? part : { kind: 'String' }));

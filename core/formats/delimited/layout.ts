@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { BACKSLASH, CR, LF } from '../../codec/ascii.ts';
+import { columnNames } from '../../mapping/names.ts';
 import { type Advice, advice, option } from '../../model/advice.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { parseChType } from '../../model/ch-type-text.ts';
@@ -10,7 +11,6 @@ import type { Dialect } from '../../model/job-spec.ts';
 import type { FileRequest } from '../source.ts';
 import { ambiguous, assertColumnCount, notInEncoding } from '../text/errors.ts';
 import {
-  columnNames,
   describeStart,
   findTableStart,
   HEAD_ROWS,

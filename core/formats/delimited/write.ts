@@ -12,6 +12,7 @@ import { bareType } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { type ErrorDetails, type Fix, SluiceError } from '../../model/errors.ts';
 import { writeCompressed } from '../compression.ts';
+import { visibleHeader } from '../text/header.ts';
 import { headerRows, printRows } from '../text/print-rows.ts';
 import type { WriteRequest } from '../writer.ts';
 import {
@@ -170,7 +171,8 @@ function cellPrinter(column: Column, dialect: WrittenDialect, following: string)
 }
 
 /** Names are always quoted, which tells a reader that a program wrote the file, and that an empty row is a row. */
-function headerLine(words: string[], dialect: WrittenDialect): Buffer {
+function headerLine(given: string[], dialect: WrittenDialect): Buffer {
+  const words = marksOf(dialect).quote < 0 ? visibleHeader(given) : given;
   const out = new ByteSink();
   for (const [index, word] of words.entries()) {
     const start = out.offset;

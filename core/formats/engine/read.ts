@@ -177,6 +177,11 @@ const READERS: Record<Format['types'], FileReader> = {
 };
 
 /** Reads a format that needs nothing special. */
-export default function readPlainFormat(request: FileRequest, context: EngineContext): Promise<Source> {
-  return READERS[resolveFormat(request.format).types](request, context);
+export default async function readPlainFormat(request: FileRequest, context: EngineContext): Promise<Source> {
+  const { types, wholeRecords, magic } = resolveFormat(request.format);
+  // The engine writes no bytes for no rows, and then refuses the file for having no columns.
+  if (request.file.size !== 0 || types === 'structure' || wholeRecords || magic)
+    return READERS[types](request, context);
+  const { typedSource } = await import('../text/source.ts');
+  return typedSource(request, { names: [], named: true, dialect: {}, notes: [], async *read() {} });
 }

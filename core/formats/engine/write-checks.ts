@@ -4,6 +4,7 @@ import { readNative } from '../../codec/native.ts';
 import { valueSpeller } from '../../codec/preview.ts';
 import { layoutOf, type Vector } from '../../codec/vector.ts';
 import { type Engine, type EngineContext, type EngineTable, queryBlocks } from '../../engine/engine.ts';
+import { isWrittenBare } from '../../mapping/engine-types.ts';
 import { advice, columnOption } from '../../model/advice.ts';
 import { mapDeep, partsOf } from '../../model/ch-nesting.ts';
 import { bareType, type ChField, type ChType } from '../../model/ch-type.ts';
@@ -38,11 +39,9 @@ function isMisprinted(float: number): boolean {
   return (size >= 1e100 && Number.isFinite(size)) || (size > 0 && size < 1e-99);
 }
 
-function scalarTest(
-  type: ChType,
-  { types, signedFromBits = Infinity }: Format,
-  engine: Engine['kind'],
-): Test | undefined {
+function scalarTest(type: ChType, format: Format, engine: Engine['kind']): Test | undefined {
+  const { types, signedFromBits = Infinity } = format;
+  if (isWrittenBare(type, format)) return () => true;
   if (type.kind === 'Float64' && types === 'text' && engine === 'wasm')
     return ({ view }, row) => isMisprinted(view.getFloat64(row * 8, true));
   if (type.kind !== 'Int' || type.signed || type.bits < signedFromBits) return undefined;

@@ -1,5 +1,6 @@
 import { LF, OPEN_BRACE, OPEN_BRACKET } from '../../codec/ascii.ts';
 import { JsonScanner } from '../../codec/json/scanner.ts';
+import { columnNames } from '../../mapping/names.ts';
 import { type Advice, advice, option } from '../../model/advice.ts';
 import type { ChType } from '../../model/ch-type.ts';
 import { parseChType } from '../../model/ch-type-text.ts';
@@ -9,7 +10,6 @@ import { isWithin, namedLists, nestingOf } from '../../model/nesting.ts';
 import type { FileRequest } from '../source.ts';
 import { ambiguous, assertColumnCount, MAX_COLUMNS } from '../text/errors.ts';
 import type { Tokenizer } from '../text/grid.ts';
-import { columnNames } from '../text/header.ts';
 import type { TextWindow } from '../text/window.ts';
 import type { RecordShape } from './record.ts';
 import { holdsRecords, listMembers, type Member, pathBelow } from './values.ts';

@@ -2,7 +2,7 @@ import { textTraits } from '../../codec/cell-traits.ts';
 import { splitAmount } from '../../codec/number/amount.ts';
 import { Trait } from '../../codec/traits.ts';
 import { MISSING_VALUE } from '../../codec/validator.ts';
-import { snakeCase } from '../../mapping/names.ts';
+import { columnNames, snakeCase } from '../../mapping/names.ts';
 import { type Advice, advice, option } from '../../model/advice.ts';
 import { chFamily } from '../../model/ch-family.ts';
 import { SluiceError } from '../../model/errors.ts';
@@ -63,6 +63,11 @@ export function isBlank(cell: string | undefined): boolean {
   return cell === undefined || cell.trim() === '';
 }
 
+/** The names to write where no quotes set them off. A reader would skip a blank line, and take the next for the header. */
+export function visibleHeader(names: string[]): string[] {
+  return names.every(isBlank) ? columnNames(names.length) : names;
+}
+
 function isValue(cell: string | undefined): cell is string {
   return !isBlank(cell) && !MISSING_VALUE.test(cell!.trim());
 }
@@ -85,7 +90,7 @@ function mostly(cells: string[], test: (cell: string) => boolean): boolean {
 }
 
 function matchesOf(row: string[], names: string[]): number {
-  const wanted = new Set(names.map((name) => snakeCase(name) || name));
+  const wanted = new Set([...names, ...columnNames(names.length, names)].map((name) => snakeCase(name) || name));
   return row.filter((cell) => wanted.has(snakeCase(cell) || cell)).length;
 }
 
@@ -130,23 +135,6 @@ function judgeHeader(rows: SampleRow[], at: number, { names, typedPlaces }: Head
   if (namesPeriods(row, typed, columns)) return typed.length > 1 || labels.length > 0 ? 'header' : 'unsure';
   if (labels.length > typed.length) return 'header';
   return labels.length === 0 ? 'data' : 'unsure';
-}
-
-/** Names for `width` columns: the header's, with `c3` for a blank one and `a_2` for a repeat. */
-export function columnNames(width: number, header: string[] = []): string[] {
-  const wanted = Array.from({ length: width }, (_, index) => header[index]?.trim() ?? '');
-  const used = new Set(wanted);
-  const seen = new Set(['']);
-  const repeats = new Map<string, number>();
-  return wanted.map((name, index) => {
-    if (!seen.has(name)) return seen.add(name) && name;
-    const stem = name || `c${index + 1}`;
-    let candidate = stem;
-    for (let count = repeats.get(stem) ?? 2; used.has(candidate); repeats.set(stem, ++count))
-      candidate = `${stem}_${count}`;
-    used.add(candidate);
-    return candidate;
-  });
 }
 
 function filledCells({ cells }: SampleRow): number {

@@ -2,6 +2,7 @@ import { Readings } from '../../codec/readings.ts';
 import { Trait } from '../../codec/traits.ts';
 import type { Vector } from '../../codec/vector.ts';
 import type { EngineContext } from '../../engine/engine.ts';
+import { columnNames } from '../../mapping/names.ts';
 import { advice, option } from '../../model/advice.ts';
 import { counted } from '../../model/counted.ts';
 import type { LayoutOffer } from '../../model/inspection.ts';
@@ -11,15 +12,7 @@ import type { FileRequest, Source } from '../source.ts';
 import { assertColumnCount } from '../text/errors.ts';
 import { describeFooter, FooterGuard } from '../text/footer.ts';
 import type { TextBlock } from '../text/grid.ts';
-import {
-  columnNames,
-  describeStart,
-  findTableStart,
-  HEAD_ROWS,
-  headerOptions,
-  isBlank,
-  type SampleRow,
-} from '../text/header.ts';
+import { describeStart, findTableStart, HEAD_ROWS, headerOptions, isBlank, type SampleRow } from '../text/header.ts';
 import { joinHeaderRows, offerHeaderRows, startOfHeaderRows } from '../text/header-rows.ts';
 import { spelledNull, type TextTable, typedSource } from '../text/source.ts';
 import type { CellStore } from './cell-store.ts';

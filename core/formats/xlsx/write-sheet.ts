@@ -14,7 +14,7 @@ import { chFamily } from '../../model/ch-family.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
-import { isBlank } from '../text/header.ts';
+import { isBlank, visibleHeader } from '../text/header.ts';
 import { dayNumberOf } from './dates.ts';
 import { type CellRange, columnLetters, MAX_SHEET_BYTES, MAX_SHEET_CELLS } from './notation.ts';
 import { DECLARATION, SPREADSHEET, STYLE, type StringTable, textXml } from './write-parts.ts';
@@ -196,8 +196,8 @@ export class SheetWriter {
   private printHeader(): void {
     const { out, columns } = this;
     out.text(`<row r="${++this.line}">`);
-    for (const { name, opening } of columns) {
-      out.text(`${opening}${this.line}" s="${STYLE.header}`);
+    for (const [at, name] of visibleHeader(columns.map((column) => column.name)).entries()) {
+      out.text(`${columns[at]!.opening}${this.line}" s="${STYLE.header}`);
       this.printText(name);
     }
     out.text('</row>');

@@ -7,6 +7,7 @@ import { type Printer, printAscii } from '../../codec/printer.ts';
 import type { EngineContext } from '../../engine/engine.ts';
 import { writtenDialect } from '../../formats/delimited/dialect.ts';
 import { valuePrinter } from '../../formats/delimited/write.ts';
+import { cellPrinter } from '../../formats/engine/spelling.ts';
 import { readFileAs } from '../../formats/registry.ts';
 import type { Source } from '../../formats/source.ts';
 import { declaredFields, withStructure } from '../../formats/structure.ts';
@@ -75,6 +76,7 @@ function comparedAs(written: Column, { format, target, timezone }: Output): Prin
     return ({ type }) => respelled(textPrinter(plainType(type)), withoutPadding);
   }
   if (format.types !== 'text' && !format.readAsText) return ({ type }) => textPrinter(plainType(type));
+  if (format.writer === 'engine') return ({ type }) => cellPrinter(type, format);
   if (format.embedsJson && holdsJson(written.type)) {
     return ({ type }) => (holdsJson(type) ? asReadFromJson(jsonPrinter(type)) : textPrinter(type));
   }

@@ -139,7 +139,9 @@ export async function resultColumns(
     inputs,
     (retyped, rewrite) => {
       const probe = queryOver(retyped);
-      return describeQuery({ ...probe, sql: rewrite(probe.sql) }, [], context).then(
+      // An outer join's NULLs say nothing of where a value comes from.
+      const settings = { ...probe.settings, join_use_nulls: 0 };
+      return describeQuery({ ...probe, sql: rewrite(probe.sql), settings }, [], context).then(
         (columns) => columns.map(({ type }) => type),
         () => undefined,
       );

@@ -65,6 +65,20 @@ describe('the stored form', async () => {
     expect(['even', 'a', 'l', 'p'].filter((name) => !asText.includes(name))).toEqual(decimals);
   });
 
+  test.each(['CSV', 'TSV', 'XLSX', 'Native'])(
+    'in %s has names that a header would lose, and empty tables',
+    async (format) => {
+      const schema = `spaces_${format}`;
+      await define(
+        schema,
+        `CREATE TABLE lone AS SELECT 'x' AS " "; CREATE TABLE empty (" " int);
+      CREATE TABLE alike AS SELECT 1 AS "a ", 2 AS a, 3 AS " ", 4 AS c3`,
+      );
+      await restore((await archive(schema, { format })).path, schema);
+      expect(await contentsOf(to, schema)).toEqual(await contentsOf(from, schema));
+    },
+  );
+
   test('stops at a value with a remedy that such a job takes', async () => {
     await define('nulls', "CREATE TABLE a (n int); CREATE TABLE b AS SELECT 'null'::jsonb AS j");
     const error = await failureOf(archive('nulls', { format: 'JSONEachRow' }));

@@ -3,8 +3,10 @@ import { describe, expect, test } from 'vitest';
 import { queryText } from '../../../core/engine/engine.ts';
 import { SluiceError } from '../../../core/model/errors.ts';
 import { FORMATS, findFormat } from '../../../core/model/formats.ts';
+import { runJob } from '../../../core/transfer/run.ts';
 import { asFlags, saying } from '../../support/advice.ts';
 import { onNative } from '../../support/context.ts';
+import { duckdb } from '../../support/duckdb.ts';
 import { failureOf } from '../../support/export.ts';
 import { formatFixture } from '../../support/file-rows.ts';
 import { formatBench, NO_NATIVE } from '../../support/format-bench.ts';
@@ -91,6 +93,33 @@ test('a table for people has every row and the whole of each value', async () =>
   const query = `SELECT repeat('x', CASE n WHEN 1 THEN 20000 END) AS long, n FROM generate_series(1, 1200) n`;
   const text = (await save(query, '.txt', { format: 'Vertical' })).text();
   expect([text.includes('x'.repeat(20000)), text.match(/^n: /gm).length]).toEqual([true, 1200]);
+});
+
+describe('a conversion that the engine writes as text', async () => {
+  const source = { kind: 'files', locations: [folder.path('spellings.parquet')] };
+  await duckdb(`COPY (SELECT [1, NULL] AS l, ['a''b', '"/\\' || chr(9) || chr(27), 'é'] AS t, {p: 1.50, q: DATE '2020-01-01'} AS s,
+    MAP {1: [1e15, 1e30, 'nan']::double[]} AS m, 1e30::double AS f, 0.1::float AS r, 1.50 AS d, INTERVAL 3 DAY AS i) TO '${source.locations[0]}'`);
+  const convert = (format, job) =>
+    runJob(
+      { version: 1, source, target: { kind: 'files', location: folder.path(format), format, overwrite: true }, ...job },
+      context(),
+    );
+
+  test.each(['TSKV', 'CustomSeparated', 'JSONStringsEachRow', 'JSONColumns', 'BSONEachRow'])(
+    'is verified in %s, and has its decimals and intervals as they print',
+    async (format) => {
+      expect((await convert(format, { verify: true })).verified).toBe(true);
+      expect((await read(folder.path(format), { format }))[0].slice(-2)).toEqual(['1.50', '3 days']);
+    },
+  );
+
+  test('stops at a decimal that BSON would hold without its point', async () => {
+    const mapping = { columns: [{ source: 'd', type: 'Decimal(5, 2)' }] };
+    expect(await failureOf(convert('BSON', { mapping }))).toMatchObject({
+      code: 'value_would_change',
+      details: { column: 'd' },
+    });
+  });
 });
 
 test('Values refuses to be verified before it is written', async () => {

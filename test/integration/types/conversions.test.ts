@@ -379,6 +379,20 @@ describe('text that is not UTF-8, converted', () => {
     expect(JSON.parse(readFileSync(location, 'utf8'))).toEqual({ b: '\\xff', j: '[1', k: [1], n: '[1]', r: ']1[' });
   });
 
+  test('goes by where its values come from, and not by its name or by other columns', async () => {
+    const tables = { f: await binaryFile(), g: fileOf('csv', 'n,t\n1,x\n', { structure: 'n Int32, t BLOB' }) };
+    const rowOf = async (sql) => {
+      const { location } = await convert({ kind: 'query', sql, tables }, 'jsonl');
+      return JSON.parse(readFileSync(location, 'utf8').split('\n')[0]);
+    };
+    const first = '(SELECT * FROM f WHERE j IS NOT NULL) AS f';
+    expect(await rowOf(`SELECT f.t, g.t AS u, f.t AS b FROM ${first}, g`)).toEqual({ t: 'é', u: '\\x78', b: 'é' });
+    const choices = `if(t = '', '', f.b) AS b, CASE WHEN t = '' THEN '{}' ELSE f.j END AS j, toString(1) AS n`;
+    expect(await rowOf(`SELECT ${choices} FROM ${first}`)).toEqual({ b: '\\xff', j: [1], n: '1' });
+    const parts = `f.j AS k, JSONExtractString(f.j, 1) AS j, if(t = '', t, f.j) AS m`;
+    expect(await rowOf(`SELECT ${parts} FROM ${first}`)).toEqual({ k: [1], j: '1', m: '[1]' });
+  });
+
   test('stops at a document that is none before it breaks a JSON file', async () => {
     const source = { kind: 'query', sql: 'SELECT assumeNotNull(j) AS v FROM f', tables: { f: await binaryFile() } };
     const error = await stopped(source, 'jsonl');
