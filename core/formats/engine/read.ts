@@ -182,6 +182,7 @@ export default async function readPlainFormat(request: FileRequest, context: Eng
   // The engine writes no bytes for no rows, and then refuses the file for having no columns.
   if (request.file.size !== 0 || types === 'structure' || wholeRecords || magic)
     return READERS[types](request, context);
+  if (types === 'file') return { description: describeFile(request, []), async *blocks() {} };
   const { typedSource } = await import('../text/source.ts');
   return typedSource(request, { names: [], named: true, dialect: {}, notes: [], async *read() {} });
 }

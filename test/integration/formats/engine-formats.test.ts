@@ -122,6 +122,12 @@ describe('a conversion that the engine writes as text', async () => {
   });
 });
 
+test.each(['native', 'tskv'])('a .%s file without rows is read beside one that has some', async (extension) => {
+  folder.write(`some0.${extension}`, '');
+  folder.write(`some1.${extension}`, readFileSync((await save('SELECT 7 AS n', `.${extension}`)).path));
+  expect(await read(folder.path(`some*.${extension}`))).toEqual([['7']]);
+});
+
 test('Values refuses to be verified before it is written', async () => {
   expect((await failureOf(save('SELECT 1 AS n', '.values', { verify: true }))).message).toContain('cannot be verified');
 });
