@@ -31,6 +31,8 @@ export interface ColumnConversion extends Pick<EncodeContext, 'keepsDigits'> {
   from: Column;
   to: Column;
   allowLoss: boolean;
+  /** The type is that of the rows which the target already has. */
+  inherits?: boolean;
   /** Set where the type may have values that the target's format cannot hold. */
   format?: FormatTraits;
   /** Set where the strings, which may be any bytes, go into a file. */
@@ -91,7 +93,7 @@ export function convertColumn(
   index: number,
   convert: VectorConverter,
   to?: ChType,
-  intoFile = false,
+  { writtenIn, inherits }: Pick<ColumnConversion, 'writtenIn' | 'inherits'> = {},
 ): Vector {
   try {
     return convert(block.vectors[index]!);
@@ -110,10 +112,13 @@ export function convertColumn(
       fault.code === 'value_would_change'
         ? advice`, or accept the change with ${columnOption('allow-loss', name)}`
         : '';
-    const retyping = intoFile ? columnOption('map', name, 'String') : option('structure');
+    const retyping = writtenIn ? columnOption('map', name, 'String') : option('structure');
+    const remedy = inherits
+      ? 'The column has the type of the rows that are already there. Mend the value, or write to another place'
+      : advice`Give the column another type, such as String, with ${retyping}`;
     const hint = block.vectors[index]!.isNull(row)
       ? advice`Give such rows a value with ${replacingNulls(name)}, or make the column Nullable.`
-      : advice`Give the column another type, such as String, with ${retyping}${accept}.`;
+      : advice`${remedy}${accept}.`;
     const offered = to ? readingFixes(fault, block.columns[index]!, chFamily(to), details) : [];
     const fixes = [...(fault.code === 'ambiguous' && fault.fix ? [fault.fix] : []), ...offered];
     if (fixes.length === 0) throw new SluiceError(fault.code, message, hint, details);
@@ -215,7 +220,7 @@ export function blockConverter(conversions: ColumnConversion[], options: Convers
       if (!retype) throw noConversion(conversion, column);
       const convert = writtenIn ? withFileText(retype, conversion, writtenIn, context) : retype;
       return (block) =>
-        withAbsent(convertColumn(block, index, convert, to.type, Boolean(writtenIn)), block.vectors[index]!.absent);
+        withAbsent(convertColumn(block, index, convert, to.type, conversion), block.vectors[index]!.absent);
     }),
   );
   return {

@@ -22,11 +22,19 @@ export function toEngineType(type: ChType): ChType {
 }
 
 /** Whether a reader of the file would get another value, as 150 for the decimal 1.50. */
-export function isWrittenBare(type: ChType, { bareScalars = false }: FormatTraits): boolean {
-  if (type.kind === 'Int') return bareScalars && type.bits > 64;
-  // Its timestamps are read as milliseconds.
-  if (type.kind === 'DateTime64') return bareScalars && type.precision !== 3;
-  return bareScalars && ['Decimal', 'Enum', 'IPv4', 'IPv6', 'Date', 'Date32', 'DateTime'].includes(type.kind);
+export function isWrittenBare(type: ChType, { bareKinds = [], calendar }: FormatTraits): boolean {
+  if (!bareKinds.includes(type.kind)) return false;
+  if (type.kind === 'Int') return type.bits > 64;
+  // A format without a calendar of Sluice's has its timestamps read as milliseconds.
+  return type.kind !== 'DateTime64' || !(calendar === 'none' ? [3] : [3, 6, 9]).includes(type.precision);
+}
+
+/** The nearest type that keeps the meaning of one that would be written bare. */
+export function markedType(type: ChType): ChType {
+  if (type.kind === 'BFloat16') return { kind: 'Float32' };
+  if (type.kind !== 'DateTime' && type.kind !== 'DateTime64') return { kind: 'String' };
+  const digits = type.kind === 'DateTime64' ? type.precision : 0;
+  return timestampType(Math.max(Math.ceil(digits / 3), 1) * 3, type.meaning !== 'zoneless');
 }
 
 export function fromEngineType(type: ChType): ChType {

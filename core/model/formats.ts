@@ -1,4 +1,5 @@
 import { advice, option } from './advice.ts';
+import type { ChType } from './ch-type.ts';
 import { SluiceError } from './errors.ts';
 import type { OptionName } from './options.ts';
 
@@ -57,8 +58,10 @@ export interface FormatTraits {
   decimalDigits: 0 | 38 | 76;
   /** Unsigned integers of this many bits or more are stored as signed ones, so their upper half does not fit. */
   signedFromBits?: number;
-  /** The engine writes decimals, dates, wide integers, addresses and enums as the bare numbers or bytes that it keeps them in. */
-  bareScalars?: boolean;
+  /** The types that the engine writes as the bare numbers or bytes that it keeps them in. Of integers, those beyond 64 bits. */
+  bareKinds?: ChType['kind'][];
+  /** Intervals of months, days and milliseconds in twelve bytes, marked as such. */
+  packedIntervals?: boolean;
   /** Whether a number is its digits, so that a `numeric` needs no common scale. */
   spellsNumbers: boolean;
   /** Whether a plain `numeric` gets the least scale that holds it. No reader sees the scale of a sheet's column. */
@@ -123,6 +126,8 @@ export interface Format extends FormatTraits {
   readAsText?: boolean;
   /** How the lists and structs that the engine writes read back as text. Without it, as literals that have lost their escapes. */
   nesting?: 'literals' | 'json' | 'bson';
+  /** A language whose escapes the engine leaves incomplete. */
+  markup?: 'markdown' | 'xml' | 'sql';
   /** Every timestamp reads back with nine digits after the second. */
   padsFractions?: boolean;
 }
@@ -151,6 +156,7 @@ const HOLDS_MOST: Omit<FormatTraits, 'name'> = {
   uuids: true,
   geometry: false,
 };
+const ENGINE_KINDS: ChType['kind'][] = ['Int', 'BFloat16', 'Enum', 'IPv4', 'IPv6'];
 const NESTED = { lists: true, structs: true };
 const FLAT_TEXT = { lists: false, structs: false, shapes: false, zoneless: false, spellsNumbers: true };
 
@@ -221,6 +227,7 @@ const ARROW: Family = {
   types: 'file',
   times: false,
   durations: true,
+  bareKinds: [...ENGINE_KINDS, 'DateTime'],
   decimalDigits: 38,
   rawStrings: 'fixed',
 };
@@ -285,6 +292,8 @@ export const FORMATS: readonly Format[] = [
     types: 'file',
     decimalDigits: 38,
     geometry: true,
+    bareKinds: ENGINE_KINDS,
+    packedIntervals: true,
   },
   ...withHeaders('CSV', { ...CSV, extensions: ['csv', 'txt', 'psv', 'fwf', 'prn'] }),
   ...withHeaders('TSV', {
@@ -342,6 +351,7 @@ export const FORMATS: readonly Format[] = [
     nullStructs: false,
     decimalDigits: 38,
     signedFromBits: 8,
+    bareKinds: ENGINE_KINDS,
   },
   {
     name: 'Avro',
@@ -356,6 +366,7 @@ export const FORMATS: readonly Format[] = [
     nullLists: true,
     decimalDigits: 38,
     signedFromBits: 32,
+    bareKinds: [...ENGINE_KINDS, 'DateTime', 'DateTime64'],
     rawStrings: 'fixed',
   },
   {
@@ -388,7 +399,7 @@ export const FORMATS: readonly Format[] = [
     uuids: false,
     nullStructs: false,
     decimalDigits: 0,
-    bareScalars: true,
+    bareKinds: [...ENGINE_KINDS, 'Decimal', 'Date', 'Date32', 'DateTime', 'DateTime64'],
     signedFromBits: 32,
   },
   { name: 'Protobuf', ...PROTOBUF, extensions: ['protobuf', 'pb'] },
@@ -448,9 +459,9 @@ export const FORMATS: readonly Format[] = [
   { name: 'GeoJSON', ...ENGINE, extensions: ['geojson'], nativeOnly: true },
   { name: 'PNG', ...TEXT_OUT, nativeOnly: true },
 
-  { name: 'Markdown', ...TEXT_OUT, aliases: ['MD'], extensions: ['md'] },
-  { name: 'XML', ...TEXT_OUT, extensions: ['xml'] },
-  { name: 'SQLInsert', ...TEXT_OUT, extensions: ['sql'] },
+  { name: 'Markdown', ...TEXT_OUT, aliases: ['MD'], extensions: ['md'], markup: 'markdown' },
+  { name: 'XML', ...TEXT_OUT, extensions: ['xml'], markup: 'xml' },
+  { name: 'SQLInsert', ...TEXT_OUT, extensions: ['sql'], markup: 'sql' },
   { name: 'PrettyJSONEachRow', ...JSON_OUT, aliases: ['PrettyJSONLines', 'PrettyNDJSON'] },
   ...['Pretty', 'PrettyCompact', 'PrettySpace'].flatMap((name) =>
     all(`${name} ${name}MonoBlock ${name}NoEscapes ${name}NoEscapesMonoBlock`, TEXT_OUT),

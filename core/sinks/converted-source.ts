@@ -9,7 +9,7 @@ import { DecimalMeasures, surveyed, type TypingOptions, typedColumns } from '../
 import type { ConvertedSource, ReadOptions, Source } from '../formats/source.ts';
 import { withNullability } from '../mapping/column-choices.ts';
 import { planConversion, type TargetLayout } from '../mapping/conversion.ts';
-import { isWrittenBare, toEngineType } from '../mapping/engine-types.ts';
+import { isWrittenBare, markedType, toEngineType } from '../mapping/engine-types.ts';
 import { decimalFor, USUAL_DIGITS } from '../mapping/export/types.ts';
 import { nearestIcebergType } from '../mapping/iceberg-types.ts';
 import { reviewConversion } from '../mapping/review.ts';
@@ -45,11 +45,12 @@ function storableType({ type, text }: Column, traits: FormatTraits): ChType {
   const held: Record<string, boolean> = { time: traits.times, uuid: traits.uuids, date: dates, timestamp: dates };
   const holds = (part: ChType): boolean => {
     // No format that Sluice writes has a type for Arrow's intervals of several signed parts.
-    if (part.kind === 'FixedString' && part.meaning === 'interval') return part.length === 12 && traits.binary;
-    if (isWrittenBare(part, traits)) return false;
+    if (part.kind === 'FixedString' && part.meaning === 'interval')
+      return part.length === 12 && Boolean(traits.packedIntervals);
     return part.kind === 'Interval' ? holdsInterval(part, traits) : (held[chFamily(part)] ?? true);
   };
-  const storable = mapDeep(type, (part) => (holds(part) ? part : { kind: 'String' }));
+  const marked = (part: ChType): ChType => (isWrittenBare(part, traits) ? markedType(part) : part);
+  const storable = mapDeep(type, (part) => (holds(part) ? marked(part) : { kind: 'String' }));
   return traits.icebergTypes ? nearestIcebergType(storable) : storable;
 }
 
@@ -143,6 +144,7 @@ async function conversionOf(source: Source, layout: TargetLayout, known?: Typing
       to: { name, type: table ? takingBytes(table.existing ? type : newTableType(type), from.type) : type },
       // The source's own structure has accepted whatever its types round.
       allowLoss: allowRounding || (from.declared !== undefined && !asked),
+      inherits,
       keepsDigits: inherits && mayExceedDouble(from),
       format: asked && traits,
       // A text file's strings are meant as text, even in a format that would take any bytes.

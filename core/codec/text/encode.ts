@@ -74,7 +74,7 @@ export function printedText(print: Printer, context: EncodeContext): CellWriter 
 export function plainText(source: ChType, context: EncodeContext): CellWriter {
   const isText = chFamily(source) === 'string' && source.meaning !== 'wkb';
   const write = printedText(textPrinter(isText ? { ...source, meaning: undefined } : source), context);
-  if (source.kind !== 'FixedString') return write;
+  if (source.kind !== 'FixedString' || source.meaning === 'interval') return write;
   return (vector, row, out) => {
     if (vector.bytes[(row + 1) * source.length - 1] === 0)
       context.readings?.add('read without the NUL bytes that pad them');

@@ -2,8 +2,8 @@ import { rename, rm, writeFile } from 'node:fs/promises';
 import type { EngineContext } from '../../engine/engine.ts';
 import { advice, option } from '../../model/advice.ts';
 import { holdsBytes } from '../../model/ch-family.ts';
-import { fieldsOf, itemOf } from '../../model/ch-nesting.ts';
-import { bareType, type ChField, type ChType, isNullable } from '../../model/ch-type.ts';
+import { fieldsOf, itemOf, mapDeep } from '../../model/ch-nesting.ts';
+import { bareType, type ChField, type ChType, isNullable, signedInt } from '../../model/ch-type.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { localFile } from '../../stores/local.ts';
 import { onceReleased } from '../../stores/local-path.ts';
@@ -82,9 +82,16 @@ async function replaceSchema({ path, columns }: WriteRequest): Promise<void> {
   }
 }
 
+/** The engine would write nanoseconds as a decimal, whose bytes are not those of a long. */
+function asTicks(type: ChType): ChType {
+  return type.kind === 'DateTime64' && UNITS[type.precision] ? signedInt(64) : type;
+}
+
 export default async function writeAvro(request: WriteRequest, context: EngineContext): Promise<void> {
   assertAvroNames(request.columns);
   const settings = codecSettings(request, 'output_format_avro_codec', 'gzip', { none: 'null', gzip: 'deflate' });
-  await insertWithEngine(request, asStandIns(request, settings), context);
+  const write = asStandIns(request, settings);
+  const fields = write.fields.map(({ name, type }) => ({ name, type: mapDeep(type, asTicks) }));
+  await insertWithEngine(request, { ...write, fields }, context);
   await replaceSchema(request);
 }

@@ -143,12 +143,30 @@ async function asDescribed({ file, format }: FileRequest, context: EngineContext
   return { table, fields: [{ name: fields[0]!.name, type: { kind: 'String', meaning: 'binary' } }] };
 }
 
+/** Enough for the names of PostgreSQL's widest table. */
+const MOST_ROWLESS_BYTES = 1 << 18;
+const ROWLESS_JSON = /^\s*(\[\s*\]|\{\s*("([^"\\]|\\.)*"\s*:\s*\[\s*\]\s*(,\s*)?)*\})\s*$/;
+
+/** Whether the file is a JSON document of no rows, or of columns without values. */
+async function isRowlessJson(file: StoredFile, format: string): Promise<boolean> {
+  const { size = Infinity } = file;
+  if (resolveFormat(format).nesting !== 'json' || size > MOST_ROWLESS_BYTES) return false;
+  return ROWLESS_JSON.test((await file.read(0, size)).toString('latin1'));
+}
+
+/** The engine refuses a file without rows, for having no columns. */
+async function rowlessText(request: FileRequest): Promise<Source> {
+  const { typedSource } = await import('../text/source.ts');
+  return typedSource(request, { names: [], named: true, dialect: {}, notes: [], async *read() {} });
+}
+
 /** The engine only splits the file into cells, since its own reading of numbers and dates changes them. */
 async function readAsText(request: FileRequest, context: EngineContext): Promise<Source> {
   const { format, spec } = request;
   const { positional, wholeRecords } = resolveFormat(format);
   await engineFor(format, context);
   const file = await unpacked(request, context);
+  if (await isRowlessJson(file, format)) return rowlessText(request);
   const found = await describeTable({ kind: 'file', file, format }, context, AS_TEXT_SETTINGS);
   const cells = found.map(({ name }) => ({ name, type: wholeRecords ? found[0]!.type : NULLABLE_STRING }));
   const source = { kind: 'file', file, format, structure: printStructure(cells) } as const;
@@ -179,10 +197,9 @@ const READERS: Record<Format['types'], FileReader> = {
 /** Reads a format that needs nothing special. */
 export default async function readPlainFormat(request: FileRequest, context: EngineContext): Promise<Source> {
   const { types, wholeRecords, magic } = resolveFormat(request.format);
-  // The engine writes no bytes for no rows, and then refuses the file for having no columns.
+  // The engine writes no bytes for no rows.
   if (request.file.size !== 0 || types === 'structure' || wholeRecords || magic)
     return READERS[types](request, context);
   if (types === 'file') return { description: describeFile(request, []), async *blocks() {} };
-  const { typedSource } = await import('../text/source.ts');
-  return typedSource(request, { names: [], named: true, dialect: {}, notes: [], async *read() {} });
+  return rowlessText(request);
 }

@@ -2,17 +2,18 @@ import { createReadStream } from 'node:fs';
 import type { Block } from '../../codec/block.ts';
 import { readNative } from '../../codec/native.ts';
 import { valueSpeller } from '../../codec/preview.ts';
-import { layoutOf, type Vector } from '../../codec/vector.ts';
+import { layoutOf, type Vector, widthOf } from '../../codec/vector.ts';
 import { type Engine, type EngineContext, type EngineTable, queryBlocks } from '../../engine/engine.ts';
 import { isWrittenBare } from '../../mapping/engine-types.ts';
-import { advice, columnOption } from '../../model/advice.ts';
-import { mapDeep, partsOf } from '../../model/ch-nesting.ts';
+import { advice, columnOption, option } from '../../model/advice.ts';
+import { fieldsOf, holds, mapDeep, partsOf } from '../../model/ch-nesting.ts';
 import { bareType, type ChField, type ChType } from '../../model/ch-type.ts';
 import type { Column } from '../../model/column.ts';
 import { SluiceError } from '../../model/errors.ts';
 import { type Format, resolveFormat } from '../../model/formats.ts';
 import { valueEquality } from '../vectors.ts';
 import type { WriteRequest } from '../writer.ts';
+import { isOutsideXml } from './markup.ts';
 import { READ_SETTINGS } from './settings.ts';
 
 const SHOWN_BYTES = 200;
@@ -33,6 +34,20 @@ export function storableFields({ columns, format }: WriteRequest): ChField[] {
   return columns.map(({ name, type }) => ({ name, type: mapDeep(type, storable) }));
 }
 
+/** In BSON the engine escapes a name as if it were in JSON. */
+export function assertStorableNames({ columns, format }: WriteRequest): void {
+  if (resolveFormat(format).nesting !== 'bson') return;
+  const isEscaped = ({ name }: ChField): boolean => JSON.stringify(name) !== `"${name}"`;
+  const column = columns.find((own) => isEscaped(own) || holds(own.type, (part) => !!fieldsOf(part)?.some(isEscaped)));
+  if (!column) return;
+  throw new SluiceError(
+    'unsupported',
+    `${format} cannot be written with a double quote, a backslash or a control character in the name of the column "${column.name}", or of one of its fields.`,
+    advice`Rename the column with ${option('map', 'old=new')}, write a struct as text, or export to Parquet.`,
+    { column: column.name },
+  );
+}
+
 /** The engine that runs in WebAssembly prints only two digits of an exponent. */
 function isMisprinted(float: number): boolean {
   const size = Math.abs(float);
@@ -41,12 +56,19 @@ function isMisprinted(float: number): boolean {
 
 function scalarTest(type: ChType, format: Format, engine: Engine['kind']): Test | undefined {
   const { types, signedFromBits = Infinity } = format;
-  if (isWrittenBare(type, format)) return () => true;
+  // No structure gives such a value back from a file that is read as text.
+  if (format.readAsText && isWrittenBare(type, format)) return () => true;
+  if (format.markup === 'xml' && type.kind === 'String')
+    return ({ bytes, starts, ends }, row) => isOutsideXml(bytes.subarray(starts[row], ends[row]));
+  if (format.markup === 'xml' && type.kind === 'FixedString')
+    return ({ bytes }, row) => isOutsideXml(bytes.subarray(row * type.length, (row + 1) * type.length));
   if (type.kind === 'Float64' && types === 'text' && engine === 'wasm')
     return ({ view }, row) => isMisprinted(view.getFloat64(row * 8, true));
-  if (type.kind !== 'Int' || type.signed || type.bits < signedFromBits) return undefined;
+  const isUnsigned = type.kind === 'Int' ? !type.signed : type.kind === 'DateTime' && isWrittenBare(type, format);
+  const width = isUnsigned ? widthOf(type) : 0;
+  if (width * 8 < signedFromBits) return undefined;
   // The engine copies the bits into a signed integer.
-  return ({ bytes }, row) => bytes[((row + 1) * type.bits) / 8 - 1]! >= 0x80;
+  return ({ bytes }, row) => bytes[(row + 1) * width - 1]! >= 0x80;
 }
 
 /** A test for values that the format would change. Undefined when it holds every value of the type. */
@@ -68,15 +90,18 @@ function changeTest(type: ChType, format: Format, engine: Engine['kind']): Test 
 
 function cannotHold(format: string, column: Column, vector: Vector, row: number, rowsBefore: number): SluiceError {
   const value = valueSpeller(column.type, SHOWN_BYTES)(vector, row) ?? 'NULL';
+  const isText = bareType(column.type).kind === 'String';
   return new SluiceError(
     'value_would_change',
     `${format} cannot hold the value ${value} of the column "${column.name}", in row ${rowsBefore + row + 1}.`,
-    advice`Write the column as text, with ${columnOption('map', column.name, 'String')}, or export to Parquet.`,
+    isText
+      ? 'Export to Parquet or CSV, which hold any text.'
+      : advice`Write the column as text, with ${columnOption('map', column.name, 'String')}, or export to Parquet.`,
     {
       column: column.name,
       row: rowsBefore + row + 1,
       value,
-      fixes: [{ kind: 'type', column: column.name, type: 'String' }],
+      fixes: isText ? [] : [{ kind: 'type', column: column.name, type: 'String' }],
     },
   );
 }

@@ -11,9 +11,10 @@ import { type Compression, resolveFormat } from '../../model/formats.ts';
 import { localFile, scratchPath } from '../../stores/local.ts';
 import { codecFor, levelSetting, writeCompressed } from '../compression.ts';
 import type { FileWriter, WriteRequest } from '../writer.ts';
+import { escapeMarkdown, escapeName, escapeXml } from './markup.ts';
 import { engineFor, WRITE_SETTINGS } from './settings.ts';
 import { standInType, standInVector } from './stand-ins.ts';
-import { blockCheck, readBack, storableFields } from './write-checks.ts';
+import { assertStorableNames, blockCheck, readBack, storableFields } from './write-checks.ts';
 
 /** How the engine is to write one file. */
 interface EngineWrite {
@@ -99,23 +100,30 @@ export async function writeAndReadBack(
   { settings, readAs }: { settings?: EngineSettings; readAs?(fields: ChField[]): ChField[] } = {},
 ): Promise<void> {
   const { format, compression } = request;
-  const { reader, codecs } = resolveFormat(format);
+  const traits = resolveFormat(format);
+  const { reader, codecs, markup, nesting } = traits;
+  assertStorableNames(request);
   await using cleanup = new AsyncDisposableStack();
   const scratch = async (): Promise<string> =>
     cleanup.adopt(await scratchPath(context), (path) => rm(path, { force: true }));
   const isPacked = !codecs && compression !== 'auto' && compression !== 'none';
-  const path = isPacked ? await scratch() : request.path;
+  const isCopied = isPacked || markup === 'xml';
+  const path = isCopied ? await scratch() : request.path;
   const sent = reader && (await scratch());
   const sentFile = sent ? cleanup.use(await open(sent, 'wx')) : undefined;
-  const fields = storableFields(request);
+  const fields = storableFields(request).map(({ name, type }) => ({ name: escapeName(name, traits), type }));
+  const convert = markup === 'markdown' ? escapeMarkdown : undefined;
+  if (nesting === 'bson') settings = { ...settings, output_format_json_escape_forward_slashes: 0 };
   const copy: EngineWrite['copy'] = sentFile && ((bytes) => sentFile.appendFile(bytes));
-  const rows = await insertWithEngine({ ...request, path }, { fields, settings, copy }, context);
+  const rows = await insertWithEngine({ ...request, path }, { fields, convert, settings, copy }, context);
   if (sent && rows > 0) {
     const structure = printStructure(readAs?.(fields) ?? fields);
     const written: EngineTable = { kind: 'file', file: await localFile(path), format, structure };
     assertRows(await readBack(written, sent, fields, context), rows);
   }
-  if (isPacked) await writeCompressed(createReadStream(path, { highWaterMark: 1 << 20 }), request, context);
+  if (!isCopied) return;
+  const bytes = createReadStream(path, { highWaterMark: 1 << 20 });
+  await writeCompressed(markup === 'xml' ? escapeXml(bytes) : bytes, request, context);
 }
 
 export default writeAndReadBack satisfies FileWriter;

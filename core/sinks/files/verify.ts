@@ -12,7 +12,7 @@ import { readFileAs } from '../../formats/registry.ts';
 import type { Source } from '../../formats/source.ts';
 import { declaredFields, withStructure } from '../../formats/structure.ts';
 import { chFamily, holdsJson } from '../../model/ch-family.ts';
-import { fieldsOf, itemOf } from '../../model/ch-nesting.ts';
+import { fieldsOf, holds, itemOf } from '../../model/ch-nesting.ts';
 import { bareType, type ChType } from '../../model/ch-type.ts';
 import { printStructure } from '../../model/ch-type-text.ts';
 import type { Column } from '../../model/column.ts';
@@ -62,7 +62,13 @@ function respelled(print: Printer, respell: (text: string) => string): Printer {
 
 /** A sheet keeps no zeros at the end of a fraction, and ORC keeps nine digits of every one. */
 function withoutPadding(text: string): string {
-  return text.replace(/(\.\d*[1-9])0+(?=Z|$)|\.0+(?=Z|$)/g, '$1').replace(/T00:00:00$/, '');
+  return text.replace(/(\.\d*[1-9])0+(?=[Z"\\,})]|$)|\.0+(?=[Z"\\,})]|$)/g, '$1').replace(/T00:00:00$/, '');
+}
+
+/** Files count timestamps in thousandths, millionths or billionths of a second, and times in the last two. */
+function mayGainDigits(type: ChType): boolean {
+  if (type.kind === 'DateTime64') return ![3, 6, 9].includes(type.precision);
+  return type.kind === 'Time64' ? ![6, 9].includes(type.precision) : type.kind === 'DateTime' || type.kind === 'Time';
 }
 
 /** Values are compared as text: the file's own, if it is read as text. */
@@ -72,7 +78,8 @@ function comparedAs(written: Column, { format, target, timezone }: Output): Prin
     return ({ type, text }) => (text ? textPrinter(type) : valuePrinter(written, dialect));
   }
   const family = chFamily(written.type);
-  if (format.padsFractions && (family === 'timestamp' || family === 'nested')) {
+  const isPadded = format.padsFractions && (family === 'timestamp' || family === 'nested');
+  if (isPadded || (format.types === 'file' && holds(written.type, mayGainDigits))) {
     return ({ type }) => respelled(textPrinter(plainType(type)), withoutPadding);
   }
   if (format.types !== 'text' && !format.readAsText) return ({ type }) => textPrinter(plainType(type));

@@ -11,7 +11,7 @@ import { failureOf } from '../../support/export.ts';
 import { formatFixture } from '../../support/file-rows.ts';
 import { formatBench, NO_NATIVE } from '../../support/format-bench.ts';
 
-const { db, folder, context, save, loadLike, open, read } = await formatBench();
+const { db, folder, context, save, loadLike, open, read, engineFile } = await formatBench();
 
 test('the catalogue knows every format that the engine lists', async () => {
   const names = (await queryText(context(), { sql: 'SELECT name FROM system.formats' })).flat();
@@ -122,10 +122,66 @@ describe('a conversion that the engine writes as text', async () => {
   });
 });
 
+describe('types that only the engine has', async () => {
+  const columns = `toInt128(-5) AS wide, toIPv4('200.2.3.4') AS ip, CAST('b' AS Enum8('a' = 1, 'b' = 5)) AS choice,
+    toBFloat16(1.5) AS half, toDateTime('2100-01-01 00:00:00') AS late, toDateTime64('2020-01-01 00:00:00.12', 2) AS cents,
+    [toDateTime64('1969-12-31 23:59:59.999999999', 9)] AS nanos`;
+  const own = { kind: 'files', locations: [await engineFile('own.native', 'Native', `SELECT ${columns}`)] };
+  const spans = { kind: 'files', locations: [folder.path('spans.parquet')] };
+  await duckdb(`COPY (SELECT INTERVAL 3 DAY AS i) TO '${spans.locations[0]}'`);
+
+  test.each(['.parquet', '.arrow', '.avro'])('keep their meaning in %s', async (extension) => {
+    const { path } = await save(own, extension, { verify: true });
+    expect((await save({ kind: 'files', locations: [path] }, '.csv', { dialect: { header: false } })).text()).toBe(
+      '-5,200.2.3.4,b,1.5,2100-01-01T00:00:00.000Z,2020-01-01T00:00:00.120Z,{1969-12-31T23:59:59.999999999Z}\n',
+    );
+  });
+
+  test.each(['.parquet', '.arrow', '.avro', '.native'])('an interval stays one in %s', async (extension) => {
+    const { path, readings = [] } = await save(spans, extension);
+    expect([await read(path), readings]).toEqual([[['3 days']], []]);
+  });
+
+  test('a DateTime that is asked for stops where Avro would make it negative', async () => {
+    const mapping = { columns: [{ source: 'late', type: 'DateTime' }] };
+    expect(await failureOf(save(own, '.avro', { mapping }))).toMatchObject({ details: { column: 'late' } });
+  });
+});
+
+describe('text stays text', () => {
+  test('in Markdown', async () => {
+    const { text } = await save(`SELECT 'a|b <i> *x* snake_case' AS "h|i"`, '.md');
+    expect(text()).toBe('| h&#124;i |\n|:-|\n| a&#124;b &#60;i> &#42;x&#42; snake_case |\n');
+  });
+
+  test('in XML, which has no control characters', async () => {
+    expect((await save(`SELECT E'é]]>\\r' AS a`, '.xml')).text()).toContain('<a>é]]&#62;&#13;</a>');
+    expect(await failureOf(save('SELECT chr(1) AS a', '.xml'))).toMatchObject({ code: 'value_would_change' });
+  });
+
+  test('in the names of SQL and BSON', async () => {
+    expect((await save('SELECT 1 AS "a`b"', '.sql')).text()).toContain('(`a``b`)');
+    expect((await save('SELECT 1 AS "a/b"', '.bson')).text()).toContain('\x10a/b\0');
+    expect(await failureOf(save('SELECT 1 AS "a""b"', '.bson'))).toMatchObject({ code: 'unsupported' });
+  });
+});
+
 test.each(['native', 'tskv'])('a .%s file without rows is read beside one that has some', async (extension) => {
   folder.write(`some0.${extension}`, '');
   folder.write(`some1.${extension}`, readFileSync((await save('SELECT 7 AS n', `.${extension}`)).path));
   expect(await read(folder.path(`some*.${extension}`))).toEqual([['7']]);
+});
+
+test.each(['JSONColumns', 'JSONCompactColumns', 'JSONObjectEachRow'])('%s without rows loads', async (format) => {
+  const { path } = await save('SELECT * FROM words LIMIT 0', `no-rows-${format}`, { format });
+  expect(await db.rows(`SELECT * FROM ${await loadLike('words', path, { format })}`)).toEqual([]);
+});
+
+test('a value that does not fit the files of a folder is not offered another type', async () => {
+  const append = (name, text) =>
+    save({ kind: 'files', locations: [folder.write(name, text)] }, 'nights/', { format: 'Parquet', append: true });
+  await append('first.csv', 'c\n1e-60\n1e60\n');
+  expect((await failureOf(append('second.csv', 'c\nabc\n'))).hint).toEqual(saying('write to another place'));
 });
 
 test('Values refuses to be verified before it is written', async () => {
