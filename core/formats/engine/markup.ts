@@ -44,7 +44,9 @@ export async function* escapeXml(chunks: AsyncIterable<Buffer>): AsyncGenerator<
   }
 }
 
-/** Not even an entity may stand for a control character other than a tab or a line's end. */
+const XML_NULL = Buffer.from('\\N');
+
+/** Not even an entity may stand for a control character other than a tab or a line's end, or tell a text from NULL. */
 export function isOutsideXml(text: Uint8Array): boolean {
-  return text.some((byte) => byte < 0x20 && byte !== 0x09 && byte !== 0x0a && byte !== 0x0d);
+  return XML_NULL.equals(text) || text.some((byte) => byte < 0x20 && byte !== 0x09 && byte !== 0x0a && byte !== 0x0d);
 }

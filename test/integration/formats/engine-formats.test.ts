@@ -154,9 +154,10 @@ describe('text stays text', () => {
     expect(text()).toBe('| h&#124;i |\n|:-|\n| a&#124;b &#60;i> &#42;x&#42; snake_case |\n');
   });
 
-  test('in XML, which has no control characters', async () => {
+  test('in XML, which has no control characters and one spelling of NULL', async () => {
     expect((await save(`SELECT E'é]]>\\r' AS a`, '.xml')).text()).toContain('<a>é]]&#62;&#13;</a>');
-    expect(await failureOf(save('SELECT chr(1) AS a', '.xml'))).toMatchObject({ code: 'value_would_change' });
+    for (const text of ['chr(1)', "'\\N'"])
+      expect(await failureOf(save(`SELECT ${text} AS a`, '.xml'))).toMatchObject({ code: 'value_would_change' });
   });
 
   test('in the names of SQL and BSON', async () => {
